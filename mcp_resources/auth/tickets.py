@@ -1,0 +1,48 @@
+"""Tickets: a credential's stand-in for one websocket handshake."""
+
+import secrets
+from datetime import timedelta
+
+import orjson
+from cryptography.fernet import Fernet
+from django.utils import timezone
+
+from mcp_resources.auth.proofs import Proof, SiteProof, TokenProof
+from mcp_resources.auth.verification import digest
+from mcp_resources.models import Ticket
+from mcp_resources.protocol.errors import Refusal
+
+LIFETIME = timedelta(seconds=60)
+
+
+def issue(proof: TokenProof | SiteProof) -> str:
+    """A ticket for a proof.
+
+    The socket needs the proof itself, so that it ends when the credential does. The ticket is
+    the key that the proof is encrypted under, so the table alone gives nothing away.
+    """
+    ticket = secrets.token_urlsafe(32)
+    plain = orjson.dumps(list(proof), default=lambda raw: raw.decode("latin-1"))
+    now = timezone.now()
+    Ticket.objects.filter(expires_at__lte=now).delete()
+    Ticket.objects.create(
+        digest=digest(ticket.encode()),
+        sealed=Fernet(ticket + "=").encrypt(plain).decode(),
+        expires_at=now + LIFETIME,
+    )
+    return ticket
+
+
+def redeem(ticket: str) -> Proof:
+    """Use a ticket up, and return its proof. Raises ``Refusal``."""
+    rows = Ticket.objects.filter(pk=digest(ticket.encode()), expires_at__gt=timezone.now())
+    sealed = rows.values_list("sealed", flat=True).first()
+    # Of two processes that both found it, only one deletes it.
+    if sealed is None or not rows.delete()[0]:
+        raise Refusal(401, "The ticket is not valid: it works once, within 60 seconds.")
+    match orjson.loads(Fernet(ticket + "=").decrypt(sealed)):
+        case [headers, secure]:
+            pairs = ((name.encode("latin-1"), value.encode("latin-1")) for name, value in headers)
+            return SiteProof(tuple(pairs), secure)
+        case fields:
+            return TokenProof(fields[0].encode("latin-1"))

@@ -1,0 +1,150 @@
+"""Check proofs against the database."""
+
+import hashlib
+import io
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.apps import apps
+from django.contrib.auth import get_user_model
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpResponse
+from django.utils.module_loading import import_string
+
+from mcp_resources import conf
+from mcp_resources.access import ANONYMOUS, Principal
+from mcp_resources.auth import proofs
+from mcp_resources.auth.proofs import Proof, SiteProof, TokenProof, UserProof
+from mcp_resources.models import Token
+from mcp_resources.protocol.errors import Refusal
+
+CONNECT = "mcp_resources.connect"
+
+
+@dataclass(frozen=True)
+class Authorization:
+    """Return one as ``request.auth`` from an authentication class, to give scopes or an expiry."""
+
+    scopes: Collection[str] = ()
+    expires_at: datetime | None = None
+
+
+class Verified(NamedTuple):
+    """A proof that holds, until ``expires_at`` if that is set."""
+
+    principal: Principal
+    expires_at: datetime | None = None
+
+
+def digest(secret: bytes) -> str:
+    """What is stored of a token or ticket. They are random, so a fast hash is enough."""
+    return hashlib.sha256(secret).hexdigest()
+
+
+def no_credentials() -> Refusal:
+    """The answer to a caller who presents nothing."""
+    return Refusal(401, 'This server needs credentials: send "Authorization: Bearer <token>".')
+
+
+def verify(presented: Collection[Proof]) -> dict[Proof, Verified | Refusal]:
+    """The outcome of each proof. Any number of tokens costs two queries."""
+    digests = {digest(each.secret): each for each in presented if isinstance(each, TokenProof)}
+    tokens = {
+        digests[token.digest]: token
+        for token in Token.objects.filter(digest__in=digests).select_related("user")
+    }
+    outcomes: dict[Proof, Verified | Refusal] = {}
+    accepted: dict[Proof, tuple[Any, Authorization]] = {}
+    for proof in presented:
+        try:
+            if isinstance(proof, TokenProof):
+                user, authorization = _token(tokens.get(proof))
+            elif isinstance(proof, UserProof):
+                user = get_user_model()._default_manager.filter(pk=proof.user_id).first()
+                authorization = Authorization(proof.scopes)
+            elif (signed_in := _sign_in(proof)) is not None:
+                user, authorization = signed_in
+            else:
+                outcomes[proof] = Verified(ANONYMOUS)
+                continue
+            if user is None or not user.is_active:
+                raise Refusal(401, "The account behind these credentials is not active.")
+            accepted[proof] = (user, authorization)
+        except Refusal as refusal:
+            outcomes[proof] = refusal
+    groups = _groups(user for user, _ in accepted.values())
+    for proof, (user, authorization) in accepted.items():
+        principal = _principal(user, groups[user.pk], authorization.scopes)
+        outcomes[proof] = Verified(principal, authorization.expires_at)
+    return outcomes
+
+
+def principal_of(user: Any, scopes: Iterable[str] = ()) -> Principal:
+    """The principal of a user with these scopes. No user, or an inactive one, is anonymous."""
+    if user is None or not user.is_authenticated or not user.is_active:
+        return ANONYMOUS
+    return _principal(user, _groups([user])[user.pk], scopes)
+
+
+def _principal(user: Any, groups: Iterable[int], scopes: Iterable[str]) -> Principal:
+    return Principal(str(user.pk), user.get_username(), frozenset(groups), frozenset(scopes), user)
+
+
+def _groups(users: Iterable[Any]) -> defaultdict[Any, set[int]]:
+    groups: defaultdict[Any, set[int]] = defaultdict(set)
+    model = get_user_model()
+    if hasattr(model, "groups"):
+        members = model._default_manager.filter(pk__in={user.pk for user in users})
+        for user_id, group_id in members.values_list("pk", "groups"):
+            if group_id is not None:
+                groups[user_id].add(group_id)
+    return groups
+
+
+def _token(token: Token | None) -> tuple[Any, Authorization]:
+    if token is None:
+        raise Refusal(401, "The token is not valid.")
+    if not token.is_valid:
+        raise Refusal(401, "The token was revoked." if token.revoked_at else "The token expired.")
+    return token.user, Authorization(token.scopes, token.expires_at)
+
+
+def _sign_in(proof: SiteProof) -> tuple[Any, Authorization] | None:
+    from rest_framework.exceptions import APIException
+    from rest_framework.request import Request
+
+    paths = (*proofs.authentication_classes, *conf.current().AUTHENTICATION_CLASSES)
+    request = Request(_request(proof), authenticators=[import_string(path)() for path in paths])
+    try:
+        recognised = request.successful_authenticator is not None
+    except APIException as error:
+        raise Refusal(401, f"The credentials were refused: {error.detail}") from None
+    # A browser sends its cookies unasked, so they alone are not a claim to be someone.
+    claimed = any(name not in (b"cookie", b"host") for name, _ in proof.headers)
+    user: Any = request.user
+    if not recognised or user is None or not user.is_authenticated:
+        if claimed:
+            raise Refusal(401, "The token is not valid.")
+        return None
+    if user.is_active and not user.has_perm(CONNECT):
+        if not claimed and conf.current().ALLOW_ANONYMOUS:
+            return None
+        raise Refusal(403, f"This account lacks the permission {CONNECT}. Ask an operator for it.")
+    return user, request.auth if isinstance(request.auth, Authorization) else Authorization()
+
+
+def _request(proof: SiteProof) -> ASGIRequest:
+    # A GET, because the Origin check has already done the work of a CSRF token.
+    scheme = "https" if proof.secure else "http"
+    scope = {"method": "GET", "path": "/", "scheme": scheme, "headers": proof.headers}
+    request = ASGIRequest(scope, io.BytesIO())
+    if apps.is_installed("django.contrib.sessions"):
+        from django.contrib.auth.middleware import AuthenticationMiddleware
+        from django.contrib.sessions.middleware import SessionMiddleware
+
+        for middleware in (SessionMiddleware, AuthenticationMiddleware):
+            middleware(lambda request: HttpResponse()).process_request(request)
+    return request

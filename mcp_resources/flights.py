@@ -1,0 +1,41 @@
+"""Concurrent calls for one key share one piece of work."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Coroutine, Hashable
+from typing import Any, Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+
+
+class Flights(Generic[K, T]):
+    """Work in progress, by key. It is cancelled when the last caller stops waiting."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[K, asyncio.Task[T]] = {}
+        self._waiting: Counter[asyncio.Task[T]] = Counter()
+
+    async def join(self, key: K, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """The result of the work for this key, which ``start`` begins if nobody has."""
+        task = self._tasks.get(key)
+        if task is None or task.done():
+            task = self._tasks[key] = asyncio.create_task(start())
+        self._waiting[task] += 1
+        try:
+            return await asyncio.shield(task)
+        finally:
+            self._waiting[task] -= 1
+            if not self._waiting[task]:
+                del self._waiting[task]
+                task.cancel()
+                if self._tasks.get(key) is task:
+                    del self._tasks[key]
+
+    def outdate(self, matches: Callable[[K], bool]) -> None:
+        """Make later callers start afresh, because what is under way may be stale."""
+        self._tasks = {key: task for key, task in self._tasks.items() if not matches(key)}
+
+    def is_current(self, key: K) -> bool:
+        """Whether the work that asks is still the one for its key, and so may be cached."""
+        return self._tasks.get(key) is asyncio.current_task()

@@ -1,0 +1,64 @@
+"""MIME types of files, and their bytes as text."""
+
+import mimetypes
+from functools import cache
+from pathlib import PurePosixPath
+
+# What Python's own table lacks in a supported version, or gives to another format.
+_EXTENSIONS = {
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    ".epub": "application/epub+zip",
+    ".gz": "application/gzip",
+    ".js": "text/javascript",
+    ".jsonl": "application/jsonl",
+    ".markdown": "text/markdown",
+    ".md": "text/markdown",
+    ".odp": "application/vnd.oasis.opendocument.presentation",
+    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
+    ".odt": "application/vnd.oasis.opendocument.text",
+    ".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    ".rst": "text/x-rst",
+    ".sql": "application/sql",
+    ".toml": "application/toml",
+    ".webp": "image/webp",
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    ".yaml": "application/yaml",
+    ".yml": "application/yaml",
+}
+_TEXT_SUBTYPES = {
+    *("graphql", "javascript", "json", "jsonl", "sql", "toml", "xml", "yaml"),
+    *("x-csh", "x-latex", "x-ndjson", "x-sh", "x-tcl", "x-tex", "x-yaml"),
+}
+
+
+@cache
+def _types() -> dict[str, str]:
+    # A fresh MimeTypes ignores the machine's mime.types, so every replica agrees.
+    return mimetypes.MimeTypes().types_map[True] | _EXTENSIONS
+
+
+def guess_mime_type(name: str) -> str | None:
+    """The MIME type that a file name's extension stands for, in any letter case."""
+    return _types().get(PurePosixPath(name).suffix.lower())
+
+
+def is_text(mime_type: str) -> bool:
+    """Whether content of this MIME type is text."""
+    kind, _, subtype = mime_type.partition(";")[0].strip().lower().partition("/")
+    return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
+
+
+def decode_text(data: bytes) -> str | None:
+    """A file's text, in whatever encoding it was saved, or None if it is binary."""
+    import chardet  # Loads its models, which no management command should wait for.
+
+    encoding = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        max_bytes=len(data) + 1,
+    )["encoding"]
+    try:
+        return data.decode(encoding) if encoding else None
+    except UnicodeDecodeError:
+        return None

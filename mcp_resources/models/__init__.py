@@ -1,0 +1,33 @@
+"""Tables and their constraints. Change them through ``mcp_resources.actions``."""
+
+from mcp_resources.models.collections import Collection
+from mcp_resources.models.credentials import Ticket, Token
+from mcp_resources.models.entries import (
+    Entry,
+    Event,
+    Resource,
+    ResourceTemplate,
+    Tag,
+    Upload,
+    Version,
+)
+from mcp_resources.models.log import Change, Generation
+from mcp_resources.models.sessions import SessionRecord
+from mcp_resources.models.usage import Usage
+
+__all__ = [
+    "Change",
+    "Collection",
+    "Entry",
+    "Event",
+    "Generation",
+    "Resource",
+    "ResourceTemplate",
+    "SessionRecord",
+    "Tag",
+    "Ticket",
+    "Token",
+    "Upload",
+    "Usage",
+    "Version",
+]
