@@ -1,0 +1,70 @@
+"""Save and delete collections."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError
+from django.utils.translation import gettext as _
+from pydantic import StringConstraints
+
+from mcp_resources import changes
+from mcp_resources.actions import permissions, placing
+from mcp_resources.actions.validation import AccessSpec, TagName, validate
+from mcp_resources.models import Collection
+from mcp_resources.protocol.fields import Line, Storable, WireModel, pattern
+
+Slug = Annotated[
+    str, pattern(r"[a-z0-9][a-z0-9_\-]{0,63}", 'a slug: use lower-case letters, digits, "-" or "_"')
+]
+
+
+class CollectionSpec(WireModel):
+    """A collection in the catalogue file's shape. None leaves tags or access as they are."""
+
+    slug: Slug
+    title: Line = ""
+    instructions: Annotated[str, StringConstraints(max_length=100_000), Storable] = ""
+    tags: list[TagName] | None = None
+    access: AccessSpec | None = None
+
+    @classmethod
+    def of(cls, collection: Collection) -> "CollectionSpec":
+        """A collection as it is now."""
+        return cls.model_construct(
+            slug=collection.slug,
+            title=collection.title,
+            instructions=collection.instructions,
+            tags=sorted(tag.name for tag in collection.tags.all()),
+            access=AccessSpec.of(collection),
+        )
+
+
+def save(data: Mapping[str, Any], collection: Collection | None = None, *, user: Any) -> Collection:
+    """Create or change a collection. It applies at once."""
+    collection = collection or Collection()
+    permissions.require(user, f"mcp_resources.{'change' if collection.pk else 'add'}_collection")
+    spec = validate(CollectionSpec, data)
+    rule = placing.resolve_access([spec.access])[0] if spec.access else collection.access
+    collection.slug, collection.title = spec.slug, spec.title
+    collection.instructions = spec.instructions
+    collection.visibility, collection.scopes = rule.visibility, sorted(rule.scopes)
+    with changes.recording() as touched:
+        try:
+            collection.save()
+        except IntegrityError:
+            raise ValidationError({"slug": _("Another collection has this slug.")}) from None
+        collection.groups.set(rule.groups)
+        if spec.tags is not None:
+            collection.tags.set(placing.tags_named(spec.tags).values())
+        touched[changes.Kind.COLLECTION].add(collection.pk)
+    return collection
+
+
+def delete(collections: Iterable[Collection], *, user: Any) -> None:
+    """Delete collections. Their entries stay."""
+    permissions.require(user, "mcp_resources.delete_collection")
+    with changes.recording() as touched:
+        for collection in collections:
+            touched[changes.Kind.COLLECTION].add(collection.pk)
+            collection.delete()

@@ -1,0 +1,160 @@
+"""Publish, retire and roll back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import prefetch_related_objects
+from django.dispatch import Signal
+from django.utils.translation import gettext as _
+
+from mcp_resources import changes, signals, uploads
+from mcp_resources.actions import permissions, releases, rows, saving
+from mcp_resources.actions.releases import Release
+from mcp_resources.actions.validation import name_entries, validate
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.handlers.definition import COLUMNS, Definition, stored_json
+from mcp_resources.handlers.fields import STORED
+from mcp_resources.models import Entry, Event, Version
+
+PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
+
+
+def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
+    """Make each entry's draft live, all or none. Returns the entries that changed."""
+    permissions.require(user, permissions.PUBLISH)
+    entries = list(entries)
+    for batch in rows.batches(entries):
+        prefetch_related_objects(batch, "live")
+    principal = principal_of(user)
+    prepared, failures = {}, []
+    for entry in entries:
+        if entry.status != PUBLISHED or entry.has_unpublished_changes:
+            try:
+                prepared[entry] = releases.prepare(releases.stored_definition(entry), principal)
+            except ValidationError as error:
+                failures.append((entry.address, error))
+    if failures:
+        raise name_entries(failures)
+    with changes.recording():
+        published = write_releases(prepared, user=user)
+        # A Config that has gained a default since the draft was saved gives another digest.
+        respelled = [entry for entry in published if entry.has_unpublished_changes]
+        for entry in respelled:
+            saving.assign(entry, prepared[entry].definition)
+        rows.update(respelled, *COLUMNS)
+    return published
+
+
+def write_releases(
+    prepared: Mapping[Entry, Release], *, user: Any, action: Event.Action = Event.Action.PUBLISHED
+) -> list[Entry]:
+    """Freeze prepared definitions as versions of saved entries, and make them live."""
+    permissions.require(user, permissions.PUBLISH)
+    entries = list(prepared)
+    with changes.recording() as touched:
+        rows.lock(entries)
+        saving.store_files(release.definition for release in prepared.values())
+        versions = _versions(prepared, reuse=action == Event.Action.PUBLISHED)
+        Version.objects.bulk_create(
+            (version for version in versions.values() if version.pk is None), rows.BATCH
+        )
+        for entry in entries:
+            entry.live, entry.status = versions[entry], PUBLISHED
+        rows.update(entries, "live", "status")
+        rows.record(user, ((entry, action, versions[entry].label) for entry in entries))
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in entries)
+        for entry in entries:
+            _send(signals.entry_published, entry=entry, version=versions[entry], user=user)
+    return entries
+
+
+def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
+    """Take entries away from clients, and keep everything. Returns those that were published."""
+    permissions.require(user, permissions.RETIRE)
+    entries = list(entries)
+    with changes.recording() as touched:
+        rows.lock(entries)
+        retired = [entry for entry in entries if entry.status == PUBLISHED]
+        for entry in retired:
+            entry.status = RETIRED
+            _send(signals.entry_retired, entry=entry, user=user)
+        rows.update(retired, "status")
+        rows.record(user, ((entry, Event.Action.RETIRED, "") for entry in retired))
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in retired)
+    return retired
+
+
+def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> Version:
+    """Publish an old version's content as a new version. Unpublished edits stay in the draft."""
+    permissions.require(user, permissions.PUBLISH)
+    _check_owner(entry, version)
+    definition = validate(Definition, stored_json(entry, version) | {"version": label}, STORED)
+    release = releases.prepare(definition, principal_of(user))
+    draft_follows, replaced = not entry.has_unpublished_changes, entry.upload_id
+    with changes.recording():
+        write_releases({entry: release}, user=user, action=Event.Action.ROLLED_BACK)
+        if draft_follows:
+            saving.assign(entry, definition)
+            rows.update([entry], *COLUMNS)
+            uploads.discard([replaced])
+    assert entry.live is not None
+    return entry.live
+
+
+def keep_available(entry: Entry, version: Version, available: bool = True, *, user: Any) -> None:
+    """Let clients pin a version after it is superseded, or stop letting them."""
+    permissions.require(user, permissions.PUBLISH if available else permissions.RETIRE)
+    _check_owner(entry, version)
+    if available:
+        releases.prepare(releases.stored_definition(entry, version), principal_of(user))
+    with changes.recording() as touched:
+        rows.lock([entry])
+        if Version.objects.filter(pk=version.pk, available=not available).update(
+            available=available
+        ):
+            action = Event.Action.KEPT if available else Event.Action.WITHDRAWN
+            rows.update([entry])
+            rows.record(user, [(entry, action, version.label)])
+            touched[changes.Kind.ENTRY].add(entry.pk)
+        version.available = available
+
+
+def _versions(prepared: Mapping[Entry, Release], reuse: bool) -> dict[Entry, Version]:
+    """The version that each entry will serve: a new one, or its last if nothing differs."""
+    labels = defaultdict(set)
+    for ids in rows.batches(entry.pk for entry in prepared if entry.live_id):
+        for pk, label in Version.objects.filter(entry__in=ids).values_list("entry_id", "label"):
+            labels[pk].add(label)
+    versions, failures = {}, []
+    for entry, release in prepared.items():
+        columns, used = release.definition.columns, labels[entry.pk]
+        if reuse and entry.live is not None and entry.live.digest == columns["digest"]:
+            versions[entry] = entry.live
+            continue
+        number = count = len(used) + 1
+        while str(count) in used:
+            count += 1
+        label = release.definition.version or str(count)
+        if label in used:
+            message = _('The version "%s" exists already. Give a new label, or none.') % label
+            failures.append((entry.address, ValidationError({"version": message})))
+        versions[entry] = Version(
+            entry_id=entry.pk, number=number, label=label, descriptor=release.descriptor, **columns
+        )
+    if failures:
+        raise name_entries(failures)
+    return versions
+
+
+def _check_owner(entry: Entry, version: Version) -> None:
+    if version.entry_id != entry.pk:
+        raise ValidationError({"version": _("That is a version of another entry.")})
+
+
+def _send(signal: Signal, **arguments: Any) -> None:
+    if signal.has_listeners(Entry):
+        transaction.on_commit(partial(signal.send_robust, Entry, **arguments))

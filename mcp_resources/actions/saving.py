@@ -1,0 +1,119 @@
+"""Save and delete drafts. Clients see nothing of a draft."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import IntegrityError
+from django.utils.translation import gettext as _
+
+from mcp_resources import changes, uploads
+from mcp_resources.actions import permissions, placing, rows
+from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.exceptions import Conflict
+from mcp_resources.handlers.definition import COLUMNS, Definition
+from mcp_resources.models import Entry, Event, Version
+
+Draft = tuple[Entry, EntrySpec]
+
+
+def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
+    """Create an entry or replace its draft, from the catalogue file's shape.
+
+    ``entry`` is changed in place. Its ``edits`` is the one that the operator saw.
+    """
+    entry = entry or Entry()
+    write_drafts([(entry, validate_entry(data))], user=user)
+    return entry
+
+
+def check_address(entry: Entry, definition: Definition) -> None:
+    """Refuse an address that this entry cannot take."""
+    field = "uriTemplate" if definition.template else "uri"
+    if entry.pk and entry.address != definition.address:
+        if entry.live_id:
+            message = _("The address is fixed once published. Add a new entry instead.")
+            raise ValidationError({field: message})
+        if (entry.kind == Entry.Kind.TEMPLATE) != bool(definition.template):
+            raise ValidationError({field: _("A resource and a template cannot become each other.")})
+    if entry.address != definition.address:
+        others = Entry.objects.filter(address_key=Entry.key_of(definition.address))
+        if taken := others.exclude(pk=entry.pk).values_list("address", flat=True).first():
+            raise ValidationError({field: _('The entry "%s" already has this address.') % taken})
+
+
+def write_drafts(drafts: Sequence[Draft], *, user: Any) -> list[Entry]:
+    """Write valid drafts with their tags and access. Returns the entries that changed."""
+    new = [entry for entry, _spec in drafts if entry.pk is None]
+    for entry, spec in drafts:
+        permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
+        # An import has looked its new addresses up already, in far fewer queries.
+        if entry.pk or len(drafts) == 1:
+            check_address(entry, spec.definition)
+    redefined = [(entry, spec.definition) for entry, spec in drafts if _differs(entry, spec)]
+    for _entry, definition in redefined:
+        permissions.require(user, *definition.handler.permissions(definition.config))
+    edited = [entry for entry, _definition in redefined if entry.pk]
+    replaced = [entry.upload_id for entry in edited]
+    try:
+        with changes.recording():
+            rows.lock(entry for entry, _spec in drafts if entry.pk)
+            store_files(definition for _entry, definition in redefined)
+            for entry, definition in redefined:
+                assign(entry, definition)
+            Entry.objects.bulk_create(new, batch_size=rows.BATCH)
+            rows.record(user, ((entry, Event.Action.CREATED, "") for entry in new))
+            rows.record(user, ((entry, Event.Action.EDITED, "") for entry in edited))
+            rows.update(edited, "address", "address_key", *COLUMNS)
+            placed = _place(drafts, user)
+            uploads.discard(replaced)
+    except IntegrityError as error:
+        raise Conflict(_("Someone else took this address in the meantime.")) from error
+    return list(dict.fromkeys((*new, *edited, *placed)))
+
+
+def assign(entry: Entry, definition: Definition) -> None:
+    """Make a definition the entry's draft, in memory."""
+    entry.kind = Entry.Kind.TEMPLATE if definition.template else Entry.Kind.RESOURCE
+    entry.address = definition.address
+    entry.address_key = Entry.key_of(definition.address)
+    for column, value in definition.columns.items():
+        setattr(entry, column, value)
+
+
+def store_files(definitions: Iterable[Definition]) -> None:
+    """Keep the uploads that these definitions bring."""
+    files = (definition.file for definition in definitions)
+    uploads.store(file.pending for file in files if file and file.pending is not None)
+
+
+def delete(entries: Iterable[Entry], *, user: Any) -> None:
+    """Delete drafts and retired entries, with their versions and history."""
+    permissions.require(user, permissions.DELETE)
+    entries = list(entries)
+    if live := [entry for entry in entries if entry.status == Entry.Status.PUBLISHED]:
+        message = _("%s is published. Retire it before you delete it.")
+        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in live]})
+    with changes.recording() as touched:
+        rows.lock(entries)
+        files = [entry.upload_id for entry in entries]
+        for ids in rows.batches(entry.pk for entry in entries):
+            files += Version.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
+            Entry.objects.filter(pk__in=ids).only("pk").delete()
+        uploads.discard(files)
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+
+
+def _differs(entry: Entry, spec: EntrySpec) -> bool:
+    definition = spec.definition
+    return (entry.address, entry.digest) != (definition.address, definition.columns["digest"])
+
+
+def _place(drafts: Sequence[Draft], user: Any) -> list[Entry]:
+    placements = {entry: spec.placement for entry, spec in drafts}
+    tags = {entry: set(each.tags) for entry, each in placements.items() if each.tags is not None}
+    access = {entry: each.access for entry, each in placements.items() if each.access is not None}
+    changed = [*placing.write_tags(tags, user=user), *placing.write_access(access, user=user)]
+    changed = list(dict.fromkeys(changed))
+    rows.update(changed, "visibility", "scopes")
+    return changed

@@ -1,0 +1,68 @@
+"""Issue and revoke tokens."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from mcp_resources import changes
+from mcp_resources.actions import permissions, rows
+from mcp_resources.actions.validation import Scope, validate
+from mcp_resources.auth.proofs import TOKEN_PREFIX
+from mcp_resources.auth.verification import digest
+from mcp_resources.models import Token
+from mcp_resources.protocol.fields import Line, WireModel
+
+
+class _TokenSpec(WireModel):
+    name: Line
+    scopes: list[Scope]
+
+
+def issue(
+    owner: Any,
+    *,
+    name: str = "",
+    scopes: Iterable[str] = (),
+    expires_at: datetime | None = None,
+    user: Any,
+) -> tuple[Token, str]:
+    """A new token and its secret, which is not stored and cannot be shown again."""
+    permissions.require(user, "mcp_resources.add_token")
+    if user is not None and owner.pk != user.pk and not user.is_superuser:
+        raise PermissionDenied(_("Only a superuser can issue a token for another user."))
+    spec = validate(_TokenSpec, {"name": name, "scopes": list(scopes)})
+    if not owner.is_active:
+        raise ValidationError({"user": _("This user is not active, so the token would not work.")})
+    if expires_at is not None and expires_at <= timezone.now():
+        raise ValidationError({"expires_at": _("The expiry must be in the future.")})
+    secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    token = Token.objects.create(
+        user=owner,
+        name=spec.name,
+        digest=digest(secret.encode()),
+        prefix=secret[:10],
+        scopes=sorted(set(spec.scopes)),
+        expires_at=expires_at,
+    )
+    return token, secret
+
+
+def revoke(tokens: Iterable[Token], *, user: Any) -> list[Token]:
+    """End tokens everywhere within a second. Whoever may issue a token may revoke their own."""
+    revoked = [token for token in tokens if token.revoked_at is None]
+    own = user is not None and all(token.user_id == user.pk for token in revoked)
+    if not (own and user.has_perm("mcp_resources.add_token")):
+        permissions.require(user, "mcp_resources.change_token")
+    now = timezone.now()
+    with changes.recording() as touched:
+        for batch in rows.batches(token.pk for token in revoked):
+            Token.objects.filter(pk__in=batch).update(revoked_at=now)
+        touched[changes.Kind.USER].update(str(token.user_id) for token in revoked)
+    for token in revoked:
+        token.revoked_at = now
+    return revoked

@@ -1,0 +1,113 @@
+"""Which entry wins a URI."""
+
+from bisect import insort
+from collections import Counter
+from typing import NamedTuple
+
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.protocol import uris
+from mcp_resources.protocol.templates import Params, Template
+
+
+class Match(NamedTuple):
+    """A template that fits a URI."""
+
+    template: Template
+    entry: LiveEntry
+    params: Params
+
+
+class _Templates:
+    """Templates by their literal prefix, so that a look-up tries only those that can fit."""
+
+    def __init__(self) -> None:
+        self.by_prefix: dict[str, list[tuple[Template, LiveEntry]]] = {}
+        self._lengths: Counter[int] = Counter()
+
+    def add(self, template: Template, entry: LiveEntry) -> None:
+        siblings = self.by_prefix.setdefault(template.prefix, [])
+        insort(siblings, (template, entry), key=lambda pair: pair[0].rank)
+        self._lengths[len(template.prefix)] += 1
+
+    def remove(self, template: Template, entry: LiveEntry) -> None:
+        siblings = self.by_prefix.pop(template.prefix)
+        if siblings := [pair for pair in siblings if pair[1].id != entry.id]:
+            self.by_prefix[template.prefix] = siblings
+        self._lengths -= Counter([len(template.prefix)])
+
+    def best(self, uri: str) -> Match | None:
+        best = None
+        for length in self._lengths:
+            for template, entry in self.by_prefix.get(uri[:length], ()):
+                if best is not None and best.template.rank <= template.rank:
+                    break
+                if (params := template.match(uri)) is not None:
+                    best = Match(template, entry, params)
+                    break
+        return best
+
+
+class Addresses:
+    """The addresses of all published and retired entries, whoever may see them."""
+
+    def __init__(self) -> None:
+        self.exact: dict[str, LiveEntry] = {}
+        self.templates: dict[str, LiveEntry] = {}
+        self._index = _Templates()
+        # The few addresses that folding changes, under their folded form.
+        self._folded: dict[str, dict[int, LiveEntry]] = {}
+        self._folded_index = _Templates()
+
+    def add(self, entry: LiveEntry) -> None:
+        """Give an entry its address."""
+        if (template := entry.template) is None:
+            self.exact[entry.key] = entry
+            if (folded := uris.fold(entry.key)) != entry.key:
+                self._folded.setdefault(folded, {})[entry.id] = entry
+        else:
+            self.templates[entry.key] = entry
+            self._index.add(template, entry)
+            if template.folded() is not template:
+                self._folded_index.add(template.folded(), entry)
+
+    def remove(self, entry: LiveEntry) -> None:
+        """Free an entry's address."""
+        if (template := entry.template) is None:
+            del self.exact[entry.key]
+            if (folded := uris.fold(entry.key)) != entry.key:
+                del self._folded[folded][entry.id]
+                if not self._folded[folded]:
+                    del self._folded[folded]
+        else:
+            del self.templates[entry.key]
+            self._index.remove(template, entry)
+            if template.folded() is not template:
+                self._folded_index.remove(template.folded(), entry)
+
+    def match(self, uri: str) -> Match | None:
+        """The template with the most literal text that fits a normalised URI."""
+        return self._index.best(uri)
+
+    def rivals(self, uri: str, match: Match) -> list[LiveEntry]:
+        """The entries that win another spelling of what this template would read.
+
+        A template's handler gets decoded variables, so ``docs://hr%2Fpay`` and ``docs://hr/pay``
+        reach the same thing. An entry that hides one has to hide the other.
+        """
+        spellings = {uris.fold(uri)}
+        if "?" in uri or "#" in uri:
+            # Matching ignores the order of a query, unknown names in it, and a fragment.
+            spellings.add(uris.fold(match.template.expand(match.params)))
+        rivals: list[LiveEntry] = []
+        for spelling in spellings:
+            if spelling in self._folded:
+                rivals += self._folded[spelling].values()
+            others = [self._folded_index.best(spelling)] if self._folded_index.by_prefix else []
+            if spelling != uri:
+                others.append(self._index.best(spelling))
+                if spelling in self.exact:
+                    rivals.append(self.exact[spelling])
+            for other in others:
+                if other is not None and other.template.rank < match.template.rank:
+                    rivals.append(other.entry)
+        return rivals

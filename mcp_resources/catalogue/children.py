@@ -1,0 +1,145 @@
+"""The resources that templates list, fetched so that a slow one holds nobody up."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine, Hashable, Iterable
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any
+
+from mcp_resources import conf, threads
+from mcp_resources.catalogue.encoding import json_text
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.catalogue.reading import OVERHEAD, Key, Reader, cache_key
+from mcp_resources.catalogue.views import View, whole
+from mcp_resources.exceptions import NotFound, ReadError
+from mcp_resources.handlers.content import Child
+from mcp_resources.handlers.context import Call
+from mcp_resources.protocol import uris
+
+logger = logging.getLogger(__name__)
+
+# How long a list waits for a listing. After that it goes without, and list_changed follows.
+PATIENCE_SECONDS = 0.25
+FRESH_SECONDS = 0.5
+# A listing that was slow stays fresh for longer, so it takes at most this share of the time.
+DUTY = 0.1
+
+_serials = count()
+
+
+@dataclass(slots=True)
+class Listing:
+    """A template's children as normalised URI and descriptor, sorted."""
+
+    rows: list[tuple[str, str]] = field(default_factory=list)
+    serial: int = field(default_factory=lambda: next(_serials))
+    fresh_until: float = 0.0
+
+
+@dataclass(slots=True)
+class _Refresh:
+    task: "asyncio.Task[None]"
+    wait_until: float
+
+
+Listings = list[tuple[LiveEntry, Listing]]
+
+
+class Children:
+    """Keeps each template's listing, and calls ``changed`` when one turns out different."""
+
+    def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Call], None]) -> None:
+        self._reader = reader
+        self._changed = changed
+        self._refreshes: dict[Key, _Refresh] = {}
+        self._outdated: set[Key] = set()
+
+    def listings(self, view: View, call: Call) -> Listings | Coroutine[Any, Any, Listings]:
+        """The listings of the templates in view: at once if they are fresh."""
+        now, waits = time.monotonic(), []
+        for entry, key, listing in self._known(view, call):
+            if listing is None or listing.fresh_until <= now:
+                if key not in self._refreshes:
+                    # Not the request itself, whose client may be long gone when this ends.
+                    caller = Call(call.principal, call.headers)
+                    task = asyncio.create_task(self._refresh(entry, key, caller))
+                    self._refreshes[key] = _Refresh(task, now + PATIENCE_SECONDS)
+                if self._refreshes[key].wait_until > now:
+                    waits.append(self._refreshes[key].task)
+        return self._wait(waits, view, call) if waits else self._ready(view, call)
+
+    def outdate(self, entry: LiveEntry) -> None:
+        """Drop the listings that a template made per caller, who may have lost a row."""
+        self._reader.cache.drop_group(("children", entry.id))
+        self._outdated.update(key for key in self._refreshes if key[1] == entry.version_id)
+
+    def close(self) -> None:
+        """Stop the listings under way."""
+        for refresh in self._refreshes.values():
+            refresh.task.cancel()
+
+    def _known(self, view: View, call: Call) -> Iterable[tuple[LiveEntry, Key, Listing | None]]:
+        for entry in view.snapshot.listers.values():
+            if view.sees(entry):
+                key = cache_key(whole(entry), call)
+                yield entry, key, self._reader.cache.get(key)
+
+    def _ready(self, view: View, call: Call) -> Listings:
+        return [(entry, listing) for entry, _, listing in self._known(view, call) if listing]
+
+    async def _wait(self, tasks: list["asyncio.Task[None]"], view: View, call: Call) -> Listings:
+        await asyncio.wait(tasks, timeout=PATIENCE_SECONDS)
+        return self._ready(view, call)
+
+    async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
+        target, started = whole(entry), time.monotonic()
+        old: Listing | None = self._reader.cache.get(key)
+        listing = old or Listing()
+        try:
+            rows = await self._reader.hook(await self._reader.context(target, call), "list", _rows)
+        except NotFound:
+            rows = []
+        except (ReadError, *threads.DATABASE_ERRORS) as error:
+            logger.warning("%s cannot be listed: %s", entry.key, error)
+            rows = listing.rows
+        finally:
+            refresh = self._refreshes.pop(key)
+            outdated = key in self._outdated
+            self._outdated.discard(key)
+        now = time.monotonic()
+        differs = rows != listing.rows
+        if differs:
+            listing = Listing(rows)
+        listing.fresh_until = 0 if outdated else now + max(FRESH_SECONDS, (now - started) / DUTY)
+        size = sum(len(uri) + len(descriptor) + 160 for uri, descriptor in rows) + OVERHEAD
+        groups: list[Hashable] = [("type", target.handler.type)]
+        if not target.handler.shared:
+            groups.append(("children", entry.id))
+        self._reader.cache.put(key, listing, size, *groups)
+        if differs and (old is not None or now > refresh.wait_until):
+            self._changed(entry, call)
+
+
+def _rows(children: Iterable[Child]) -> list[tuple[str, str]]:
+    limit = conf.current().MAX_CHILDREN
+    rows = {uris.normalise(child.uri): _describe(child) for child in islice(children, limit)}
+    if len(rows) == limit:
+        logger.warning("A template's listing was cut at MAX_CHILDREN, which is %d.", limit)
+    return sorted(rows.items())
+
+
+def _describe(child: Child) -> str:
+    fields = {
+        "uri": child.uri,
+        "name": str(child.name),
+        "title": child.title,
+        "description": child.description,
+        "mimeType": child.mime_type,
+        "size": child.size,
+        "icons": [icon.to_json() for icon in child.icons] or None,
+        "annotations": child.annotations and child.annotations.to_json(),
+        "_meta": dict(child.meta) if child.meta else None,
+    }
+    return json_text({name: value for name, value in fields.items() if value is not None})

@@ -1,0 +1,124 @@
+"""Load entries and collections from the database, as the values that a snapshot holds."""
+
+from collections import defaultdict
+from collections.abc import Collection as Keys
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from mcp_resources.access import Access
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.models import Collection, Entry, Version
+from mcp_resources.protocol import uris
+from mcp_resources.protocol.templates import Template
+
+T = TypeVar("T")
+
+
+class Kept(NamedTuple):
+    """A superseded version that clients can still pin."""
+
+    label: str
+    version_id: int
+    handler: ResourceHandler
+
+
+class LiveEntry(NamedTuple):
+    """A published or retired entry. Its config stays in the database until it is read."""
+
+    id: int
+    key: str
+    """The normalised URI or template."""
+    template: Template | None
+    handler: ResourceHandler | None
+    """None if the entry is retired or its code is gone. It still wins its address."""
+    access: Access
+    tags: frozenset[str]
+    version_id: int
+    label: str
+    kept: tuple[Kept, ...]
+    descriptor: str
+
+
+class LiveCollection(NamedTuple):
+    """A collection."""
+
+    slug: str
+    title: str
+    instructions: str
+    access: Access
+    tags: frozenset[str]
+
+
+def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
+    """These entries, or all, leaving out drafts and those that were deleted."""
+
+    def of(rows: QuerySet[Any], column: str = "entry_id") -> QuerySet[Any]:
+        return rows if ids is None else rows.filter(**{f"{column}__in": ids})
+
+    groups = _grouped(of(Entry.groups.through.objects.values_list("entry_id", "group_id")))
+    tags = _grouped(of(Entry.tags.through.objects.values_list("entry_id", "tag__name")))
+    older = defaultdict(list)
+    available = of(Version.objects.filter(available=True)).order_by("-number")
+    for entry_id, *version in available.values_list("entry_id", "label", "pk", "type"):
+        older[entry_id].append(version)
+
+    rows = of(Entry.objects.filter(live__isnull=False), "pk").values_list(
+        *("pk", "kind", "address", "status", "visibility", Cast("scopes", TextField())),
+        *("live_id", "live__type", "live__label", "live__descriptor"),
+    )
+    # Most entries share a few rules and sets of tags, so each is built and held once.
+    rules: dict[tuple[str, frozenset[int], str], Access] = {}
+    shared: dict[Any, Any] = {}
+    entries = {}
+    for pk, kind, address, status, visibility, scopes, version_id, type, label, descriptor in rows:
+        rule = (visibility, frozenset(groups.get(pk, ())), scopes)
+        if rule not in rules:
+            rules[rule] = Access(visibility, rule[1], frozenset(orjson.loads(scopes)))
+        template = Template(address) if kind == "template" else None
+        names = frozenset(tags.get(pk, ()))
+        entries[pk] = LiveEntry(
+            pk,
+            template.text if template else uris.normalise(address),
+            template,
+            registry.serving(type, address) if status == "published" else None,
+            rules[rule],
+            shared.setdefault(names, names),
+            version_id,
+            shared.setdefault(label, label),
+            _kept(older[pk], address, version_id) if pk in older else (),
+            descriptor,
+        )
+    return entries
+
+
+def load_collections() -> dict[str, LiveCollection]:
+    """Every collection, by slug."""
+    return {
+        each.slug: LiveCollection(
+            each.slug,
+            each.title,
+            each.instructions,
+            each.access,
+            frozenset(tag.name for tag in each.tags.all()),
+        )
+        for each in Collection.objects.prefetch_related("groups", "tags")
+    }
+
+
+def _kept(versions: list[list[Any]], address: str, live_id: int) -> tuple[Kept, ...]:
+    return tuple(
+        Kept(label, version_id, handler)
+        for label, version_id, type in versions
+        if version_id != live_id and (handler := registry.serving(type, address))
+    )
+
+
+def _grouped(pairs: QuerySet[Any]) -> dict[int, list[Any]]:
+    grouped = defaultdict(list)
+    for key, value in pairs:
+        grouped[key].append(value)
+    return grouped

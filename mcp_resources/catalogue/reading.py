@@ -1,0 +1,132 @@
+"""Read a target through the content cache."""
+
+import time
+from collections.abc import Callable, Coroutine, Hashable
+from functools import partial
+from typing import Any, TypeVar
+
+from mcp_resources import conf, threads
+from mcp_resources.catalogue import bindings, calls
+from mcp_resources.catalogue.encoding import Reading, encode
+from mcp_resources.catalogue.views import Target
+from mcp_resources.flights import Flights
+from mcp_resources.handlers.context import Binding, Call, ReadContext
+from mcp_resources.lru import Lru
+
+T = TypeVar("T")
+
+# What the cache's own bookkeeping takes for one item, in bytes.
+OVERHEAD = 700
+
+Key = tuple[str, int, Hashable]
+
+
+def cache_key(target: Target, call: Call) -> Key:
+    """What a cached result belongs to. Only shared content passes between callers."""
+    # The host too, since a site can serve another tenant on each.
+    caller = None if target.handler.shared else (call.principal, call.headers.get(b"host"))
+    return target.uri, target.version_id, caller
+
+
+class Reader:
+    """Calls handlers, and keeps bindings and content within one budget of memory."""
+
+    def __init__(self) -> None:
+        self.cache: Lru[Any] = Lru(conf.current().CONTENT_CACHE_BYTES)
+        self._loads: Flights[int, Binding] = Flights()
+        self._reads: Flights[Key, Reading] = Flights()
+
+    def read(self, target: Target, call: Call) -> Reading | Coroutine[Any, Any, Reading]:
+        """The content: at once if nothing has to be waited for, and else as a coroutine."""
+        key = cache_key(target, call)
+        reading: Reading | None = self.cache.get(key)
+        if reading is not None and (reading.expires is None or time.monotonic() < reading.expires):
+            return reading
+        handler = target.handler
+        binding = self.cache.get(target.version_id)
+        if (
+            binding is None
+            or handler.blocking
+            or calls.is_async(handler.read)
+            or conf.current().HANDLER_CONTEXT
+        ):
+            return self._read(target, call, key)
+        ctx = ReadContext(call, binding, target.uri, target.params)
+        return self._keep(key, ctx, read_call(ctx).run_here())
+
+    async def context(self, target: Target, call: Call) -> ReadContext:
+        """A new context for any of a handler's methods."""
+        binding = self.cache.get(target.version_id) or await self._loads.join(
+            target.version_id, lambda: self._load(target)
+        )
+        return ReadContext(call, binding, target.uri, target.params)
+
+    async def hook(self, ctx: ReadContext, name: str, finish: Callable[[Any], T], *args: Any) -> T:
+        """Call one of a handler's optional methods."""
+        method = getattr(ctx.binding.handler, name)
+        return await calls.Invocation(method, ctx, finish, *args).run(bindings.lane(ctx.binding))
+
+    def forget_uris(self, uris: set[str]) -> None:
+        """Drop the content of these URIs, and what is being fetched for them."""
+        for uri in uris:
+            self.cache.drop_group(("uri", uri))
+        self._reads.outdate(lambda key: key[0] in uris)
+
+    def forget_types(self, types: set[str] | None) -> None:
+        """Drop all that is kept for these types, or with None for every type."""
+        if types is None:
+            self.cache.clear()
+        for name in types or ():
+            self.cache.drop_group(("type", name))
+        self._loads.outdate(lambda key: True)
+        self._reads.outdate(lambda key: True)
+
+    async def _load(self, target: Target) -> Binding:
+        binding, size = await threads.query(bindings.load, target)
+        # Static content is cached once it is read, and its config would be a second copy.
+        if self._loads.is_current(target.version_id) and not _kept_for_good(binding):
+            self.cache.put(
+                target.version_id, binding, size + OVERHEAD, ("type", target.handler.type)
+            )
+        return binding
+
+    async def _read(self, target: Target, call: Call, key: Key) -> Reading:
+        ctx = await self.context(target, call)
+        fetch = partial(read_call(ctx).run, bindings.lane(ctx.binding))
+        if not (_kept_for_good(ctx.binding) or _lifetime(ctx.binding)):
+            return await fetch()
+        # One caller's question is not another's to answer.
+        flight = (*key[:2], ctx) if target.handler.asks else key
+
+        async def fetch_and_keep() -> Reading:
+            reading = await fetch()
+            return self._keep(key, ctx, reading) if self._reads.is_current(flight) else reading
+
+        return await self._reads.join(flight, fetch_and_keep)
+
+    def _keep(self, key: Key, ctx: ReadContext, reading: Reading) -> Reading:
+        binding = ctx.binding
+        groups: tuple[Hashable, ...] = ()
+        if not _kept_for_good(binding):
+            if not (seconds := _lifetime(binding)):
+                return reading
+            reading.expires = time.monotonic() + seconds
+            groups = (("uri", ctx.uri), ("type", binding.handler.type))
+        if not ctx.asked:
+            size = sum(len(body) + len(meta) for _, body, meta in reading.parts)
+            self.cache.put(key, reading, size + len(ctx.uri) + OVERHEAD, *groups)
+        return reading
+
+
+def read_call(ctx: ReadContext) -> calls.Invocation[Reading]:
+    """The call of a handler's ``read``, with its result encoded."""
+    return calls.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
+
+
+def _kept_for_good(binding: Binding) -> bool:
+    # A template has no end of URIs, and keeping each would push out everything else.
+    return binding.handler.static and binding.template is None
+
+
+def _lifetime(binding: Binding) -> float:
+    return binding.cache.server_ttl_ms / 1000 if binding.cache else 0

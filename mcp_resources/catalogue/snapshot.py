@@ -1,0 +1,105 @@
+"""The catalogue as one process holds it, and the step from one generation to the next."""
+
+from bisect import bisect_left, insort
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from mcp_resources.access import Access
+from mcp_resources.catalogue.addresses import Addresses
+from mcp_resources.catalogue.loading import (
+    LiveCollection,
+    LiveEntry,
+    load_collections,
+    load_entries,
+)
+from mcp_resources.changes import Kind, Touched
+
+# Past this, a new snapshot is built on a thread, so that the event loop only swaps it in.
+PATCH_LIMIT = 900
+
+Difference = tuple[LiveEntry | None, LiveEntry | None]
+
+
+class Update(NamedTuple):
+    """What has changed: each entry as it was and as it is."""
+
+    entries: list[Difference]
+    collections: Mapping[str, LiveCollection] | None
+    rebuilt: "Snapshot | None"
+
+
+class Snapshot:
+    """Every published and retired entry, indexed for resolution and listing."""
+
+    def __init__(
+        self,
+        entries: Iterable[LiveEntry] = (),
+        collections: Mapping[str, LiveCollection] | None = None,
+    ) -> None:
+        self.collections = collections or {}
+        self.entries: dict[int, LiveEntry] = {}
+        self.addresses = Addresses()
+        self.listers: dict[int, LiveEntry] = {}
+        """The published templates whose handlers list children."""
+        self.audiences: Counter[tuple[Access, frozenset[str]]] = Counter()
+        """How many published entries have each access rule and set of tags."""
+        for entry in entries:
+            self._add(entry)
+        self.resource_keys = sorted(self.addresses.exact)
+        self.template_keys = sorted(self.addresses.templates)
+
+    @classmethod
+    def load(cls) -> "Snapshot":
+        """The whole catalogue, from the database."""
+        return cls(load_entries().values(), load_collections())
+
+    def prepare(self, touched: Touched | None) -> Update:
+        """Load what was touched. It changes nothing, so it can run on a thread."""
+        if touched is None or len(touched[Kind.ENTRY]) > PATCH_LIMIT:
+            rebuilt = Snapshot.load()
+            ids = self.entries.keys() | rebuilt.entries.keys()
+            return Update(self._differences(ids, rebuilt.entries), rebuilt.collections, rebuilt)
+        ids = touched[Kind.ENTRY]
+        collections = load_collections() if touched[Kind.COLLECTION] else None
+        return Update(self._differences(ids, load_entries(ids) if ids else {}), collections, None)
+
+    def apply(self, update: Update) -> "Snapshot":
+        """The snapshot after an update: this one patched, or the one that was rebuilt."""
+        if update.rebuilt is not None:
+            return update.rebuilt
+        if update.collections is not None:
+            self.collections = update.collections
+        # All that leave go first, since a new entry may take the address of a deleted one.
+        for old, _ in update.entries:
+            if old is not None:
+                self._remove(old)
+                keys = self.template_keys if old.template else self.resource_keys
+                del keys[bisect_left(keys, old.key)]
+        for _, new in update.entries:
+            if new is not None:
+                self._add(new)
+                insort(self.template_keys if new.template else self.resource_keys, new.key)
+        return self
+
+    def _differences(self, ids: set[int], loaded: dict[int, LiveEntry]) -> list[Difference]:
+        pairs = ((self.entries.get(pk), loaded.get(pk)) for pk in ids)
+        return [(old, new) for old, new in pairs if old != new]
+
+    def _add(self, entry: LiveEntry) -> None:
+        self.entries[entry.id] = entry
+        self.addresses.add(entry)
+        if entry.handler is not None:
+            self.audiences[entry.access, entry.tags] += 1
+            if entry.template is not None and entry.handler.implements("list"):
+                self.listers[entry.id] = entry
+
+    def _remove(self, entry: LiveEntry) -> None:
+        del self.entries[entry.id]
+        self.addresses.remove(entry)
+        self.listers.pop(entry.id, None)
+        if entry.handler is not None:
+            audience = (entry.access, entry.tags)
+            self.audiences[audience] -= 1
+            if not self.audiences[audience]:
+                del self.audiences[audience]

@@ -1,0 +1,1 @@
+"""The handler base class, the registry, the decorators, and one module per type."""

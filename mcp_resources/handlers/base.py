@@ -1,0 +1,100 @@
+"""The class that a resource type extends."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+    from mcp_resources.handlers.context import ReadContext
+    from mcp_resources.handlers.definition import Definition
+    from mcp_resources.protocol.fields import Metadata
+
+
+class _NoConfig(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class ResourceHandler:
+    """Reads the entries of one type. Implement ``read``; the rest is optional.
+
+    One instance serves every entry and caller, on many threads. The methods that take ``ctx``
+    may be ``def`` or ``async def``.
+    """
+
+    Config: ClassVar[Any] = _NoConfig
+    """A pydantic model. It becomes the admin form and the API's validation."""
+
+    shared: ClassVar[bool] = False
+    """Content and listings are the same for every caller, so one cached copy serves all."""
+
+    static: ClassVar[bool] = False
+    """Content depends on the version and the URI alone, so it is cached until they change."""
+
+    blocking: ClassVar[bool] = True
+    """Set to False if the ``def`` methods do no I/O. They then run without a thread."""
+
+    asks: ClassVar[bool] = False
+    """``read`` may call ``ctx.ask``."""
+
+    direct_fetch: ClassVar[bool] = False
+    """Clients can fetch this type's ``https`` URIs from the web themselves."""
+
+    timeout: ClassVar[float | None] = None
+    """Seconds that a call may take, if that is less than the server and the entry allow."""
+
+    # Set by @register.
+    type: ClassVar[str]
+    label: ClassVar["StrOrPromise"]
+    description: ClassVar["StrOrPromise"]
+
+    def read(self, ctx: "ReadContext") -> Any:
+        """Return text, bytes, a value for JSON, a ``Content`` or ``Contents``."""
+        raise NotImplementedError
+
+    def list(self, ctx: "ReadContext") -> Any:
+        """Return or yield a ``Child`` for each resource under a template."""
+        return ()
+
+    def complete(self, ctx: "ReadContext", variable: str, value: str) -> Any:
+        """Return or yield strings for a variable that the user has typed ``value`` of."""
+        return ()
+
+    def exists(self, ctx: "ReadContext") -> Any:
+        """Whether the caller may know of this URI. A subscriber hears nothing while it may not."""
+        return True
+
+    def on_subscribe(self, ctx: "ReadContext") -> Any:
+        """A client subscribes. Raise ``NotFound`` or ``ReadError`` to refuse."""
+
+    def on_unsubscribe(self, ctx: "ReadContext") -> Any:
+        """A subscription ends, for whatever reason. ``ctx`` is the one of ``on_subscribe``."""
+
+    def check(self, definition: "Definition") -> None:
+        """Raise ``InvalidConfig`` if this entry cannot be published or previewed."""
+
+    def describe(self, definition: "Definition") -> "Metadata | None":
+        """Defaults for the fields that the operator left empty. Called on publishing."""
+        return None
+
+    def permissions(self, config: Any) -> Iterable[str]:
+        """The Django permissions that an operator needs to save, preview or publish a config."""
+        return ()
+
+    def load(self, config: Any) -> Any:
+        """Fetch what many reads need, on a thread. Calls get the result as ``ctx.loaded``."""
+        return None
+
+    def back_end(self, config: Any) -> Hashable:
+        """Name what this entry waits for, so that entries on one back end share its threads."""
+        return None
+
+    def for_entry(self, address: str) -> "ResourceHandler | None":
+        """The handler of one entry, for a type whose code varies by entry. None if it is gone."""
+        return self
+
+    def implements(self, method: str) -> bool:
+        """Whether this type overrides an optional method."""
+        return getattr(self.__class__, method) is not getattr(ResourceHandler, method)

@@ -1,0 +1,64 @@
+"""What handlers return."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+from mcp_resources import media
+from mcp_resources.protocol.fields import Annotations, Icon
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """Text, bytes or a value for JSON. By default it has the URI and MIME type of the read."""
+
+    data: Any
+    _: KW_ONLY
+    mime_type: str | None = None
+    uri: str | None = None
+    meta: Mapping[str, Any] | None = None
+
+    @classmethod
+    def from_file(cls, data: bytes, mime_type: str | None = None) -> "Content":
+        """A file as text if it is text, in whatever encoding it was saved, and else as a blob."""
+        text = media.decode_text(data) if not mime_type or media.is_text(mime_type) else None
+        return cls(data if text is None else text, mime_type=mime_type)
+
+
+@dataclass(frozen=True, slots=True)
+class CacheHint:
+    """How long clients may keep a result. ``public`` holds only for public, shared content."""
+
+    ttl_ms: int = 0
+    scope: Literal["private", "public"] = "private"
+
+    def __post_init__(self) -> None:
+        if type(self.ttl_ms) is not int or self.ttl_ms < 0:
+            raise ValueError(f"ttl_ms must be a whole number from 0 up, not {self.ttl_ms!r}.")
+        if self.scope not in ("private", "public"):
+            raise ValueError(f'scope must be "private" or "public", not {self.scope!r}.')
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """Several contents, or one with a cache hint."""
+
+    items: Iterable[Content]
+    _: KW_ONLY
+    cache: CacheHint | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Child:
+    """A resource under a template, for ``resources/list``. Get its URI from ``ctx.expand``."""
+
+    uri: str
+    name: str
+    _: KW_ONLY
+    title: str | None = None
+    description: str | None = None
+    mime_type: str | None = None
+    size: int | None = None
+    icons: Sequence[Icon] = ()
+    annotations: Annotations | None = None
+    meta: Mapping[str, Any] | None = None

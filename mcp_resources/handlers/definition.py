@@ -1,0 +1,169 @@
+"""An entry's definition: everything that publishing freezes."""
+
+import hashlib
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import orjson
+from pydantic import BaseModel, Field, StringConstraints, ValidationInfo, field_validator
+
+from mcp_resources import conf
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.fields import PORTABLE, STORED, File, file_fields
+from mcp_resources.models import Entry, Version
+from mcp_resources.protocol import uris
+from mcp_resources.protocol.fields import Line, Metadata, Storable, WireModel, check_storable
+from mcp_resources.protocol.templates import Template
+
+Milliseconds = Annotated[int, Field(ge=0, lt=2**53)]
+_Trimmed = StringConstraints(strip_whitespace=True)
+
+# Column, JSON name, and what the column holds when the field is absent.
+_COLUMNS = (
+    ("name", "name", ""),
+    ("title", "title", ""),
+    ("description", "description", ""),
+    ("mime_type", "mimeType", ""),
+    ("size", "size", None),
+    ("icons", "icons", None),
+    ("annotations", "annotations", None),
+    ("meta", "_meta", None),
+    ("type", "type", ""),
+    ("version_label", "version", ""),
+    ("cache", "cache", None),
+    ("timeout", "timeout", None),
+    ("direct_fetch", "directFetch", False),
+)
+COLUMNS = (*(column for column, _, _ in _COLUMNS), "config", "digest", "upload_id")
+
+
+class CachePolicy(WireModel):
+    """The hint that clients get, and how long the server itself keeps the content."""
+
+    ttl_ms: Milliseconds | None = None
+    scope: Literal["private", "public"] | None = None
+    server_ttl_ms: Milliseconds = 0
+
+
+class Definition(Metadata):
+    """An entry's address, descriptor, type and config, all valid."""
+
+    uri: str | None = None
+    uri_template: str | None = None
+    name: Annotated[str, _Trimmed, StringConstraints(min_length=1, max_length=255), Storable]
+    type: Line
+    config: Any
+    """An instance of the handler's ``Config``."""
+    version: Annotated[str, _Trimmed, StringConstraints(max_length=64), Storable] = ""
+    cache: CachePolicy | None = None
+    timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
+    direct_fetch: bool = False
+
+    @field_validator("uri", "uri_template")
+    @classmethod
+    def _check_address(cls, address: str | None, info: ValidationInfo) -> str | None:
+        if address is None:
+            return None
+        check_storable(address)
+        limit = conf.current().MAX_URI_BYTES
+        if len(address) > limit or len(uris.normalise(address)) > limit:
+            raise ValueError(f"An address cannot be longer than {limit:,} bytes.")
+        if info.field_name == "uri_template":
+            Template(address)
+        elif "{" in address:
+            raise ValueError("A resource's URI has no variables. Add a resource template instead.")
+        else:
+            uris.check(address)
+        return address
+
+    @field_validator("version", mode="before")
+    @classmethod
+    def _check_version(cls, label: Any) -> Any:
+        if isinstance(label, float):
+            raise ValueError('Put the version in quotes: as a number, "2.10" would be 2.1.')
+        return str(label) if type(label) is int else label
+
+    @field_validator("type")
+    @classmethod
+    def _check_type(cls, name: str) -> str:
+        if registry.find(name) is not None:
+            return name
+        if name in registry.BUILT_IN:
+            module = registry.missing_module(name)
+            raise ValueError(f'The type "{name}" needs {module}, which is not installed.')
+        raise ValueError(
+            f'There is no type "{name}". Use one of: {", ".join(registry.handlers())}.'
+        )
+
+    @field_validator("config")
+    @classmethod
+    def _check_config(cls, value: Any, info: ValidationInfo) -> Any:
+        if (handler := registry.find(info.data.get("type", ""))) is None:
+            return value
+        # A misspelt key from outside is an error. One in our tables is from an older Config.
+        extra = (
+            None if info.context == STORED else handler.Config.model_config.get("extra", "forbid")
+        )
+        config = handler.Config.model_validate(value, context=info.context, extra=extra)
+        check_storable(_dump(config))
+        return config
+
+    @classmethod
+    def of(cls, entry: Entry, version: Version | None = None) -> Self:
+        """An entry's draft, or one of its versions. Raises if its type no longer accepts it."""
+        return cls.model_validate(stored_json(entry, version), context=STORED)
+
+    @property
+    def address(self) -> str:
+        """The URI or the URI template."""
+        return self.uri or self.uri_template or ""
+
+    @cached_property
+    def template(self) -> Template | None:
+        """The parsed template, or None for a resource."""
+        return Template(self.uri_template) if self.uri_template else None
+
+    @property
+    def handler(self) -> ResourceHandler:
+        """The handler of this entry."""
+        handler = registry.serving(self.type, self.address) or registry.find(self.type)
+        assert handler is not None
+        return handler
+
+    @property
+    def file(self) -> File | None:
+        """The upload in the config, if it has one."""
+        names = file_fields(self.config.__class__)
+        return getattr(self.config, names[0]) if names else None
+
+    def to_json(self, *, portable: bool = False) -> dict[str, Any]:
+        """The definition as in a catalogue file. ``portable`` includes an upload's content."""
+        data = self.model_dump(
+            mode="json", by_alias=True, exclude_defaults=True, exclude={"config"}
+        )
+        data = {key: value for key, value in data.items() if value != {}}
+        return data | {"config": _dump(self.config, PORTABLE if portable else None)}
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """The values of ``COLUMNS``. Equal definitions have the same ``digest``."""
+        data = self.to_json()
+        values = {column: data.get(key, empty) for column, key, empty in _COLUMNS}
+        values["config"] = data["config"]
+        digest = hashlib.sha256(orjson.dumps(values, option=orjson.OPT_SORT_KEYS)).hexdigest()
+        return values | {"digest": digest, "upload_id": self.file and self.file.sha256}
+
+
+def stored_json(entry: Entry, version: Version | None = None) -> dict[str, Any]:
+    """An entry's draft or a version under its JSON names, even if its type is gone."""
+    row = version or entry
+    address = "uriTemplate" if entry.kind == Entry.Kind.TEMPLATE else "uri"
+    data = {
+        key: value for column, key, empty in _COLUMNS if (value := getattr(row, column)) != empty
+    }
+    return {address: entry.address, **data, "config": row.config}
+
+
+def _dump(config: BaseModel, context: Any = None) -> dict[str, Any]:
+    return config.model_dump(mode="json", by_alias=True, context=context, round_trip=True)
