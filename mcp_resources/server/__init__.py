@@ -1,0 +1,1 @@
+"""The dispatcher, and one function per MCP method."""

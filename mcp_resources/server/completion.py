@@ -1,0 +1,68 @@
+"""``completion/complete``."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from mcp_resources.catalogue.views import whole
+from mcp_resources.exceptions import InvalidParams
+from mcp_resources.protocol import templates
+from mcp_resources.server import params
+from mcp_resources.server.clients import Request, Result
+
+# The specification's limit, and how many more are looked at to give a total.
+MAX_VALUES = 100
+MAX_CANDIDATES = 1000
+
+
+async def complete(request: Request) -> Result:
+    """Values for a variable that the user is typing."""
+    ref = params.required(request.params, "ref", dict)
+    argument = params.required(request.params, "argument", dict)
+    name, typed = params.required(argument, "name", str), params.required(argument, "value", str)
+    context = params.optional(request.params, "context", dict) or {}
+    known = params.optional(context, "arguments", dict) or {}
+    for key in known:
+        params.required(known, key, str)
+    if ref.get("type") != "ref/resource":
+        raise InvalidParams('"ref" must have the type "ref/resource".')
+    address = params.uri(request, ref.get("uri"))
+    values, exhausted = await _for_template(
+        request, address, name, params.uri(request, typed), known
+    )
+    completion: dict[str, Any] = {
+        "values": values[:MAX_VALUES],
+        "hasMore": len(values) > MAX_VALUES or not exhausted,
+    }
+    if exhausted:
+        completion["total"] = len(values)
+    return {"completion": completion}
+
+
+def candidates(values: Iterable[Any] | None) -> list[str]:
+    """What a completer gave, as distinct strings, and no more than are looked at."""
+    return list(dict.fromkeys(map(str, islice(values or (), MAX_CANDIDATES))))
+
+
+async def _for_template(
+    request: Request, address: str, name: str, typed: str, known: dict[str, str]
+) -> tuple[list[str], bool]:
+    view = request.view()
+    entry = view.snapshot.addresses.templates.get(templates.normalise(address))
+    if entry is None or entry.template is None or not view.sees(entry):
+        if view.find(address) is not None:
+            return [], True
+        raise InvalidParams(f"There is no resource template {address}.")
+    template = entry.template
+    if name not in template.variables:
+        raise InvalidParams(f"The template's variables are: {', '.join(template.variables)}.")
+    target, reader = whole(entry), request.site.reader
+    given = {key: value for key, value in known.items() if key in template.variables}
+    target.params = dict(given)
+    ctx = await reader.context(target, request)
+    values = await reader.hook(ctx, "complete", candidates, name, typed)
+    view = request.view()
+    # With a variable still open there is no URI yet, so a stand-in shows who would win it.
+    stand_ins = dict.fromkeys(template.required, "_") | {k: v for k, v in given.items() if v}
+    ours = [v for v in values if view.owns(entry, template.expand(stand_ins | {name: v}))]
+    return ours, len(values) < MAX_CANDIDATES

@@ -1,0 +1,193 @@
+"""From a message to its reply, for every transport and revision.
+
+A method returns its result at once when it has nothing to wait for, and a coroutine when it
+has. So a warm request costs no task, and there is still one path.
+"""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from mcp_resources import threads
+from mcp_resources.catalogue.calls import crash
+from mcp_resources.exceptions import Crash, InvalidParams, NotFound, ReadError
+from mcp_resources.protocol import errors, jsonrpc
+from mcp_resources.protocol.errors import RpcError
+from mcp_resources.protocol.jsonrpc import Malformed, Message, RequestId
+from mcp_resources.protocol.revisions import SERVER_INFO_KEY, Revision
+from mcp_resources.server import envelopes, methods
+from mcp_resources.server.clients import Client, Later, Request, Result
+from mcp_resources.server.site import unavailable
+
+_NOTHING: Message = {}
+
+
+class ErrorReply(bytes):
+    """An encoded error that still knows its cause, for the HTTP status."""
+
+    error: RpcError
+
+
+@dataclass(slots=True)
+class Pending:
+    """Work to await for the reply. The transport gives it a task, or closes it."""
+
+    id: RequestId | None
+    work: Coroutine[Any, Any, bytes | None]
+    inner: Coroutine[Any, Any, Any] | None = None
+    method: str = ""
+
+    async def run_cancellably(
+        self, running: dict[Any, asyncio.Task[bytes | None]], key: Any
+    ) -> bytes | None:
+        """The reply, or None if the task that is under ``key`` meanwhile gets cancelled."""
+        task = running[key] = asyncio.create_task(self.work)
+        task.add_done_callback(lambda _: self.close())
+        try:
+            return await task
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if caller is None or caller.cancelling():
+                raise
+            return None
+        finally:
+            if running.get(key) is task:
+                del running[key]
+
+    def close(self) -> None:
+        """Release work that may never have been started."""
+        self.work.close()
+        if self.inner is not None:
+            self.inner.close()
+
+
+Outcome = bytes | Pending | None
+
+
+def handle(client: Client, data: bytes, now: float) -> Outcome:
+    """The outcome of one inbound message or batch. It never raises."""
+    try:
+        message = jsonrpc.parse(data, client.site.settings.MAX_MESSAGE_DEPTH)
+    except RpcError as error:
+        return error_reply(None, error, client.revision)
+    if type(message) is not list:
+        return _dispatch(client, message, now)
+    if client.revision is None or not client.revision.batches:
+        reason = "batches exist only in the revision 2025-03-26"
+    elif not 0 < len(message) <= client.site.settings.MAX_QUEUED:
+        reason = f"a batch holds from 1 to {client.site.settings.MAX_QUEUED} messages"
+    else:
+        return Pending(None, _batch(client, message))
+    return error_reply(None, Malformed(reason), client.revision)
+
+
+def error_reply(id: RequestId | None, error: RpcError, revision: Revision | None) -> ErrorReply:
+    """The reply that carries an error."""
+    reply = ErrorReply(jsonrpc.error(id, error, revision))
+    reply.error = error
+    return reply
+
+
+def _dispatch(client: Client, message: Any, now: float) -> Outcome:
+    id = request = None
+    try:
+        id = jsonrpc.check(message).get("id")
+        name = message.get("method")
+        params = message.get("params") or _NOTHING
+        if id is None or name is None:
+            return _one_way(client, message, params)
+        client.spend(now)
+        if client.trouble is not None:
+            return error_reply(id, client.trouble, client.revision)
+        request = envelopes.open_request(client, id, name, params)
+        result = methods.find(request)(request)
+        if isinstance(result, bytes | dict):
+            return _reply(request, result)
+        return Pending(id, _reply_later(request, result), result, name)
+    except Exception as error:
+        return error_reply(jsonrpc.request_id(message), _explain(error, request), client.revision)
+
+
+def _one_way(client: Client, message: Message, params: Message) -> Outcome:
+    """Take a notification or a response. One that we do not know is ignored."""
+    work = None
+    if "method" not in message:
+        if (id := jsonrpc.request_id(message)) is not None:
+            work = client.answered(id, message)
+    elif message["method"] == "notifications/cancelled":
+        id = jsonrpc.request_id(params, "requestId")
+        if id is not None:
+            work = client.cancel(id)
+    return Pending(None, _relay(client, work), work) if work else None
+
+
+async def _relay(client: Client, work: Coroutine[Any, Any, None]) -> bytes | None:
+    try:
+        await work
+    except Exception as error:
+        return error_reply(None, _explain(error, None), client.revision)
+    return None
+
+
+def _reply(request: Request, result: Result) -> bytes:
+    identity = request.site.identity
+    if isinstance(result, bytes):
+        stamp = identity.stamp if request.revision.stateless else b""
+        return jsonrpc.result(request.id, result, stamp)
+    if request.revision.stateless:
+        meta = {SERVER_INFO_KEY: identity.brief, **result.get("_meta", {})}
+        result = {"resultType": "complete", **result, "_meta": meta}
+    return jsonrpc.result(request.id, orjson.dumps(result)[1:-1])
+
+
+async def _reply_later(request: Request, later: Later) -> bytes:
+    try:
+        return _reply(request, await later)
+    except Exception as error:
+        return error_reply(request.id, _explain(error, request), request.revision)
+    finally:
+        request.done = True
+
+
+async def _batch(client: Client, messages: list[Any]) -> bytes | None:
+    replies: list[bytes] = []
+    room = limit = 2 * client.site.settings.MAX_CONTENT_BYTES
+    for message in messages:
+        id = jsonrpc.request_id(message)
+        outcome: Outcome
+        if id is not None and message.get("method") == "initialize":
+            outcome = error_reply(id, Malformed("initialize cannot be in a batch", id), None)
+        elif id is not None and "method" in message and room < 0:
+            refusal = errors.Refusal(413, f"The batch's replies are over {limit:,} bytes.")
+            outcome = error_reply(id, refusal, None)
+        else:
+            outcome = _dispatch(client, message, time.monotonic())
+        if isinstance(outcome, Pending):
+            outcome = await client.perform(outcome)
+        if outcome is not None:
+            replies.append(outcome)
+            room -= len(outcome)
+    return b"[%b]" % b",".join(replies) if replies else None
+
+
+def _explain(error: Exception, request: Request | None) -> RpcError:
+    """The error that a client gets for an exception."""
+    if isinstance(error, RpcError):
+        return error
+    if isinstance(error, NotFound) and request is not None:
+        if not isinstance(uri := request.params.get("uri"), str):
+            return RpcError(errors.INVALID_PARAMS, "Not found")
+        code = errors.INVALID_PARAMS if request.revision.stateless else errors.RESOURCE_NOT_FOUND
+        return RpcError(code, "Resource not found", {"uri": uri})
+    if isinstance(error, InvalidParams):
+        return RpcError(errors.INVALID_PARAMS, str(error))
+    if isinstance(error, threads.DATABASE_ERRORS):
+        return unavailable()
+    if not isinstance(error, ReadError):
+        error = crash(error)
+    data = {"errorId": error.error_id} if isinstance(error, Crash) else None
+    return RpcError(errors.INTERNAL_ERROR, str(error), data)

@@ -1,0 +1,1 @@
+"""The ways in for MCP clients. They translate, and decide nothing."""

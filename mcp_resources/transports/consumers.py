@@ -1,0 +1,59 @@
+"""What the HTTP and websocket consumers share."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from channels.consumer import AsyncConsumer
+
+from mcp_resources.auth import challenges, origins
+from mcp_resources.protocol.errors import RpcError
+
+Scope = dict[str, Any]
+Receive = Callable[[], Awaitable[dict[str, Any]]]
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+Application = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+JSON = (b"content-type", b"application/json")
+
+
+class McpConsumer(AsyncConsumer):
+    """A Channels consumer that reads its own messages.
+
+    The stock loop makes a task and a thread hop for each message, and opens a channel for each
+    connection. That is two thirds of a request's cost, for housekeeping that we do where a query
+    really runs, and for a layer that each process listens to once.
+    """
+
+    scope: Any
+    base_send: Any
+    cors: origins.Headers = ()
+
+    def __init__(self, slug: str | None = None) -> None:
+        self.slug = slug
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        self.scope = scope
+        self.base_send = send
+        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        client = scope.get("client")
+        self.address: str | None = client[0] if client else None
+        await self.serve(receive)
+
+    async def serve(self, receive: Receive) -> None:
+        """Serve the request or the socket to its end."""
+        raise NotImplementedError
+
+    async def respond(
+        self, status: int, body: bytes, headers: origins.Headers = (), kind: str = "http"
+    ) -> None:
+        """Send a whole HTTP response."""
+        length = (b"content-length", b"%d" % len(body))
+        fields = (JSON, length, *headers, *self.cors) if body else (length, *headers, *self.cors)
+        await self.base_send(
+            {"type": kind + ".response.start", "status": status, "headers": fields}
+        )
+        await self.base_send({"type": kind + ".response.body", "body": body})
+
+    def advice(self, error: RpcError) -> origins.Headers:
+        """The headers that go with an error."""
+        return challenges.advice(error, self.headers)

@@ -1,0 +1,221 @@
+"""MCP over Streamable HTTP."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from mcp_resources import threads
+from mcp_resources.auth import origins, proofs
+from mcp_resources.protocol import jsonrpc
+from mcp_resources.protocol.errors import Refusal, RpcError
+from mcp_resources.protocol.jsonrpc import Message
+from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
+from mcp_resources.server import site as sites
+from mcp_resources.server.dispatch import ErrorReply, Pending, error_reply, handle
+from mcp_resources.server.exchanges import Exchange
+from mcp_resources.transports import headers
+from mcp_resources.transports.consumers import McpConsumer, Receive, Send
+
+KEEP_ALIVE_SECONDS = 15
+
+_STREAM = (
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-store"),
+    (b"x-accel-buffering", b"no"),
+)
+_GONE = Refusal(499, "The client has gone.")
+
+
+class _Response(Exchange):
+    """Becomes a stream of events if something has to be sent before the reply."""
+
+    send: Send
+    extra: origins.Headers = ()
+    streaming = False
+
+    def is_stateless(self) -> bool:
+        return self.revision is None or self.revision.stateless
+
+    def check_envelope(self, method: str, params: Message, version: str) -> None:
+        headers.check_mirrors(self.headers, method, params, version)
+
+    async def open(self) -> None:
+        if not self.streaming:
+            self.streaming = True
+            fields = (*_STREAM, *self.extra)
+            await self.send({"type": "http.response.start", "status": 200, "headers": fields})
+
+    async def emit(self, chunk: bytes, more: bool = True) -> None:
+        await self.open()
+        await self.send({"type": "http.response.body", "body": chunk, "more_body": more})
+
+    async def write(self, data: bytes) -> None:
+        # An empty message is a comment, which keeps proxies from closing a quiet stream.
+        await self.emit(b"event: message\ndata: %b\n\n" % data if data else b":\n\n")
+
+
+class HttpConsumer(McpConsumer):
+    """Serves one request. One that has nothing to wait for makes no task and no query."""
+
+    async def serve(self, receive: Receive) -> None:
+        response = None
+        try:
+            if len(self.headers) != len(self.scope["headers"]):
+                self.headers = headers.merge_repeated(self.scope["headers"])
+            self.cors = origins.admit(self.headers)
+            method = self.scope["method"]
+            if method == "OPTIONS":
+                await self.respond(204, b"", origins.preflight(self.headers))
+                return
+            site, now = sites.current(), time.monotonic()
+            proof = proofs.identify(self.headers, self.scope.get("scheme") == "https")
+            grant = site.grants.find(proof, now)
+            if grant is None or now >= site.follower.good_until:
+                grant = await site.admit(proof, self.address)
+            if self.slug is not None:
+                site.view(grant.principal, self.slug)
+            response = _Response(site, grant, self.slug, self.headers, self.address)
+            response.send, response.extra = self.base_send, self.cors
+            if method == "POST":
+                await self._post(response, receive)
+            else:
+                await self._get(response, receive, method)
+        except RpcError as error:
+            if error is not _GONE:
+                reply = error_reply(None, error, response.revision if response else None)
+                await self.respond(error.status, reply, self.advice(error))
+
+    def _negotiate(self, response: _Response) -> bool:
+        """Settle the revision and the session. Returns whether the client takes JSON."""
+        given = self.headers
+        takes_json, response.can_push = headers.accepted(
+            given.get(b"accept"), given.get(b"content-type")
+        )
+        version = given.get(headers.VERSION)
+        revision = HTTP_DEFAULT if version is None else headers.REVISION_BY_HEADER.get(version)
+        response.revision = revision
+        if revision is not None and not revision.stateless and headers.SESSION in given:
+            response.join(given[headers.SESSION])
+        return takes_json
+
+    async def _post(self, response: _Response, receive: Receive) -> None:
+        takes_json = self._negotiate(response)
+        limit = response.site.settings.MAX_MESSAGE_BYTES
+        length = self.headers.get(b"content-length", b"")
+        if length.isdigit() and (len(length) > 18 or int(length) > limit):
+            raise jsonrpc.too_large(limit)
+        event = await receive()
+        body = event.get("body", b"")
+        if event.get("more_body") or event["type"] != "http.request" or len(body) > limit:
+            body = await _rest_of_body(event, receive, limit)
+            await response.refresh()
+        reply = handle(response, body, time.monotonic())
+        if isinstance(reply, Pending):
+            reply = await self._await(response, reply, receive)
+        if response.new_session is not None:
+            self.cors = response.extra = (*self.cors, (headers.SESSION, response.new_session))
+        error = reply.error if type(reply) is ErrorReply else None
+        if response.streaming:
+            await _close(response, reply)
+        elif reply is None:
+            await self.respond(202, b"")
+        elif error is not None and error.status != 200:
+            await self.respond(error.status, reply, self.advice(error))
+        elif takes_json:
+            await self.respond(200, reply)
+        else:
+            await _close(response, reply)
+
+    async def _await(self, response: _Response, pending: Pending, receive: Receive) -> bytes | None:
+        reply = None
+
+        async def perform() -> None:
+            nonlocal reply
+            reply = await response.perform(pending)
+            await response.outbox.flush()
+
+        # Before 2026-07-28 a lost connection cancels nothing: the client may only be cut off.
+        watched = receive if response.is_stateless() else None
+        try:
+            await _hold(response, perform(), watched)
+        finally:
+            pending.close()
+        if response.ending is not None:
+            return error_reply(pending.id, response.ending, response.revision)
+        if reply is None and pending.id is not None and response.can_push:
+            # A cancelled request gets no response, so its stream just ends.
+            await response.open()
+        return reply
+
+    async def _get(self, response: _Response, receive: Receive, method: str) -> None:
+        if method == "GET":
+            self._negotiate(response)
+        if response.session is None:
+            newest = next(iter(REVISIONS))
+            raise Refusal(
+                405,
+                f"POST a JSON-RPC message. Only a session from before {newest} has a GET stream, "
+                "and a session needs no DELETE.",
+            )
+        if not response.can_push:
+            raise Refusal(406, "A GET opens a stream: accept text/event-stream.")
+        response.spend(time.monotonic())
+        try:
+            await _hold(response, response.stream(response.write(b"")), receive)
+        except threads.DATABASE_ERRORS:
+            raise sites.unavailable() from None
+        await _close(response, None)
+
+
+async def _rest_of_body(event: dict[str, Any], receive: Receive, limit: int) -> bytes:
+    body = bytearray()
+    while event["type"] == "http.request":
+        body += event.get("body", b"")
+        if len(body) > limit:
+            raise jsonrpc.too_large(limit)
+        if not event.get("more_body"):
+            return bytes(body)
+        event = await receive()
+    raise _GONE.with_traceback(None)
+
+
+async def _hold(
+    response: _Response, work: Coroutine[Any, Any, None], receive: Receive | None
+) -> None:
+    """Run work that may take long: keep a stream alive, and end if the client leaves."""
+    loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
+
+    def keep_alive() -> None:
+        nonlocal timer
+        timer = loop.call_later(KEEP_ALIVE_SECONDS, keep_alive)
+        if response.streaming:
+            response.outbox.put(b"")
+
+    async def watch(receive: Receive) -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        response.refused(_GONE)
+
+    timer = loop.call_later(KEEP_ALIVE_SECONDS, keep_alive)
+    watcher = receive and asyncio.create_task(watch(receive))
+    try:
+        await response.hold(work)
+    finally:
+        timer.cancel()
+        response.outbox.close()
+        if watcher:
+            watcher.cancel()
+    if response.ending is _GONE:
+        raise _GONE.with_traceback(None)
+
+
+async def _close(response: _Response, reply: bytes | None) -> None:
+    # A client that has stopped reading would hold these sends for ever.
+    with suppress(OSError):
+        async with asyncio.timeout(1 if response.ending else None):
+            if reply is not None:
+                await response.write(reply)
+            await response.emit(b"", more=False)

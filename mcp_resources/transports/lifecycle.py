@@ -1,0 +1,85 @@
+"""A serving process's start, health and graceful end."""
+
+import asyncio
+import signal
+import threading
+import time
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+import orjson
+
+from mcp_resources.server import site as sites
+from mcp_resources.transports.consumers import Application, McpConsumer, Receive, Scope, Send
+
+
+class HealthConsumer(McpConsumer):
+    """``live`` says that the process answers, and ``ready`` that it can serve.
+
+    Probes send an address as their ``Host`` and no credentials, so neither is checked.
+    """
+
+    async def serve(self, receive: Receive) -> None:
+        site, status = sites.current(), "ok"
+        if self.slug == "ready":
+            if time.monotonic() >= site.follower.good_until:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(site.follower.catch_up(), 1)
+            if site.closing:
+                status = "shutting down"
+            elif time.monotonic() >= site.follower.good_until:
+                status = "waiting for the database"
+        body = orjson.dumps({"status": status})
+        await self.respond(200 if status == "ok" else 503, body, ((b"cache-control", b"no-store"),))
+
+
+def drain_on_signal() -> None:
+    """End our streams when the server is told to stop.
+
+    A server waits for open responses before it sends the lifespan's shutdown, and ASGI has no
+    earlier event. So this runs ahead of the server's own signal handlers.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return
+    site, loop = sites.current(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if callable(previous := signal.getsignal(number)):
+
+            def handler(number: int, frame: FrameType | None, previous: Any = previous) -> None:
+                if not loop.is_closed():
+                    loop.call_soon_threadsafe(site.drain)
+                previous(number, frame)
+
+            signal.signal(number, handler)
+
+
+async def lifespan(app: Application, scope: Scope, receive: Receive, send: Send) -> None:
+    """Load the catalogue on start-up and stop on shutdown, beside the app's own lifespan."""
+    startup = [await receive()]
+    answered = False
+    sites.current()
+
+    async def relay_event() -> dict[str, Any]:
+        if startup:
+            return startup.pop()
+        event = await receive()
+        await sites.stop()
+        return event
+
+    async def relay_answer(message: dict[str, Any]) -> None:
+        nonlocal answered
+        answered = True
+        await send(message)
+
+    try:
+        await app(scope, relay_event, relay_answer)
+    except Exception:
+        # Raising before any answer is how Django and Channels say that they have no lifespan.
+        if answered:
+            raise
+    if not answered:
+        startup.clear()
+        await send({"type": "lifespan.startup.complete"})
+        await relay_event()
+        await send({"type": "lifespan.shutdown.complete"})

@@ -1,0 +1,92 @@
+"""MCP over a websocket: one JSON-RPC message per text frame."""
+
+import asyncio
+from contextlib import suppress
+from urllib.parse import parse_qs
+
+from mcp_resources import threads
+from mcp_resources.auth import origins, proofs, tickets
+from mcp_resources.auth.grants import Grant
+from mcp_resources.protocol import jsonrpc
+from mcp_resources.protocol.errors import Refusal, RpcError
+from mcp_resources.server import site as sites
+from mcp_resources.server.connections import Connection
+from mcp_resources.transports.consumers import McpConsumer, Receive, Send
+
+SUBPROTOCOL = "mcp"
+POLICY_VIOLATION = 1008
+MESSAGE_TOO_BIG = 1009
+
+
+class _Socket(Connection):
+    send: Send
+
+    async def write(self, data: bytes) -> None:
+        if self.ending is None:
+            await self.send({"type": "websocket.send", "text": data.decode()})
+
+
+class WebsocketConsumer(McpConsumer):
+    """Authenticates the handshake, then hands each frame to the dispatcher."""
+
+    async def serve(self, receive: Receive) -> None:
+        await receive()
+        site = sites.current()
+        try:
+            grant = await self._admit(site)
+        except RpcError as error:
+            await self._refuse(error)
+            return
+        offered = SUBPROTOCOL in self.scope.get("subprotocols", ())
+        accept = {"type": "websocket.accept", "subprotocol": SUBPROTOCOL if offered else None}
+        await self.base_send(accept)
+        socket = _Socket(site, grant, self.slug, self.headers, self.address)
+        socket.send = self.base_send
+        limit = site.settings.MAX_MESSAGE_BYTES
+
+        async def read() -> bytes | None:
+            while (event := await receive())["type"] == "websocket.receive":
+                if (text := event.get("text")) is None:
+                    error = jsonrpc.Malformed("it must be in a text frame")
+                    await socket.write(jsonrpc.error(None, error, socket.revision))
+                elif len(data := text.encode()) <= limit:
+                    return bytes(data)
+                else:
+                    socket.ending = jsonrpc.too_large(limit)
+                    break
+            return None
+
+        await socket.serve(read, finish=False)
+        if (ending := socket.ending) is not None:
+            code = MESSAGE_TOO_BIG if ending.status == 413 else POLICY_VIOLATION
+            reason = ending.message.encode()[:123].decode(errors="ignore")
+            # A client that has stopped reading would hold this send for ever.
+            with suppress(OSError):
+                async with asyncio.timeout(1):
+                    await self.base_send(
+                        {"type": "websocket.close", "code": code, "reason": reason}
+                    )
+
+    async def _admit(self, site: sites.Site) -> Grant:
+        origins.admit(self.headers)
+        proof: proofs.Proof | None
+        proof = proofs.identify(self.headers, self.scope.get("scheme") == "wss")
+        query = parse_qs(self.scope.get("query_string", b"").decode("latin-1"), True)
+        if "ticket" in query:
+            site.count_guess(self.address)
+            try:
+                proof = await threads.query(tickets.redeem, query["ticket"][0], lane="auth")
+            except threads.DATABASE_ERRORS:
+                raise sites.unavailable() from None
+        grant = await site.admit(proof, self.address)
+        site.view(grant.principal, self.slug)
+        if site.closing:
+            raise Refusal(503, "The server is shutting down.")
+        return grant
+
+    async def _refuse(self, error: RpcError) -> None:
+        if "websocket.http.response" in (self.scope.get("extensions") or ()):
+            body = jsonrpc.error(None, error)
+            await self.respond(error.status, body, self.advice(error), "websocket.http")
+        else:
+            await self.base_send({"type": "websocket.close"})

@@ -1,0 +1,85 @@
+"""Fixtures that the whole suite shares."""
+
+import os
+
+import pytest
+
+from tests.support.clients import REVISIONS, STATELESS, TRANSPORTS
+from tests.support.servers import ThreadServer
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI everything is installed, so a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def _thread_server():
+    server = ThreadServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def server(_thread_server, transactional_db, settings):
+    """The site on a port. It reads its settings at the test's first MCP request."""
+    _thread_server.reset()
+    yield _thread_server
+    _thread_server.reset()
+
+
+@pytest.fixture
+def configure(settings):
+    """Set keys of ``MCP_RESOURCES``. Call it before the first MCP request."""
+
+    def configure(**keys):
+        settings.MCP_RESOURCES = {**settings.MCP_RESOURCES, **keys}
+
+    return configure
+
+
+@pytest.fixture
+def dial(server):
+    """Connect a client: by default over a websocket, stateless, with a new token."""
+    from tests.support import catalogue
+
+    clients = []
+
+    def dial(token="new", transport="websocket", revision=STATELESS, to=server, **options):
+        token = catalogue.token() if token == "new" else token
+        clients.append(TRANSPORTS[transport](to, token, revision, **options))
+        return clients[-1].shake_hands()
+
+    yield dial
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture(params=TRANSPORTS)
+def transport(request):
+    return request.param
+
+
+@pytest.fixture(params=REVISIONS)
+def revision(request):
+    return request.param
+
+
+@pytest.fixture
+def dial_each(dial, transport, revision):
+    """Like ``dial``, and runs the test over every transport and revision."""
+    return lambda token="new", **options: dial(token, transport, revision, **options)
+
+
+@pytest.fixture
+def types(monkeypatch):
+    """``register``, for types that last as long as the test."""
+    from mcp_resources.handlers import registry
+
+    registry.handlers()
+    monkeypatch.setattr(registry, "_handlers", dict(registry._handlers))
+    return registry.register
