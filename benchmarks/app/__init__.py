@@ -1,0 +1,1 @@
+"""The site that the benchmarks run: ``project`` with a few handlers of its own."""

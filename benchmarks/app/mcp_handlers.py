@@ -1,0 +1,16 @@
+"""Handlers as a site would write them. The peers have the same functions."""
+
+from benchmarks import corpus
+from mcp_resources import ReadContext, ResourceHandler, register
+
+
+@register("bench-sync")
+class SyncHandler(ResourceHandler):
+    def read(self, ctx: ReadContext) -> str:
+        return corpus.page(ctx.params["name"])
+
+
+@register("bench-async")
+class AsyncHandler(ResourceHandler):
+    async def read(self, ctx: ReadContext) -> str:
+        return corpus.page(ctx.params["name"])
