@@ -94,10 +94,10 @@ class Addresses:
         A template's handler gets decoded variables, so ``docs://hr%2Fpay`` and ``docs://hr/pay``
         reach the same thing. An entry that hides one has to hide the other.
         """
-        spellings = {uris.fold(uri)}
+        spellings = [uris.fold(uri)]
         if "?" in uri or "#" in uri:
             # Matching ignores the order of a query, unknown names in it, and a fragment.
-            spellings.add(uris.fold(match.template.expand(match.params)))
+            spellings.append(uris.fold(match.template.expand(match.params)))
         rivals: list[LiveEntry] = []
         for spelling in spellings:
             if spelling in self._folded:

@@ -15,6 +15,7 @@ from mcp_resources.handlers.content import CacheHint, Content, Contents
 from mcp_resources.handlers.context import ReadContext
 
 _PRIVATE = CacheHint()
+_BINARY = (bytes, bytearray, memoryview)
 
 
 @dataclass(slots=True)
@@ -23,6 +24,7 @@ class Reading:
 
     parts: list[tuple[bytes | None, bytes, bytes]]
     size: int
+    """The contents' bytes, before encoding."""
     hint: CacheHint
     expires: float | None = None
 
@@ -52,36 +54,41 @@ class Reading:
 def encode(ctx: ReadContext, result: Any) -> Reading:
     """Encode the result of ``read``. None, or no contents, is not found."""
     hint = None
-    if isinstance(result, Contents):
-        result, hint = list(result.items), result.cache
-        if not result:
-            raise NotFound
-    elif result is None:
-        raise NotFound
-    elif not (type(result) is list and result and isinstance(result[0], Content)):
-        result = (result,)
-    parts, size = [], 0
-    for item in result:
-        uri = meta = None
-        mime_type = ctx.binding.mime_type
-        if isinstance(item, Content):
-            item, uri, meta, mime_type = item.data, item.uri, item.meta, item.mime_type or mime_type
-        if isinstance(item, bytes | bytearray | memoryview):
-            size += len(item)
-            ctx.check_size(size)
-            mime_type = mime_type or "application/octet-stream"
-            body = b',"mimeType":%b,"blob":"%b"' % (orjson.dumps(mime_type), base64.b64encode(item))
+    parts: list[tuple[bytes | None, bytes, bytes]]
+    if type(result) is str:
+        body, size = _body(ctx, result, ctx.binding.mime_type, 0)
+        parts = [(None, body, b"")]
+    else:
+        if isinstance(result, Contents):
+            items, hint = list(result.items), result.cache
+        elif type(result) is list and result and isinstance(result[0], Content):
+            items = result
         else:
-            if not isinstance(item, str | Promise):
-                item, mime_type = json_text(item), mime_type or "application/json"
-            text = str(item)
-            size += len(text) if text.isascii() else len(text.encode())
-            ctx.check_size(size)
-            mime_type = mime_type or "text/plain"
-            body = b',"mimeType":%b,"text":%b' % (orjson.dumps(mime_type), orjson.dumps(text))
-        meta_json = b',"_meta":' + json_text(dict(meta)).encode() if meta else b""
-        parts.append((orjson.dumps(uri) if uri else None, body, meta_json))
+            items = [] if result is None else [result]
+        if not items:
+            raise NotFound
+        parts, size = [], 0
+        for item in items:
+            each = item if isinstance(item, Content) else Content(item)
+            body, size = _body(ctx, each.data, each.mime_type or ctx.binding.mime_type, size)
+            meta = b',"_meta":' + json_text(dict(each.meta)).encode() if each.meta else b""
+            parts.append((orjson.dumps(each.uri) if each.uri else None, body, meta))
     return Reading(parts, size, _PRIVATE if ctx.asked else hint or _policy(ctx))
+
+
+def _body(ctx: ReadContext, data: Any, mime_type: str | None, size: int) -> tuple[bytes, int]:
+    """One content's members, and the size of the read so far, which is checked first."""
+    if not isinstance(data, str):
+        if isinstance(data, _BINARY):
+            ctx.check_size(size := size + len(data))
+            declared = orjson.dumps(mime_type or "application/octet-stream")
+            return b',"mimeType":%b,"blob":"%b"' % (declared, base64.b64encode(data)), size
+        if not isinstance(data, Promise):
+            data, mime_type = json_text(data), mime_type or "application/json"
+        data = str(data)
+    ctx.check_size(size := size + (len(data) if data.isascii() else len(data.encode())))
+    declared = orjson.dumps(mime_type or "text/plain")
+    return b',"mimeType":%b,"text":%b' % (declared, orjson.dumps(data)), size
 
 
 def json_text(value: Any) -> str:

@@ -64,7 +64,7 @@ class View:
             entry = addresses.exact.get(uri)
         if entry is None:
             match = addresses.match(uri)
-            if match is None or "%00" in uri or not uris.is_utf8(uri):
+            if match is None or ("%" in uri and not uris.is_text(uri)):
                 return None
             template, entry, params = match
             if "" in params.values() and any(params.get(name) == "" for name in template.required):

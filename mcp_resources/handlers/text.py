@@ -32,16 +32,18 @@ class TextHandler(ResourceHandler):
             default={}, description="For a template: the values that clients suggest."
         )
 
+    def load(self, config: Config) -> list[str]:
+        """Text, placeholder, name, text, and so on."""
+        return _PLACEHOLDER.split(config.text) if "{{" in config.text else [config.text]
+
     def read(self, ctx: ReadContext) -> str:
-        text: str = ctx.config.text
         if (template := ctx.binding.template) is None:
-            return text
-        # Text, placeholder, name, text, and so on.
-        parts = _PLACEHOLDER.split(text)
+            return str(ctx.config.text)
+        parts, params = ctx.binding.loaded.copy(), ctx.params
         for index in range(1, len(parts), 3):
             name, parts[index + 1] = parts[index + 1], ""
-            if name in ctx.params or name in template.variables:
-                value = ctx.params.get(name, "")
+            if name in params or name in template.variables:
+                value = params.get(name, "")
                 parts[index] = value if isinstance(value, str) else "/".join(value)
         ctx.check_size(sum(map(len, parts)))
         return "".join(parts)

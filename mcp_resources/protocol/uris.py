@@ -58,10 +58,9 @@ def fold(uri: str) -> str:
     return scheme + colon + slashes + posixpath.normpath("/" + path)[1:]
 
 
-def is_utf8(uri: str) -> bool:
-    """Whether a URI's escapes decode to text. If not, two URIs could give one value."""
+def is_text(uri: str) -> bool:
+    """Whether a URI's escapes decode to text with no NUL, as a variable's value must."""
     try:
-        unquote(uri, errors="strict")
+        return "\x00" not in unquote(uri, errors="strict")
     except UnicodeDecodeError:
         return False
-    return True
