@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,6 +14,9 @@ T = TypeVar("T")
 DATABASE_ERRORS = (InterfaceError, OperationalError)
 """What a query raises when the database is out of reach."""
 
+diverted: ContextVar[Callable[..., Future[Any]] | None] = ContextVar("diverted", default=None)
+"""Takes the place of every pool. The test client runs all work in the test's transaction."""
+
 
 @cache
 def pool(name: str, size: int) -> ThreadPoolExecutor:
@@ -23,6 +26,8 @@ def pool(name: str, size: int) -> ThreadPoolExecutor:
 
 def submit(executor: ThreadPoolExecutor, function: Callable[..., T], *args: Any) -> Future[T]:
     """Run a function on a pool, as Django runs a view: connections are tidied afterwards."""
+    if (elsewhere := diverted.get()) is not None:
+        return elsewhere(function, *args)
     return executor.submit(copy_context().run, _run, function, args)
 
 

@@ -1,0 +1,123 @@
+"""Serve one message inside a test's transaction.
+
+A ``TestCase`` commits nothing, so no other thread can see its rows. The server's own code runs
+on an event loop as usual, and hands all its blocking work back to the test's thread.
+"""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, Future
+from functools import cache
+from queue import SimpleQueue
+from typing import Any
+
+import orjson
+from asgiref.sync import async_to_sync, sync_to_async
+
+from mcp_resources import threads
+from mcp_resources.access import Principal
+from mcp_resources.auth.grants import Grant
+from mcp_resources.protocol.jsonrpc import Message
+from mcp_resources.protocol.revisions import Revision
+from mcp_resources.server import clients
+from mcp_resources.server.dispatch import Pending, handle
+from mcp_resources.server.site import Site
+
+
+class _StillSite(Site):
+    """A site that loads the catalogue once, and so needs no change log."""
+
+    async def load(self) -> None:
+        for service in self._services:
+            service.cancel()
+        self.follower.good_until = math.inf
+        await self._apply(None, await threads.query(self._load, None))
+
+
+class _Caller(clients.Client):
+    heard: list[Message]
+    answer: Callable[[Message], Any]
+
+    async def write(self, data: bytes) -> None:
+        self.heard.append(orjson.loads(data))
+
+    def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
+        """The test has chosen both already."""
+
+    async def log_level(self) -> str:
+        return "debug"
+
+    async def await_answer(self, id: str, question: bytes) -> Message:
+        return {"result": await sync_to_async(self.answer)(orjson.loads(question))}
+
+
+class _Handover(Executor):
+    """Leaves its work for whichever thread takes it."""
+
+    def __init__(self) -> None:
+        self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+
+        def job() -> None:
+            try:
+                future.set_result(function(*args, **kwargs))
+            except Exception as error:
+                future.set_exception(error)
+
+        self.jobs.put(job)
+        return future
+
+
+def serve(
+    message: Message,
+    *,
+    principal: Principal,
+    slug: str | None,
+    headers: Mapping[bytes, bytes],
+    revision: Revision,
+    capabilities: Mapping[str, Any],
+    heard: list[Message],
+    answer: Callable[[Message], Any],
+) -> Message:
+    """The reply to a request. Notifications are added to ``heard``."""
+
+    async def exchange() -> bytes | None:
+        threads.diverted.set(_on_test_thread)
+        site, grant = _StillSite(), Grant(None)
+        await site.load()
+        # A listing may be slow, and a test cannot come back for it.
+        site.children.patience = site.settings.READ_TIMEOUT
+        grant.principal = principal
+        caller = _Caller(site, grant, slug, headers, None)
+        caller.revision, caller.capabilities = revision, capabilities
+        caller.heard, caller.answer = heard, answer
+        outcome = handle(caller, orjson.dumps(message), time.monotonic())
+        reply = await outcome.work if isinstance(outcome, Pending) else outcome
+        await caller.outbox.flush()
+        return reply
+
+    # Called from the loop, async_to_sync runs its coroutine on that loop, and meanwhile runs
+    # each sync_to_async call, and so the async ORM, on this thread.
+    here: Any = _Handover()
+    start = sync_to_async(async_to_sync(exchange), thread_sensitive=False, executor=here)
+    outcome = asyncio.run_coroutine_threadsafe(start(), _loop())
+    here.jobs.get()()
+    reply: Message = orjson.loads(bytes(outcome.result() or b"{}"))
+    return reply
+
+
+def _on_test_thread(function: Callable[..., Any], *args: Any) -> Future[Any]:
+    return asyncio.run_coroutine_threadsafe(sync_to_async(function)(*args), _loop())
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    # One for all tests, as in a server: an async handler may keep a pool that is bound to it.
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="mcp-testing", daemon=True).start()
+    return loop
