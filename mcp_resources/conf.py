@@ -35,6 +35,7 @@ class Settings:
     # The site
     SERVER_INFO: Mapping[str, Any] = field(default_factory=dict)
     INSTRUCTIONS: str = ""
+    BUILT_IN_TOOLS: bool = True
     UPLOAD_STORAGE: str = ""
     HANDLER_CONTEXT: Any = None
     CACHE_HINT: Mapping[str, Any] = field(default_factory=dict)

@@ -8,6 +8,10 @@ class ReadError(Exception):
     """An expected failure, such as a back end that is down. The client gets the message."""
 
 
+class ToolError(ReadError):
+    """A tool could not do its job. The model gets the message, as a result with ``isError``."""
+
+
 class NotFound(ReadError):
     """Nothing is there, or the caller may not see it. The client never gets the message."""
 

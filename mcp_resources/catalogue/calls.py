@@ -24,6 +24,7 @@ from django.utils.module_loading import import_string
 
 from mcp_resources import conf, threads
 from mcp_resources.exceptions import Crash, InputRequired, NotFound, ReadError, TimedOut
+from mcp_resources.handlers import signatures
 from mcp_resources.handlers.context import Context
 
 logger = logging.getLogger(__name__)
@@ -47,10 +48,7 @@ def lane(pool: str, key: Hashable, *, blocking: bool = True) -> Lane | None:
     return Lane(pool, key) if blocking or conf.current().HANDLER_CONTEXT else None
 
 
-@cache
-def is_async(function: Callable[..., Any]) -> bool:
-    """Whether a function is an ``async def``."""
-    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+is_async = cache(signatures.is_async)
 
 
 def crash(error: BaseException) -> Crash:

@@ -51,6 +51,7 @@ class Children:
     """Keeps each template's listing, and calls ``changed`` when one turns out different."""
 
     def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Call], None]) -> None:
+        self.patience = PATIENCE_SECONDS
         self._reader = reader
         self._changed = changed
         self._refreshes: dict[Key, _Refresh] = {}
@@ -65,7 +66,7 @@ class Children:
                     # Not the request itself, whose client may be long gone when this ends.
                     caller = Call(call.principal, call.headers)
                     task = asyncio.create_task(self._refresh(entry, key, caller))
-                    self._refreshes[key] = _Refresh(task, now + PATIENCE_SECONDS)
+                    self._refreshes[key] = _Refresh(task, now + self.patience)
                 if self._refreshes[key].wait_until > now:
                     waits.append(self._refreshes[key].task)
         return self._wait(waits, view, call) if waits else self._ready(view, call)
@@ -90,7 +91,7 @@ class Children:
         return [(entry, listing) for entry, _, listing in self._known(view, call) if listing]
 
     async def _wait(self, tasks: list["asyncio.Task[None]"], view: View, call: Call) -> Listings:
-        await asyncio.wait(tasks, timeout=PATIENCE_SECONDS)
+        await asyncio.wait(tasks, timeout=self.patience)
         return self._ready(view, call)
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
@@ -124,13 +125,14 @@ class Children:
 
 def _rows(children: Iterable[Child]) -> list[tuple[str, str]]:
     limit = conf.current().MAX_CHILDREN
-    rows = {uris.normalise(child.uri): _describe(child) for child in islice(children, limit)}
+    rows = {uris.normalise(child.uri): describe(child) for child in islice(children, limit)}
     if len(rows) == limit:
         logger.warning("A template's listing was cut at MAX_CHILDREN, which is %d.", limit)
     return sorted(rows.items())
 
 
-def _describe(child: Child) -> str:
+def describe(child: Child) -> str:
+    """A child's descriptor, as JSON."""
     fields = {
         "uri": child.uri,
         "name": str(child.name),

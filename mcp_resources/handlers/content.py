@@ -62,3 +62,30 @@ class Child:
     icons: Sequence[Icon] = ()
     annotations: Annotations | None = None
     meta: Mapping[str, Any] | None = None
+
+
+Link = Child
+"""A link to a resource, in a tool's result or a prompt's message."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    """A tool's whole result. ``content`` holds text, ``Content`` and ``Link`` values."""
+
+    content: Iterable[Any] = ()
+    _: KW_ONLY
+    structured: Any = None
+    is_error: bool = False
+    meta: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message of a prompt: text, a ``Content`` or a ``Link``."""
+
+    role: Literal["user", "assistant"]
+    content: Any
+
+    def __post_init__(self) -> None:
+        if self.role not in ("user", "assistant"):
+            raise ValueError(f'role must be "user" or "assistant", not {self.role!r}.')

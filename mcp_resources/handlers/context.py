@@ -60,6 +60,9 @@ class Context:
     cancelled = False
     """True once nobody waits for the result: the client cancelled, or the deadline passed."""
 
+    params: Mapping[str, Any] = {}
+    """While a prompt's argument is completed: the arguments that are filled in already."""
+
     asked = False
     """Whether the result depends on the client's answers, and so is never cached."""
 
@@ -190,7 +193,7 @@ class ReadContext(Context):
         self.binding = binding
         self.uri = uri
         """The normalised URI. In ``list`` and ``complete`` it is the template."""
-        self.params = params
+        self.params: dict[str, Any] = params
         """The template's variables, decoded. One that the URI leaves out is absent."""
         self.config = binding.config
         """The entry's config, as an instance of the handler's ``Config``."""

@@ -13,12 +13,14 @@ SUBSCRIPTION_KEY = _META + "subscriptionId"
 
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
-# The revision that added each field. The names mean the same on every object that has them.
+# The revision that added each field or kind of content. A name means the same everywhere.
 _ADDED = {
+    "audio": "2025-03-26",
     "completions": "2025-03-26",
     "_meta": "2025-06-18",
     "lastModified": "2025-06-18",
     "outputSchema": "2025-06-18",
+    "resource_link": "2025-06-18",
     "structuredContent": "2025-06-18",
     "title": "2025-06-18",
     "icons": "2025-11-25",

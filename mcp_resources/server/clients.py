@@ -69,6 +69,9 @@ class Client:
     def check_envelope(self, method: str, params: Message, version: str) -> None:
         """Refuse a stateless request that disagrees with what its transport says of it."""
 
+    def check_arguments(self, schema: Message, arguments: Message) -> None:
+        """Refuse a tool's arguments that disagree with what the transport says of them."""
+
     def is_stateless(self) -> bool:
         """Whether the transport has settled that requests must carry their own revision."""
         return False

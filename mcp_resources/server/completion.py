@@ -7,7 +7,7 @@ from typing import Any
 from mcp_resources.catalogue.views import whole
 from mcp_resources.exceptions import InvalidParams
 from mcp_resources.protocol import templates
-from mcp_resources.server import params
+from mcp_resources.server import offers, params, prompts
 from mcp_resources.server.clients import Request, Result
 
 # The specification's limit, and how many more are looked at to give a total.
@@ -24,12 +24,14 @@ async def complete(request: Request) -> Result:
     known = params.optional(context, "arguments", dict) or {}
     for key in known:
         params.required(known, key, str)
-    if ref.get("type") != "ref/resource":
-        raise InvalidParams('"ref" must have the type "ref/resource".')
-    address = params.uri(request, ref.get("uri"))
-    values, exhausted = await _for_template(
-        request, address, name, params.uri(request, typed), known
-    )
+    if ref.get("type") == "ref/resource":
+        address, typed = params.uri(request, ref.get("uri")), params.uri(request, typed)
+        values, exhausted = await _for_template(request, address, name, typed, known)
+    elif ref.get("type") == "ref/prompt":
+        values = await _for_prompt(request, params.required(ref, "name", str), name, typed, known)
+        exhausted = len(values) < MAX_CANDIDATES
+    else:
+        raise InvalidParams('"ref" must have the type "ref/resource" or "ref/prompt".')
     completion: dict[str, Any] = {
         "values": values[:MAX_VALUES],
         "hasMore": len(values) > MAX_VALUES or not exhausted,
@@ -42,6 +44,19 @@ async def complete(request: Request) -> Result:
 def candidates(values: Iterable[Any] | None) -> list[str]:
     """What a completer gave, as distinct strings, and no more than are looked at."""
     return list(dict.fromkeys(map(str, islice(values or (), MAX_CANDIDATES))))
+
+
+async def _for_prompt(
+    request: Request, prompt_name: str, name: str, typed: str, known: dict[str, str]
+) -> list[str]:
+    prompt = await prompts.find(request, prompt_name)
+    if name not in prompt.signature.fields:
+        raise InvalidParams(f"The prompt's arguments are: {', '.join(prompt.signature.fields)}.")
+    if name not in prompt.complete:
+        return []
+    ctx = offers.context(request, prompt)
+    ctx.params = prompt.signature.accepted(known)
+    return await offers.run(prompt, prompt.complete[name], ctx, candidates, typed)
 
 
 async def _for_template(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mcp_resources.catalogue.views import View
+from mcp_resources.handlers import prompts, tools
 from mcp_resources.protocol.revisions import REVISIONS, SERVER_INFO_KEY, Revision
 from mcp_resources.server.clients import Request, Result
 
@@ -28,6 +29,10 @@ def introduction(request: Request, view: View, revision: Revision) -> dict[str, 
         "completions": {},
         "logging": {},
     }
+    if tools.registered or request.site.settings.BUILT_IN_TOOLS:
+        capabilities["tools"] = {}
+    if prompts.registered:
+        capabilities["prompts"] = {}
     own = view.collection and view.collection.instructions
     instructions = own or str(request.site.settings.INSTRUCTIONS)
     introduced = {"capabilities": revision.trim(capabilities)}

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from mcp_resources.protocol.errors import METHOD_NOT_FOUND, RpcError
-from mcp_resources.server import completion, discovery, handshake, listening, lists, reads
+from mcp_resources.server import (
+    completion,
+    discovery,
+    handshake,
+    listening,
+    lists,
+    prompts,
+    reads,
+    tools,
+)
 from mcp_resources.server.clients import Later, Request, Result
 
 Method = Callable[[Request], Result | Later]
@@ -13,6 +22,10 @@ _ALWAYS: dict[str, Method] = {
     "resources/templates/list": lists.list_templates,
     "resources/read": reads.read,
     "completion/complete": completion.complete,
+    "tools/list": tools.list_tools,
+    "tools/call": tools.call_tool,
+    "prompts/list": prompts.list_prompts,
+    "prompts/get": prompts.get_prompt,
 }
 _STATELESS: dict[str, Method] = _ALWAYS | {
     "server/discover": discovery.discover,

@@ -58,6 +58,17 @@ def check_mirrors(
             raise _mismatch(f"The Mcp-Name header must equal params.{key}.")
 
 
+def check_arguments(headers: Mapping[bytes, bytes], schema: Message, arguments: Message) -> None:
+    """Refuse a tool call whose ``Mcp-Param`` headers do not repeat its arguments."""
+    from mcp.shared.inbound import validate_mcp_param_headers
+
+    given = {
+        key.decode("latin-1"): value.strip().decode("latin-1") for key, value in headers.items()
+    }
+    if rejection := validate_mcp_param_headers(schema, arguments, given):
+        raise _mismatch(f"{rejection.message}.")
+
+
 def _decode(header: bytes) -> str | None:
     from mcp.shared.inbound import decode_header_value
 

@@ -41,6 +41,9 @@ class _Response(Exchange):
     def check_envelope(self, method: str, params: Message, version: str) -> None:
         headers.check_mirrors(self.headers, method, params, version)
 
+    def check_arguments(self, schema: Message, arguments: Message) -> None:
+        headers.check_arguments(self.headers, schema, arguments)
+
     async def open(self) -> None:
         if not self.streaming:
             self.streaming = True

@@ -1,0 +1,143 @@
+"""``tools/list`` and ``tools/call``."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, Unpack
+
+from mcp_resources.catalogue import blocks
+from mcp_resources.exceptions import Crash, InvalidParams, NotFound, ReadError
+from mcp_resources.handlers import tools
+from mcp_resources.handlers.content import Child, Content, ToolResult
+from mcp_resources.handlers.context import Context
+from mcp_resources.handlers.declarations import F, Options
+from mcp_resources.handlers.tools import Schema, Tool
+from mcp_resources.protocol.errors import INTERNAL_ERROR, INVALID_PARAMS, RpcError
+from mcp_resources.protocol.revisions import Revision
+from mcp_resources.server import asking, offers, params
+from mcp_resources.server.clients import Request, Result
+
+Outcome = dict[str, Any]
+"""How a call ended, for no revision in particular: a ``result``, ``invalid`` or a ``crash``."""
+
+_built_in: dict[str, Tool] = {}
+
+
+def built_in(
+    *, output_schema: Schema | type | None = None, **options: Unpack[Options]
+) -> Callable[[F], F]:
+    """Add a read-only tool of the server's own: an ``async def`` that takes ``request``.
+
+    Every caller sees it, so it must go through ``request.view()``. A site's tool of the same
+    name takes its place.
+    """
+
+    def decorate(function: F) -> F:
+        hints = {"readOnlyHint": True, "openWorldHint": False}
+        Tool(function, options, hints, None, output_schema, "request").add_to(_built_in)
+        return function
+
+    return decorate
+
+
+async def list_tools(request: Request) -> Result:
+    """One page of the tools that the caller may call."""
+    own = await offers.visible(request, tools.registered.values())
+    listed = {**_ours(request), **{tool.name: tool for tool in own}}.values()
+    return offers.page(request, "tools", (_describe(tool, request.revision) for tool in listed))
+
+
+async def call_tool(request: Request) -> Result:
+    """Call a tool. What a model could put right comes back as a result with ``isError``."""
+    name = params.required(request.params, "name", str)
+    arguments = params.optional(request.params, "arguments", dict) or {}
+    return await asking.with_input(request, partial(_call, request, name, arguments))
+
+
+def _ours(request: Request) -> Mapping[str, Tool]:
+    return _built_in if request.site.settings.BUILT_IN_TOOLS else {}
+
+
+async def _call(request: Request, name: str, arguments: dict[str, Any]) -> Result:
+    # Looked up again in each round, since access may end while the user thinks.
+    tool = await offers.find(request, tools.registered, name) or _ours(request).get(name)
+    if tool is None:
+        raise offers.unknown("tool", name)
+    if tool.mirrors_headers and request.revision.stateless:
+        request.client.check_arguments(tool.descriptor["inputSchema"], arguments)
+    ctx = offers.context(request, tool)
+    finish = partial(_result, tool, ctx)
+    if tool is _built_in.get(name):
+
+        async def serve() -> dict[str, Any]:
+            return finish(await tool.run(request, arguments))
+
+        return _reply(await _outcome(serve), request.revision)
+    run = partial(_outcome, partial(offers.run, tool, tool.run, ctx, finish, arguments))
+    return _reply(await run(), request.revision)
+
+
+async def _outcome(run: Callable[[], Awaitable[dict[str, Any]]]) -> Outcome:
+    try:
+        return {"result": await run()}
+    except InvalidParams as error:
+        return {"invalid": str(error)}
+    except Crash as error:
+        return {"crash": error.error_id}
+    except ReadError as error:
+        return {"result": _failure("Not found." if isinstance(error, NotFound) else str(error))}
+
+
+def _failure(message: str) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": message}], "isError": True}
+
+
+def _result(tool: Tool, ctx: Context, value: Any) -> dict[str, Any]:
+    """What a function returned, as the newest revision has it."""
+    promised = "outputSchema" in tool.descriptor
+    if not isinstance(value, ToolResult):
+        value = list(value) if isinstance(value, Iterator) else value
+        items = value if isinstance(value, list | tuple) else [value]
+        if promised:
+            value = ToolResult(structured=value)
+        elif isinstance(value, str | bytes) or any(isinstance(i, Content | Child) for i in items):
+            value = ToolResult(items)
+        else:
+            value = ToolResult(structured=value)
+    content = [value.content] if isinstance(value.content, str) else list(value.content)
+    result: dict[str, Any] = {}
+    if value.is_error:
+        result["isError"] = True
+    elif promised or value.structured is not None:
+        structured = result["structuredContent"] = tool.conform(value.structured, blocks.plain)
+        # For the clients and revisions that know no structured content.
+        if all(isinstance(each, Child) for each in content):
+            content.insert(0, structured)
+    if value.meta:
+        result["_meta"] = blocks.plain(dict(value.meta))
+    return {"content": blocks.encode(ctx, content), **result}
+
+
+def _reply(outcome: Outcome, revision: Revision) -> Result:
+    if error_id := outcome.get("crash"):
+        raise RpcError(INTERNAL_ERROR, str(Crash(error_id)), {"errorId": error_id})
+    if "invalid" in outcome and revision.name < "2025-11-25":
+        raise RpcError(INVALID_PARAMS, outcome["invalid"])
+    result = dict(outcome.get("result") or _failure(outcome["invalid"]))
+    result["content"] = [blocks.for_revision(block, revision) for block in result["content"]]
+    if not _has_structure(revision, isinstance(result.get("structuredContent"), dict)):
+        result.pop("structuredContent", None)
+    return result
+
+
+def _describe(tool: Tool, revision: Revision) -> dict[str, Any]:
+    descriptor = revision.trim(tool.descriptor)
+    if not _has_structure(revision, descriptor.get("outputSchema", {}).get("type") == "object"):
+        descriptor.pop("outputSchema", None)
+    if revision.name < "2025-03-26":
+        descriptor.pop("annotations", None)
+    return descriptor
+
+
+def _has_structure(revision: Revision, is_object: bool) -> bool:
+    # Before 2026-07-28, structured content could only be an object.
+    return revision.stateless or (is_object and revision.has("structuredContent"))
