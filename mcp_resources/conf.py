@@ -45,6 +45,7 @@ class Settings:
     MAX_MESSAGE_DEPTH: int = 64
     MAX_URI_BYTES: int = 8 * KIB
     MAX_CONTENT_BYTES: int = 32 * MIB
+    MAX_IMPORT_BYTES: int = 256 * MIB
     READ_TIMEOUT: float = 30
     INPUT_TIMEOUT: float = 600
     PAGE_SIZE: int = 1000

@@ -50,25 +50,40 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
 
 
 def write_releases(
-    prepared: Mapping[Entry, Release], *, user: Any, action: Event.Action = Event.Action.PUBLISHED
+    prepared: Mapping[Entry, Release],
+    *,
+    user: Any,
+    action: Event.Action = Event.Action.PUBLISHED,
+    retired: bool = False,
 ) -> list[Entry]:
-    """Freeze prepared definitions as versions of saved entries, and make them live."""
-    permissions.require(user, permissions.PUBLISH)
+    """Freeze prepared definitions as versions of saved entries, and make them live.
+
+    With ``retired`` the entries end up retired, and no client ever sees the versions.
+    """
+    permissions.require(user, permissions.PUBLISH, *[permissions.RETIRE] * retired)
     entries = list(prepared)
     with changes.recording() as touched:
         rows.lock(entries)
-        saving.store_files(release.definition for release in prepared.values())
+        # A draft's own file is stored already.
+        saving.store_files(
+            release.definition
+            for entry, release in prepared.items()
+            if release.definition.columns["upload_id"] != entry.upload_id
+        )
         versions = _versions(prepared, reuse=action == Event.Action.PUBLISHED)
         Version.objects.bulk_create(
             (version for version in versions.values() if version.pk is None), rows.BATCH
         )
         for entry in entries:
-            entry.live, entry.status = versions[entry], PUBLISHED
+            if not retired:
+                _send(signals.entry_published, entry=entry, version=versions[entry], user=user)
+            elif entry.status == PUBLISHED:
+                _send(signals.entry_retired, entry=entry, user=user)
+            entry.live, entry.status = versions[entry], RETIRED if retired else PUBLISHED
         rows.update(entries, "live", "status")
         rows.record(user, ((entry, action, versions[entry].label) for entry in entries))
+        rows.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries)
-        for entry in entries:
-            _send(signals.entry_published, entry=entry, version=versions[entry], user=user)
     return entries
 
 
@@ -123,12 +138,24 @@ def keep_available(entry: Entry, version: Version, available: bool = True, *, us
         version.available = available
 
 
-def _versions(prepared: Mapping[Entry, Release], reuse: bool) -> dict[Entry, Version]:
-    """The version that each entry will serve: a new one, or its last if nothing differs."""
+def used_labels(entries: Iterable[Entry]) -> defaultdict[int, set[str]]:
+    """The labels of each entry's versions, by the entry's primary key."""
     labels = defaultdict(set)
-    for ids in rows.batches(entry.pk for entry in prepared if entry.live_id):
+    for ids in rows.batches(entry.pk for entry in entries if entry.live_id):
         for pk, label in Version.objects.filter(entry__in=ids).values_list("entry_id", "label"):
             labels[pk].add(label)
+    return labels
+
+
+def label_taken(label: str) -> ValidationError:
+    """The error for changed content under a used label."""
+    message = _('The version "%s" exists already. Give a new label, or none.') % label
+    return ValidationError({"version": message})
+
+
+def _versions(prepared: Mapping[Entry, Release], reuse: bool) -> dict[Entry, Version]:
+    """The version that each entry will serve: a new one, or its last if nothing differs."""
+    labels = used_labels(prepared)
     versions, failures = {}, []
     for entry, release in prepared.items():
         columns, used = release.definition.columns, labels[entry.pk]
@@ -140,8 +167,7 @@ def _versions(prepared: Mapping[Entry, Release], reuse: bool) -> dict[Entry, Ver
             count += 1
         label = release.definition.version or str(count)
         if label in used:
-            message = _('The version "%s" exists already. Give a new label, or none.') % label
-            failures.append((entry.address, ValidationError({"version": message})))
+            failures.append((entry.address, label_taken(label)))
         versions[entry] = Version(
             entry_id=entry.pk, number=number, label=label, descriptor=release.descriptor, **columns
         )

@@ -42,8 +42,11 @@ def check_address(entry: Entry, definition: Definition) -> None:
             raise ValidationError({field: _('The entry "%s" already has this address.') % taken})
 
 
-def write_drafts(drafts: Sequence[Draft], *, user: Any) -> list[Entry]:
-    """Write valid drafts with their tags and access. Returns the entries that changed."""
+def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> list[Entry]:
+    """Write valid drafts with their tags and access. Returns the entries that changed.
+
+    ``detail`` goes into the history.
+    """
     new = [entry for entry, _spec in drafts if entry.pk is None]
     for entry, spec in drafts:
         permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
@@ -62,8 +65,8 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any) -> list[Entry]:
             for entry, definition in redefined:
                 assign(entry, definition)
             Entry.objects.bulk_create(new, batch_size=rows.BATCH)
-            rows.record(user, ((entry, Event.Action.CREATED, "") for entry in new))
-            rows.record(user, ((entry, Event.Action.EDITED, "") for entry in edited))
+            rows.record(user, ((entry, Event.Action.CREATED, detail) for entry in new))
+            rows.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
             rows.update(edited, "address", "address_key", *COLUMNS)
             placed = _place(drafts, user)
             uploads.discard(replaced)
@@ -84,7 +87,7 @@ def assign(entry: Entry, definition: Definition) -> None:
 def store_files(definitions: Iterable[Definition]) -> None:
     """Keep the uploads that these definitions bring."""
     files = (definition.file for definition in definitions)
-    uploads.store(file.pending for file in files if file and file.pending is not None)
+    uploads.store(file.read() for file in files if file and not file.is_stored)
 
 
 def delete(entries: Iterable[Entry], *, user: Any) -> None:

@@ -47,6 +47,11 @@ class File:
         """A file that saving the entry will store."""
         return cls(uploads.digest(data), len(data), data)
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether the file came from our own tables, so that saving need not store it."""
+        return self.pending is None
+
     def read(self) -> bytes:
         """The file's bytes. It may make a query."""
         return uploads.load(self.sha256) if self.pending is None else self.pending

@@ -1,0 +1,101 @@
+"""Write the catalogue as a file that imports again, and whose diffs are small."""
+
+import base64
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pydantic
+
+from mcp_resources import uploads
+from mcp_resources.actions import permissions, rows
+from mcp_resources.actions.collections import CollectionSpec
+from mcp_resources.actions.transfer import formats
+from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.models import Collection, Entry, Version
+
+_ORDER = (
+    *("uri", "uriTemplate", "slug", "name", "title", "description", "instructions", "mimeType"),
+    *("size", "icons", "annotations", "_meta", "tags", "access", "status", "version", "cache"),
+    *("timeout", "directFetch", "type", "config", "draft"),
+)
+
+
+def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
+    """The catalogue file, in pieces. It has the sections that the user may view."""
+    permissions.require(user, permissions.VIEW)
+    sections: dict[str, Iterable[Any]] = {
+        "resources": _entries(Entry.Kind.RESOURCE),
+        "resourceTemplates": _entries(Entry.Kind.TEMPLATE),
+    }
+    if user is None or user.has_perm("mcp_resources.view_collection"):
+        found = sorted(Collection.objects.prefetch_related("tags", "groups"), key=lambda c: c.slug)
+        if found:
+            sections["collections"] = map(collection_json, found)
+    return formats.render(sections, format)
+
+
+def collection_json(collection: Collection) -> dict[str, Any]:
+    """A collection in the catalogue file's shape."""
+    data = CollectionSpec.of(collection).to_json()
+    return in_order(data | {"access": {"visibility": collection.visibility} | data["access"]})
+
+
+def definition_json(entry: Entry, version: Version | None = None) -> dict[str, Any]:
+    """A draft or a version with its upload's content, even if its type is gone."""
+    try:
+        data = Definition.of(entry, version).to_json()
+    except pydantic.ValidationError:
+        data = stored_json(entry, version)
+    if sha256 := (version or entry).upload_id:
+        content = base64.b64encode(uploads.load(sha256)).decode()
+        data["config"] = {
+            key: content if isinstance(value, dict) and value.get("sha256") == sha256 else value
+            for key, value in data["config"].items()
+        }
+    return data
+
+
+def placements(entries: list[Entry]) -> dict[int, dict[str, Any]]:
+    """The tags, access and status of each entry, in two queries."""
+    ids = [entry.pk for entry in entries]
+    tags = rows.links(Entry.tags, "tag__name", ids)
+    groups = rows.links(Entry.groups, "group__name", ids)
+    placed = {}
+    for entry in entries:
+        lists = {"groups": sorted(groups[entry.pk]), "scopes": entry.scopes}
+        access = {"visibility": str(entry.visibility)} | {k: v for k, v in lists.items() if v}
+        placed[entry.pk] = {
+            "tags": sorted(tags[entry.pk]),
+            "access": access,
+            "status": str(entry.status),
+        }
+    return placed
+
+
+def in_order(data: dict[str, Any]) -> dict[str, Any]:
+    """The fields in reading order. Keys inside them are sorted, as databases differ in theirs."""
+    return {
+        key: in_order(data[key]) if key == "draft" else _sorted(data[key])
+        for key in _ORDER
+        if key in data
+    }
+
+
+def _entries(kind: Entry.Kind) -> Iterator[dict[str, Any]]:
+    # Sorted here, since each database has a collation of its own.
+    order = sorted(Entry.objects.filter(kind=kind).values_list("address", "pk"))
+    for ids in rows.batches(pk for _address, pk in order):
+        found = Entry.objects.select_related("live").in_bulk(ids)
+        entries = [found[pk] for pk in ids if pk in found]
+        placed = placements(entries)
+        for entry in entries:
+            data = definition_json(entry, entry.live)
+            if entry.has_unpublished_changes and (draft := definition_json(entry)) != data:
+                data["draft"] = {k: v for k, v in draft.items() if k not in ("uri", "uriTemplate")}
+            yield in_order(data | placed[entry.pk])
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,126 @@
+"""Validate a catalogue file's entries, without looking at the catalogue."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions.transfer.faults import Faults, Place
+from mcp_resources.actions.transfer.folders import Folder
+from mcp_resources.actions.transfer.formats import FORMAT
+from mcp_resources.actions.validation import EntrySpec, Placement, validate_entry
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.models import Entry
+
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
+"""Wraps the items of a stage and its name, as ``tqdm`` does."""
+
+Listed = list[tuple[Place, dict[str, Any]]]
+
+ADDRESS_KEYS = {"resources": "uri", "resourceTemplates": "uriTemplate"}
+SECTIONS = ("connections", "collections", *ADDRESS_KEYS)
+
+
+@dataclass(slots=True)
+class Item:
+    """A valid entry of a file. ``draft`` is its ``definition``, unless the file gives both."""
+
+    place: Place
+    key: str
+    definition: Definition
+    draft: Definition
+    placement: Placement
+
+
+def sections(document: Any, faults: Faults) -> dict[str, Listed]:
+    """The items under each of a file's keys."""
+    if not isinstance(document, Mapping):
+        message = _('A catalogue file is a mapping with "resources" and "resourceTemplates".')
+        raise ValidationError({NON_FIELD_ERRORS: message})
+    if document.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
+        raise ValidationError({"format": _("This site reads only format %d.") % FORMAT})
+    for key in document:
+        if key not in ("format", *SECTIONS):
+            message = _("There is no such key. Use: %s.") % ", ".join(SECTIONS)
+            faults.add(Place(), key, message)
+    found: dict[str, Listed] = {name: [] for name in SECTIONS}
+    for name, listed in found.items():
+        section = document.get(name)
+        if not isinstance(section, list | None):
+            faults.add(Place(), name, _("Give a list."))
+            continue
+        for index, data in enumerate(section or ()):
+            place = Place(name).inside(index, data)
+            if isinstance(data, dict):
+                listed.append((place, data))
+            else:
+                faults.add(place, "", _("Give a mapping of fields."))
+    return found
+
+
+def entries(listed: Iterable[Any], folder: Folder | None, faults: Faults) -> list[Item]:
+    """The valid entries. An address can be used only once, however it is spelled."""
+    items: dict[str, Item] = {}
+    for place, data in listed:
+        item = _item(place, dict(data), folder, faults)
+        if item is not None and (first := items.setdefault(item.key, item)) is not item:
+            field = "uri" if item.definition.uri else "uriTemplate"
+            faults.add(place, field, _("%s has the same address.") % first.place.path)
+    return list(items.values())
+
+
+def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Faults) -> Item | None:
+    data.pop("id", None)  # The REST API's, and of no use on another site.
+    draft = data.pop("draft", None)
+    section = place.path.partition(".")[0]
+    for other, key in ADDRESS_KEYS.items():
+        if other != section and data.get(key) is not None:
+            faults.add(place, key, _('An entry with this key belongs under "%s".') % other)
+    spec = draft_spec = None
+    with faults.at(place):
+        spec = draft_spec = _validate(data, folder)
+    if draft is not None:
+        draft_spec = None
+        with faults.at(place.inside("draft")):
+            draft_spec = _validate(_whole_draft(draft, data), folder)
+    if spec is None or draft_spec is None:
+        return None
+    key = Entry.key_of(spec.definition.address)
+    return Item(place, key, spec.definition, draft_spec.definition, spec.placement)
+
+
+def _whole_draft(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(draft, dict):
+        raise ValidationError(_("Give a mapping of fields."))
+    if data.get("status") not in ("published", "retired"):
+        raise ValidationError(_('Only an entry whose "status" is published or retired has one.'))
+    if shared := [key for key in (*ADDRESS_KEYS.values(), *Placement.model_fields) if key in draft]:
+        raise ValidationError(dict.fromkeys(shared, _("This belongs beside the draft, not in it.")))
+    return draft | {key: data.get(key) for key in ADDRESS_KEYS.values()}
+
+
+def _validate(data: dict[str, Any], folder: Folder | None) -> EntrySpec:
+    config = data.get("config")
+    if data.get("type") != "upload" or not isinstance(config, dict) or "path" not in config:
+        return validate_entry(data)
+    config, errors = dict(config), {}
+    path = config.pop("path")
+    try:
+        if folder is None:
+            message = _('Only the mcp_import command reads a path. Give the content as "blob".')
+            raise ValidationError({"config.path": message})
+        if "blob" in config:
+            raise ValidationError({"config.path": _('Give either "blob" or "path".')})
+        config["blob"] = folder.file(path)
+    except ValidationError as error:
+        # The other fields are still checked.
+        config["blob"], errors = b"", error.message_dict
+    try:
+        spec = validate_entry(data | {"config": config})
+    except ValidationError as error:
+        errors |= error.message_dict
+    if errors:
+        raise ValidationError(errors)
+    return spec

@@ -1,0 +1,200 @@
+"""Decide what an import does to each entry, and check that it can. Nothing here writes."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+from django.core.exceptions import ValidationError
+from django.db.models import Max
+from django.utils.translation import gettext as _
+
+from mcp_resources.access import Access
+from mcp_resources.actions import permissions, placing, publishing, releases, rows, saving
+from mcp_resources.actions.releases import Release
+from mcp_resources.actions.transfer.faults import Faults
+from mcp_resources.actions.transfer.items import Item
+from mcp_resources.actions.transfer.reports import Step
+from mcp_resources.actions.validation import AccessSpec, EntrySpec, validate_entry
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.catalogue import trials
+from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.models import Entry, Event, Version
+from mcp_resources.protocol import templates
+
+IMPORTED = "import"
+"""The detail of the history lines that an import writes."""
+
+PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to import. ``content_only`` keeps all of an existing upload entry but its file."""
+
+    user: Any
+    publish: bool = False
+    force: bool = False
+    content_only: bool = False
+
+
+@dataclass(slots=True)
+class Plan:
+    """The writes for one entry, in their order."""
+
+    entry: Entry
+    draft: EntrySpec | None = None
+    release: Release | None = None
+    steps: list[Step] = field(default_factory=list)
+
+
+def rule_of(spec: AccessSpec, groups: Mapping[str, int]) -> Access:
+    """An access rule whose groups may be yet to be created."""
+    ids = frozenset(groups.get(name, -1) for name in spec.groups)
+    return Access(spec.visibility, ids, frozenset(spec.scopes))
+
+
+def widening() -> str:
+    """The message for an access rule that only a forced import applies."""
+    return _("This would let more callers see it. Force the import (--force) to allow that.")
+
+
+class Planner:
+    """Holds what the catalogue has at a file's addresses, loaded in few queries."""
+
+    def __init__(
+        self, items: Sequence[Item], groups: Mapping[str, int], options: Options, faults: Faults
+    ) -> None:
+        self._groups, self._options, self._faults = groups, options, faults
+        self._principal = principal_of(options.user)
+        self._entries = {
+            entry.address_key: entry
+            for keys in rows.batches(item.key for item in items)
+            for entry in Entry.objects.filter(address_key__in=keys).select_related("live")
+        }
+        entries = self._entries.values()
+        self._tags = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        self._access = placing.current_access(entries)
+        self._labels = publishing.used_labels(entries)
+        self._imported = _last_saved_by_import([e.pk for e in entries if e.live is None])
+
+    def plan(self, item: Item, *, usable: bool = True) -> Plan:
+        """What to do with an item. One that is not ``usable`` yet is not published."""
+        plan = Plan(self._entries.get(item.key) or Entry())
+        entry = plan.entry
+        self._require(permissions.CHANGE if entry.pk else permissions.ADD)
+        with self._faults.at(item.place):
+            if entry.pk:
+                self._adapt(item, entry)
+            self._plan_draft(plan, item)
+            self._plan_status(plan, item, usable)
+        return plan
+
+    def _adapt(self, item: Item, entry: Entry) -> None:
+        given = item.definition
+        if entry.type == given.type == "function":
+            # The code owns the definition, and operators only its tags, access and status.
+            item.definition = item.draft = releases.stored_definition(entry)
+        elif self._options.content_only and (row := entry.live or entry).type == given.type:
+            data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
+            if row.upload_id != given.columns["upload_id"]:
+                data |= {"version": None, "size": None}
+            item.definition = item.draft = validate_entry(data).definition
+        elif given.address != entry.address:
+            if templates.normalise(given.address) != templates.normalise(entry.address):
+                saving.check_address(entry, given)
+                return
+            spelling = {"uri" if given.uri else "uri_template": entry.address}
+            item.definition = given.model_copy(update=spelling)
+            item.draft = item.draft.model_copy(update=spelling)
+
+    def _plan_draft(self, plan: Plan, item: Item) -> None:
+        entry, tags, access = plan.entry, item.placement.tags, item.placement.access
+        draft = item.draft
+        if entry.pk is None:
+            plan.steps.append("created")
+        else:
+            if not _holds(entry, None, draft):
+                plan.steps.append("updated")
+                edited = entry.has_unpublished_changes or not (
+                    entry.live or entry.pk in self._imported
+                )
+                # Publishing the very edit that is waiting loses nothing.
+                if edited and not _holds(entry, None, item.definition):
+                    message = _(
+                        "This would overwrite an unpublished edit. "
+                        "Force the import (--force) to allow that."
+                    )
+                    self._needs_force(item, "", message)
+            if tags is not None and set(tags) != self._tags[entry.pk]:
+                plan.steps.append("tagged")
+            if access and (rule := rule_of(access, self._groups)) != self._access[entry]:
+                plan.steps.append("restricted")
+                if rule.widens(self._access[entry]):
+                    self._needs_force(item, "access", widening())
+                    if entry.status == PUBLISHED:
+                        self._require(permissions.PUBLISH)
+        if plan.steps:
+            if plan.steps[0] in ("created", "updated"):
+                self._require(*draft.handler.permissions(draft.config))
+            plan.draft = EntrySpec(draft, item.placement)
+
+    def _plan_status(self, plan: Plan, item: Item, usable: bool) -> None:
+        entry, definition, status = plan.entry, item.definition, item.placement.status
+        if status is None and self._options.publish and entry.status != RETIRED:
+            status = "published"
+        is_live = entry.live is not None and _holds(entry, entry.live, definition)
+        if status == RETIRED and not (is_live and entry.status == RETIRED):
+            self._require(permissions.RETIRE)
+            plan.steps.append("retired")
+            if is_live:
+                return
+        elif status == PUBLISHED and usable and not (is_live and entry.status == PUBLISHED):
+            plan.steps.append("published")
+        else:
+            return
+        self._require(permissions.PUBLISH)
+        if not is_live and definition.version in self._labels.get(entry.pk, ()):
+            raise publishing.label_taken(definition.version)
+        if status == PUBLISHED:
+            plan.release = releases.prepare(definition, self._principal)
+            return
+        # An entry is often retired because its back end is gone. Reviving it checks it again.
+        try:
+            trial = definition.handler.static
+            plan.release = releases.prepare(definition, self._principal, trial=trial)
+        except ValidationError:
+            plan.release = Release(definition, orjson.dumps(trials.describe(definition)).decode())
+
+    def _needs_force(self, item: Item, field: str, message: str) -> None:
+        if not self._options.force:
+            self._faults.add(item.place, field, message)
+
+    def _require(self, *names: str) -> None:
+        permissions.require(self._options.user, *names)
+
+
+def _holds(entry: Entry, version: Version | None, definition: Definition) -> bool:
+    """Whether an entry's draft, or a version of it, is this definition."""
+    if entry.address != definition.address:
+        return False
+    digest = definition.columns["digest"]
+    if (version or entry).digest == digest:
+        return True
+    # A Config that has gained a default since gives the same content another digest.
+    with suppress(ValidationError):
+        return bool(releases.stored_definition(entry, version).columns["digest"] == digest)
+    return False
+
+
+def _last_saved_by_import(ids: list[int]) -> set[int]:
+    found: set[int] = set()
+    for batch in rows.batches(ids):
+        saves = Event.objects.filter(
+            entry__in=batch, action__in=(Event.Action.CREATED, Event.Action.EDITED)
+        )
+        last = saves.values("entry").annotate(last=Max("pk")).values("last")
+        imports = Event.objects.filter(pk__in=last, detail=IMPORTED)
+        found.update(imports.values_list("entry_id", flat=True))
+    return found

@@ -1,0 +1,62 @@
+"""``manage.py mcp_export``."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from mcp_resources.actions.transfer import exporting, formats
+from mcp_resources.exceptions import ReadError
+
+
+class Command(BaseCommand):
+    help = "Write the catalogue, with its content and without secrets, as JSON or YAML."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", metavar="FILE", nargs="?", help="Default: standard output.")
+        parser.add_argument(
+            "--format",
+            choices=list(formats.MEDIA_TYPES),
+            help="Default: what the extension of FILE says, or else json.",
+        )
+
+    def handle(self, *args: Any, file: str | None, **options: Any) -> None:
+        format = options["format"] or formats.format_of(file or "") or "json"
+        pieces = exporting.export(format, user=None)
+        try:
+            if file in (None, "-"):
+                self._print(pieces)
+            else:
+                _save(pieces, Path(file or ""))
+        except OSError as error:
+            raise CommandError(f"{file or 'Standard output'}: {error.strerror}.") from None
+        except ReadError as error:
+            raise CommandError(f"The export failed. {error}") from None
+
+    def _print(self, pieces: Iterable[bytes]) -> None:
+        # As bytes where possible, so that the file is UTF-8 whatever the terminal's encoding.
+        if (buffer := getattr(self.stdout, "buffer", None)) is not None:
+            buffer.writelines(pieces)
+            buffer.flush()
+        else:
+            for piece in pieces:
+                self.stdout.write(piece.decode(), ending="")
+
+
+def _save(pieces: Iterable[bytes], path: Path) -> None:
+    """Replace a file only once the export is whole."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            device.writelines(pieces)
+        return
+    path = path.resolve()
+    with TemporaryDirectory(dir=path.parent, prefix=".mcp-export-") as scratch:
+        whole = Path(scratch, path.name)
+        with whole.open("wb") as output:
+            output.writelines(pieces)
+        if path.exists():
+            shutil.copymode(path, whole)
+        whole.replace(path)

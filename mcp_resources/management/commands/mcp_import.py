@@ -1,0 +1,71 @@
+"""``manage.py mcp_import``."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from tqdm import tqdm
+
+from mcp_resources.actions.transfer import faults, importing
+from mcp_resources.exceptions import Conflict
+
+
+class Command(BaseCommand):
+    help = "Import a JSON or YAML catalogue file, or a folder of documents. All or nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("path", metavar="PATH", help="A catalogue file or a folder.")
+        parser.add_argument(
+            "--uri-prefix", help="For a folder: what its URIs start with, such as docs://handbook/."
+        )
+        parser.add_argument(
+            "--publish",
+            action="store_true",
+            help="Publish the entries that have no status of their own and are not retired.",
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Show what would change, and write nothing."
+        )
+        parser.add_argument(
+            "--force", action="store_true", help="Widen access and overwrite unpublished edits."
+        )
+
+    def handle(self, *args: Any, path: str, uri_prefix: str | None, **options: Any) -> None:
+        source, verbosity = Path(path), options["verbosity"]
+        if not source.exists():
+            raise CommandError(f"There is no file or folder {path}.")
+        if source.is_dir() and uri_prefix is None:
+            raise CommandError("A folder needs --uri-prefix, as in --uri-prefix docs://handbook/.")
+        if uri_prefix is not None and not source.is_dir():
+            raise CommandError(f"--uri-prefix is for a folder, and {path} is a file.")
+
+        def progress(stage: Sequence[Any], name: str) -> Iterable[Any]:
+            # With None, tqdm draws only on a terminal.
+            disable = None if verbosity else True
+            return tqdm(stage, name, leave=False, file=sys.stderr, disable=disable)
+
+        try:
+            report = importing.import_path(
+                source,
+                uri_prefix=uri_prefix,
+                publish=options["publish"],
+                dry_run=options["dry_run"],
+                force=options["force"],
+                progress=progress,
+            )
+        except ValidationError as error:
+            raise CommandError(
+                "\n  ".join(["Nothing was imported.", *faults.lines(error)])
+            ) from None
+        except (Conflict, OSError) as error:
+            raise CommandError(f"Nothing was imported. {error}") from None
+        if verbosity > (0 if report.dry_run else 1):
+            for change in report.changes:
+                self.stdout.write(f"{change.kind} {change.name}: {change.summary}")
+        if verbosity:
+            for note in report.notes:
+                self.stdout.write(note, self.style.WARNING)
+            self.stdout.write(report.summary, self.style.SUCCESS)
