@@ -1,16 +1,20 @@
 """Files kept by their SHA-256, in the database or in ``UPLOAD_STORAGE``."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import storages
 from django.db import transaction
+from django.db.models import QuerySet
 
 from mcp_resources import conf
 from mcp_resources.exceptions import ReadError
 from mcp_resources.models import Upload
+
+# What one query takes.
+_BATCH_FILES, _BATCH_BYTES = 200, 4 * conf.MIB
 
 
 def digest(data: bytes) -> str:
@@ -20,18 +24,29 @@ def digest(data: bytes) -> str:
 
 def store(files: Iterable[bytes]) -> None:
     """Keep each file that is not kept already. Call it in the transaction that refers to them."""
-    alias = conf.current().UPLOAD_STORAGE
+    batch, size = {}, 0
     for data in files:
-        sha256 = digest(data)
-        # The lock keeps discard() from deleting the row before the caller refers to it.
-        if Upload.objects.filter(pk=sha256).select_for_update().values_list("pk"):
-            continue
-        if alias:
-            # What a write that died left behind may be short.
-            storages[alias].delete(_path(sha256))
-            storages[alias].save(_path(sha256), ContentFile(data))
-        upload = Upload(sha256, len(data), alias, None if alias else data)
-        Upload.objects.bulk_create([upload], ignore_conflicts=True)
+        batch[digest(data)] = data
+        size += len(data)
+        if len(batch) >= _BATCH_FILES or size >= _BATCH_BYTES:
+            _store(batch)
+            batch, size = {}, 0
+    _store(batch)
+
+
+def _store(files: Mapping[str, bytes]) -> None:
+    alias = conf.current().UPLOAD_STORAGE
+    # The lock keeps discard() from deleting a row before the caller refers to it.
+    kept = set(_locked(files).values_list("pk", flat=True))
+    new = {sha256: data for sha256, data in files.items() if sha256 not in kept}
+    for sha256 in new if alias else ():
+        # What a write that died left behind may be short.
+        storages[alias].delete(_path(sha256))
+        storages[alias].save(_path(sha256), ContentFile(new[sha256]))
+    Upload.objects.bulk_create(
+        (Upload(sha256, len(data), alias, None if alias else data) for sha256, data in new.items()),
+        ignore_conflicts=True,
+    )
 
 
 def load(sha256: str) -> bytes:
@@ -54,11 +69,18 @@ def discard(digests: Iterable[str | None]) -> None:
         f"{relation.field.related_query_name()}__isnull": True
         for relation in Upload._meta.related_objects
     }
-    for sha256 in filter(None, set(digests)):
-        rows = Upload.objects.filter(pk=sha256)
-        alias = rows.select_for_update().values_list("storage", flat=True).first()
-        if rows.filter(**unused).only("pk").delete()[0] and alias:
-            transaction.on_commit(partial(_delete_stored, alias, sha256), robust=True)
+    listed = sorted(set(filter(None, digests)))
+    for start in range(0, len(listed), _BATCH_FILES):
+        aliases = dict(_locked(listed[start : start + _BATCH_FILES]).values_list("pk", "storage"))
+        gone = list(Upload.objects.filter(pk__in=aliases, **unused).values_list("pk", flat=True))
+        Upload.objects.filter(pk__in=gone).only("pk").delete()
+        for sha256 in gone:
+            if alias := aliases[sha256]:
+                transaction.on_commit(partial(_delete_stored, alias, sha256), robust=True)
+
+
+def _locked(digests: Iterable[str]) -> QuerySet[Upload]:
+    return Upload.objects.filter(pk__in=digests).order_by("pk").select_for_update()
 
 
 def _delete_stored(alias: str, sha256: str) -> None:

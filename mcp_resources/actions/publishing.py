@@ -71,9 +71,7 @@ def write_releases(
             if release.definition.columns["upload_id"] != entry.upload_id
         )
         versions = _versions(prepared, reuse=action == Event.Action.PUBLISHED)
-        Version.objects.bulk_create(
-            (version for version in versions.values() if version.pk is None), rows.BATCH
-        )
+        rows.create(Version, [version for version in versions.values() if version.pk is None])
         for entry in entries:
             if not retired:
                 _send(signals.entry_published, entry=entry, version=versions[entry], user=user)

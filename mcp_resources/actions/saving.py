@@ -64,7 +64,7 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             store_files(definition for _entry, definition in redefined)
             for entry, definition in redefined:
                 assign(entry, definition)
-            Entry.objects.bulk_create(new, batch_size=rows.BATCH)
+            rows.create(Entry, new)
             rows.record(user, ((entry, Event.Action.CREATED, detail) for entry in new))
             rows.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
             rows.update(edited, "address", "address_key", *COLUMNS)
