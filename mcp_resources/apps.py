@@ -12,6 +12,8 @@ class McpResourcesConfig(AppConfig):
 
     def ready(self) -> None:
         from mcp_resources.auth import revocation
+        from mcp_resources.catalogue import row_changes
 
         revocation.connect_signals()
+        row_changes.connect_signals()
         autodiscover_modules("mcp_handlers")

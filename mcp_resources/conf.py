@@ -49,6 +49,8 @@ class Settings:
     READ_TIMEOUT: float = 30
     INPUT_TIMEOUT: float = 600
     PAGE_SIZE: int = 1000
+    MAX_ROWS: int = 1000
+    SQL_TIMEOUT: float = 10
     MAX_CHILDREN: int = 100_000
     MAX_TOOL_CHARACTERS: int = 40_000
     MAX_IN_FLIGHT: int = 64

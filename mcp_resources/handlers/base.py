@@ -39,6 +39,10 @@ class ResourceHandler:
     asks: ClassVar[bool] = False
     """``read`` may call ``ctx.ask``."""
 
+    mounts: ClassVar[bool] = False
+    """A template stands for another server's URIs: its closing ``{+variable}`` takes a query and
+    a fragment too, and ``list`` may give children whose URIs are templates."""
+
     direct_fetch: ClassVar[bool] = False
     """Clients can fetch this type's ``https`` URIs from the web themselves."""
 
@@ -65,6 +69,13 @@ class ResourceHandler:
     def exists(self, ctx: "ReadContext") -> Any:
         """Whether the caller may know of this URI. A subscriber hears nothing while it may not."""
         return True
+
+    def fingerprint(self, ctx: "ReadContext") -> Any:
+        """A value that differs when this caller's content does, or None if that is not known.
+
+        Where callers get different content from one URI, each then hears only of its own.
+        """
+        return None
 
     def on_subscribe(self, ctx: "ReadContext") -> Any:
         """A client subscribes. Raise ``NotFound`` or ``ReadError`` to refuse."""

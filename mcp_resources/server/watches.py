@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mcp_resources.server.subscriptions import Listener
 
 UPDATED = "notifications/resources/updated"
-_HOOKS = ("exists", "on_subscribe", "on_unsubscribe")
+_HOOKS = ("exists", "fingerprint", "on_subscribe", "on_unsubscribe")
 
 
 class Watch:
@@ -24,6 +24,7 @@ class Watch:
     __slots__ = (
         "_closed",
         "_ctx",
+        "_fingerprint",
         "_known",
         "_lock",
         "_queued",
@@ -45,6 +46,7 @@ class Watch:
         # Hooks take time, so a watch that has met one does its steps in turn.
         self._lock: asyncio.Lock | None = None
         self._ctx: ReadContext | None = None
+        self._fingerprint: object = None
 
     async def confirm(self) -> None:
         """Raise ``ReadError`` if the URI is not there for the client, or its handler refuses."""
@@ -110,14 +112,17 @@ class Watch:
             try:
                 if target is None:
                     raise NotFound
-                await self._bind(target)
+                fingerprint = await self._bind(target)
             except (ReadError, *threads.DATABASE_ERRORS) as error:
                 self._tell(changed or self._known, False)
                 return error
-            self._tell(changed, True)
+            same = self._known and fingerprint is not None and fingerprint == self._fingerprint
+            self._fingerprint = fingerprint
+            self._tell(changed and not same, True)
             return None
 
-    async def _bind(self, target: Target) -> None:
+    async def _bind(self, target: Target) -> object:
+        """Subscribe if that is still to do, and return the content's fingerprint if it has one."""
         site = self.listener.site
         ctx = await site.reader.context(target, self._call())
         if target.handler.implements("exists") and not await site.reader.hook(ctx, "exists", bool):
@@ -127,6 +132,10 @@ class Watch:
             if target.handler.implements("on_subscribe"):
                 await site.reader.hook(ctx, "on_subscribe", bool)
             self._ctx = ctx
+        if not target.handler.implements("fingerprint"):
+            return None
+        fingerprint = await site.reader.hook(ctx, "fingerprint", lambda value: value)
+        return None if fingerprint is None else (target.version_id, fingerprint)
 
     async def _release(self, ctx: ReadContext) -> None:
         self._ctx = ctx.on_update = None

@@ -1,0 +1,202 @@
+"""The ``model`` type: rows of an allowed Django model."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any
+
+from django.core.exceptions import FieldError, ValidationError
+from django.db.models import BooleanField, QuerySet
+from django.utils.translation import gettext as translate
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel, Field
+
+from mcp_resources import conf
+from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
+from mcp_resources.handlers import tables
+from mcp_resources.handlers.allowed_models import AllowedModel, Column, allowed_models, spell
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.content import Child, Contents
+from mcp_resources.handlers.context import ReadContext
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.handlers.fields import Choices
+from mcp_resources.handlers.registry import register
+from mcp_resources.protocol.fields import Metadata
+from mcp_resources.protocol.templates import Template
+
+_BATCH = 200
+_SUGGESTIONS = 1000
+
+
+def _choices() -> list[tuple[str, str]]:
+    return [(each.model._meta.label,) * 2 for each in allowed_models().values()]
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """What an entry selects, held to the settings as they are now."""
+
+    allowed: AllowedModel
+    columns: list[Column]
+    keys: dict[str, Column]
+    filter: dict[str, Any]
+    filters_many: bool
+
+    @classmethod
+    def checked(cls, config: Any, template: Template | None) -> "_Selection":
+        allowed = allowed_models().get(config.model.lower())
+        if allowed is None:
+            message = translate('The MODELS setting does not allow "%s".') % config.model
+            raise InvalidConfig(message, "model")
+        filtered = [allowed.column(path, "filter", lookups=True) for path in config.filter]
+        return cls(
+            allowed,
+            [allowed.column(path, "fields") for path in config.fields or allowed.columns],
+            allowed.keys(template.variables if template else [], config.lookup),
+            config.filter,
+            any(column.many for column in filtered),
+        )
+
+    @classmethod
+    def of(cls, ctx: ReadContext) -> "_Selection":
+        try:
+            return cls.checked(ctx.config, ctx.binding.template)
+        except InvalidConfig as error:
+            message = f"The site's settings no longer allow this entry's {error.field}."
+            raise ReadError(message) from None
+
+    def rows(self, ctx: ReadContext, values: dict[str, Any]) -> "QuerySet[Any]":
+        """The caller's rows that have these variables."""
+        rows = self.allowed.visible(ctx)
+        if self.filters_many:
+            # A join would give a row once for each of its matches.
+            matches = self.allowed.model._base_manager.filter(**self.filter)
+            rows = rows.filter(pk__in=matches.values("pk"))
+        else:
+            rows = rows.filter(**self.filter)
+        for name, text in values.items():
+            column = self.keys[name]
+            rows = rows.filter(**{column.path: _parse(column, name, text)})
+        return rows
+
+    def is_one_row(self, ctx: ReadContext) -> bool:
+        return any(self.keys[name].unique for name in ctx.params)
+
+    def values(self, rows: "QuerySet[Any]", limit: int) -> Iterator[list[Any]]:
+        """Each row's columns. One with several values costs a query for each batch of rows."""
+        single = [column.path for column in self.columns if not column.many]
+        ordered = rows if rows.ordered else rows.order_by("pk")
+        found = ordered.values("pk", *single)[:limit]
+        remaining = found.iterator(_BATCH) if limit > _BATCH else iter(found)
+        while batch := list(islice(remaining, _BATCH)):
+            for path in (column.path for column in self.columns if column.many):
+                owners = rows.model._base_manager.using(rows.db)
+                pairs = owners.filter(pk__in=[row["pk"] for row in batch]).values_list("pk", path)
+                related = defaultdict(list)
+                for pk, value in pairs.order_by(path):
+                    if value is not None:
+                        related[pk].append(value)
+                for row in batch:
+                    row[path] = related[row["pk"]]
+            yield from ([row[column.path] for column in self.columns] for row in batch)
+
+
+@register("model", label=_("Django model"), description=_("Rows of one of this site's models."))
+class ModelHandler(ResourceHandler):
+    class Config(BaseModel):
+        model: Annotated[str, Choices(_choices)]
+        fields: list[str] = Field(
+            default=[], description="The fields to show. With none, all that the site allows."
+        )
+        lookup: str = Field(
+            default="",
+            description="For a template: the field that its variable holds. "
+            "With none, each variable is named after its field.",
+        )
+        filter: dict[str, Any] = Field(
+            default={}, description='Only the rows that match, as in {"price__gte": 10}.'
+        )
+
+    def read(self, ctx: ReadContext) -> str | Contents:
+        selection = _Selection.of(ctx)
+        rows = selection.rows(ctx, ctx.params)
+        names = [column.path for column in selection.columns]
+        if not selection.is_one_row(ctx):
+            return tables.table(ctx, names, selection.values(rows, tables.rows_wanted()))
+        row = next(selection.values(rows, 1), None)
+        if row is None:
+            raise NotFound
+        if tables.wants_csv(ctx.mime_type):
+            return tables.table(ctx, names, [row])
+        return tables.record(names, row)
+
+    def complete(self, ctx: ReadContext, variable: str, value: str) -> list[str]:
+        selection = _Selection.of(ctx)
+        path = selection.keys[variable].path
+        known = {name: text for name, text in ctx.params.items() if text and name != variable}
+        if "\x00" in value:
+            return []
+        try:
+            rows = selection.rows(ctx, known)
+        except (NotFound, InvalidParams):
+            return []
+        if not isinstance(selection.keys[variable].field, BooleanField):
+            rows = rows.filter(**{f"{path}__istartswith": value})
+        found = rows.order_by(path).values_list(path, flat=True).distinct()[:_SUGGESTIONS]
+        spellings = (spell(each) for each in found if each not in (None, ""))
+        return [each for each in spellings if each.casefold().startswith(value.casefold())]
+
+    def list(self, ctx: ReadContext) -> Iterator[Child]:
+        selection = _Selection.of(ctx)
+        paths = [column.path for column in selection.keys.values()]
+        found = selection.rows(ctx, {}).order_by(*paths).values_list(*paths).distinct()
+        for values in found[: conf.current().MAX_CHILDREN]:
+            if None not in values and "" not in values:
+                # Not str(row), which may show a field that is not allowed.
+                variables = dict(zip(selection.keys, map(spell, values), strict=True))
+                name = " ".join(variables.values())
+                yield Child(ctx.expand(**variables), name, mime_type=ctx.mime_type)
+
+    def exists(self, ctx: ReadContext) -> bool:
+        selection = _Selection.of(ctx)
+        rows = selection.rows(ctx, ctx.params)
+        return not selection.is_one_row(ctx) or rows.exists()
+
+    def fingerprint(self, ctx: ReadContext) -> int | None:
+        # Callers with different rows share a table's URI, and must not hear of each other's.
+        selection = _Selection.of(ctx)
+        alike = selection.allowed.rows is None and not conf.current().HANDLER_CONTEXT
+        if selection.is_one_row(ctx) and not conf.current().HANDLER_CONTEXT:
+            return None
+        if alike and not selection.filter:
+            return None
+        rows = selection.values(selection.rows(ctx, ctx.params), tables.rows_wanted())
+        return hash(tuple(hash(repr(row)) for row in rows))
+
+    def check(self, definition: Definition) -> None:
+        selection = _Selection.checked(definition.config, definition.template)
+        try:
+            selection.allowed.model._base_manager.filter(**selection.filter).exists()
+        except (FieldError, ValidationError, ValueError, TypeError) as error:
+            message = " ".join(getattr(error, "messages", [str(error)]))
+            raise InvalidConfig(message, "filter") from None
+
+    def describe(self, definition: Definition) -> Metadata:
+        return Metadata(mime_type="application/json")
+
+    def back_end(self, config: Any) -> Hashable:
+        return str(config.model).lower()
+
+
+def _parse(column: Column, name: str, text: Any) -> Any:
+    """The value that a variable spells."""
+    field = column.field
+    try:
+        value = field.to_python(text.title() if isinstance(field, BooleanField) else text)
+    except (ValidationError, TypeError, AttributeError):
+        raise InvalidParams(f'"{text}" is not a valid value for {name}.') from None
+    # "007" would get past an entry that hides "7", and its subscribers would hear nothing.
+    if spell(value) != text:
+        raise NotFound
+    return value

@@ -1,0 +1,94 @@
+"""Run an operator's query on SQLite, on a connection of its own that can only select."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from mcp_resources import conf
+from mcp_resources.exceptions import ReadError, TooLarge
+from mcp_resources.handlers.private_tables import closed_to_sql
+
+MARKER = "?"
+
+_HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+# These show the pages, samples and statistics of every table.
+_INTERNAL = ("sqlite_dbpage", "sqlite_stat", "sqlite_stmt", "dbstat", "pragma_")
+_STEPS_BETWEEN_CHECKS = 10_000
+_ONLY_SELECT = "A query must be one SELECT, which changes nothing."
+
+
+class _Guard:
+    """Decides what a statement may do, and remembers why it said no."""
+
+    def __init__(self) -> None:
+        self.closed = {table.lower() for table in closed_to_sql()}
+        # A full-text index keeps its table's text in tables named after it.
+        self.prefixes = (*_INTERNAL, *(f"{table}_fts" for table in self.closed))
+        self.refusal = ""
+
+    def refuses(self, table: str) -> bool:
+        if refused := table.lower() in self.closed or table.lower().startswith(self.prefixes):
+            self.refusal = f'The table "{table}" is closed to queries.'
+        return refused
+
+    def authorise(self, action: int, name: str | None, *details: str | None) -> int:
+        if action == sqlite3.SQLITE_READ:
+            return sqlite3.SQLITE_DENY if self.refuses(name or "") else sqlite3.SQLITE_OK
+        # Opening a virtual table, such as json_each, asks for these and writes nothing.
+        opening = (
+            (sqlite3.SQLITE_UPDATE, "sqlite_master"),
+            (sqlite3.SQLITE_PRAGMA, "data_version"),
+        )
+        if action in _HARMLESS or (action, name) in opening:
+            return sqlite3.SQLITE_OK
+        self.refusal = _ONLY_SELECT
+        return sqlite3.SQLITE_DENY
+
+    def check_program(self, program: list[Any], roots: dict[int, str]) -> None:
+        """Refuse what the authorizer is not asked about: a join with USING, and VACUUM."""
+        for _, opcode, _, root, *_ in program:
+            if opcode in ("OpenRead", "ReopenIdx") and self.refuses(roots.get(root, "")):
+                raise ReadError(self.refusal)
+        if all(step[1] != "ResultRow" for step in program):
+            raise ReadError(_ONLY_SELECT)
+
+
+@contextmanager
+def select(
+    database: Any, query: str, values: Sequence[Any], limit: int, deadline: float
+) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
+    """The columns and rows. Raises ``ReadError``, or ``TimeoutError`` at the deadline."""
+    guard, largest = _Guard(), conf.current().MAX_CONTENT_BYTES
+    name = str(database.settings_dict["NAME"])
+    uri = name if name.startswith("file:") else f"{Path(name).absolute().as_uri()}?mode=ro"
+    try:
+        # Not Django's connection, whose REGEXP runs in Python where no time limit stops it.
+        with closing(sqlite3.connect(uri, deadline - time.monotonic(), uri=True)) as connection:
+            # SQLite lets any bytes be text.
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.execute("PRAGMA query_only = ON")
+            roots = dict(connection.execute("SELECT rootpage, tbl_name FROM sqlite_master"))
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(largest, 2**31 - 1))
+            connection.set_authorizer(guard.authorise)
+            connection.set_progress_handler(
+                lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS
+            )
+            guard.check_program(connection.execute(f"EXPLAIN {query}", values).fetchall(), roots)
+            if not limit:
+                yield [], iter(())
+                return
+            cursor = connection.execute(query, values)
+            yield [column[0] for column in cursor.description], islice(cursor, limit)
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code in (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY):
+            raise TimeoutError from None
+        if code == sqlite3.SQLITE_TOOBIG:
+            raise TooLarge(largest) from None
+        if code == sqlite3.SQLITE_CANTOPEN:
+            raise ReadError(f'The database "{database.alias}" cannot be reached.') from None
+        raise ReadError(guard.refusal or f"The query failed: {error}") from None

@@ -1,0 +1,252 @@
+"""The ``sql`` type, on SQLite and on PostgreSQL."""
+
+import csv
+import io
+import json
+import os
+from contextlib import ExitStack
+from urllib.parse import quote
+
+import psycopg
+import pytest
+from django.core.exceptions import ValidationError
+from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from tests.support import databases
+from tests.support.catalogue import publish
+from tests.support.clients import RpcFailure
+from tests.support.servers import free_port
+
+TABLES = """
+    CREATE TABLE city (id integer PRIMARY KEY, name text, people integer);
+    INSERT INTO city VALUES (1, 'Oslo', 700), (2, 'São Paulo', 12000), (3, '=1+1', -5);
+    CREATE TABLE auth_user (id integer PRIMARY KEY, password text);
+    INSERT INTO auth_user VALUES (1, 'a-hash');
+    CREATE TABLE mcp_resources_token (digest text);
+"""
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
+
+
+@pytest.fixture(scope="module")
+def lite():
+    script = TABLES + "CREATE VIEW people AS SELECT * FROM auth_user;"
+    with databases.sqlite_database(script) as config:
+        yield config
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    if not (databases.postgres_programs() or "postgres" in os.environ.get("DATABASE_URL", "")):
+        pytest.skip("PostgreSQL is not installed")
+    with databases.postgres_database(TABLES + "GRANT ALL ON city TO {role};") as config:
+        yield config
+
+
+@pytest.fixture
+def attach(server, configure, monkeypatch):
+    """Allow a database, and return a function that publishes a query on it."""
+    # Django's test case lets through only the aliases that it knew of when it began.
+    guarded = BaseDatabaseWrapper.ensure_connection
+    monkeypatch.setattr(
+        BaseDatabaseWrapper,
+        "ensure_connection",
+        lambda self: (
+            guarded(self) if self.alias == "default" else self.connection or self.connect()
+        ),
+    )
+    with ExitStack() as stack:
+
+        def attach(config, name=None):
+            name = stack.enter_context(databases.alias(name or config["ENGINE"][19:], config))
+            configure(SQL_DATABASES=[name])
+            return lambda address, query, **fields: publish(
+                address, type="sql", config={"database": name, "query": query}, **fields
+            )
+
+        yield attach
+
+
+@pytest.fixture(params=["lite", "postgres"])
+def query(request, attach):
+    return attach(request.getfixturevalue(request.param))
+
+
+def rows(client, uri):
+    return json.loads(client.text(uri))["rows"]
+
+
+def test_a_query_is_served_as_json(query, dial):
+    query("geo://cities", "SELECT name, people FROM city WHERE name LIKE '%o' ORDER BY id; ")
+    content = dial().read("geo://cities")
+    assert content["mimeType"] == "application/json"
+    assert json.loads(content["text"]) == {
+        "rows": [{"name": "Oslo", "people": 700}, {"name": "São Paulo", "people": 12000}],
+        "truncated": False,
+    }
+
+
+def test_variables_are_bound_and_stay_values(query, dial):
+    query("geo://city/{name}", "SELECT id FROM city WHERE name = %(name)s OR %(name)s = '%%'")
+    query("geo://id/{id}", "SELECT name FROM city WHERE id = %(id)s")
+    query("geo://big{?over}", "SELECT id FROM city WHERE people > coalesce(%(over)s, 1000)")
+    client = dial()
+    assert rows(client, "geo://city/S%C3%A3o%20Paulo") == [{"id": 2}]
+    assert len(rows(client, "geo://city/%25")) == 3
+    assert rows(client, "geo://id/1") == [{"name": "Oslo"}]
+    assert rows(client, "geo://big") == [{"id": 2}]
+    for value in ("' OR '1'='1", "x'; DROP TABLE city; --", "%(name)s", "$1", "\\"):
+        assert rows(client, f"geo://city/{quote(value, safe='')}") == []
+
+
+def test_rows_past_the_limit_are_cut_and_the_result_says_so(query, dial, configure):
+    configure(MAX_ROWS=3)
+    query("geo://all", "SELECT id FROM city")
+    query("geo://endless", ENDLESS + "SELECT i FROM n")
+    query("geo://endless.csv", ENDLESS + "SELECT i FROM n", mimeType="text/csv")
+    client = dial()
+    assert json.loads(client.text("geo://all"))["truncated"] is False
+    cut = json.loads(client.text("geo://endless"))
+    assert cut == {"rows": [{"i": 1}, {"i": 2}, {"i": 3}], "truncated": True}
+    table, note = client.call("resources/read", uri="geo://endless.csv")["contents"]
+    assert table["text"] == "i\r\n1\r\n2\r\n3\r\n"
+    assert "first 3 rows" in note["text"]
+
+
+def test_csv_cells_that_a_spreadsheet_would_run_stay_text(query, dial):
+    select = """SELECT name AS "@name", people, NULL AS gap, ' -2' AS b, 'a,"b' AS c FROM city"""
+    query("geo://cities.csv", select + " WHERE id = 3", mimeType="text/csv; charset=utf-8")
+    assert list(csv.reader(io.StringIO(dial().text("geo://cities.csv")))) == [
+        ["'@name", "people", "gap", "b", "c"],
+        ["'=1+1", "-5", "", "' -2", 'a,"b'],
+    ]
+
+
+@pytest.mark.parametrize("database", ["lite", "postgres"])
+def test_nothing_but_one_select_of_open_tables_is_published(database, request, attach, dial):
+    query = attach(request.getfixturevalue(database))
+    for statement in (
+        "DELETE FROM city",
+        "UPDATE city SET name = 'x' RETURNING id",
+        "SELECT 1; COMMIT; DELETE FROM city",
+        "WITH gone AS (DELETE FROM city RETURNING id) SELECT * FROM gone",
+        "CREATE TEMP TABLE t AS SELECT 1",
+        "PRAGMA query_only = OFF",
+        "ATTACH ':memory:' AS other",
+        "VACUUM",
+        "-- nothing",
+        "SELECT password FROM auth_user",
+        'SELECT count(*) FROM "AUTH_USER"',
+        "SELECT * FROM people",
+        "SELECT * FROM mcp_resources_token",
+        "SELECT password FROM (SELECT 'a-hash' AS password) AS guess NATURAL JOIN auth_user",
+        "SELECT * FROM pragma_database_list",
+        "SELECT 'a' REGEXP 'a'",
+        "SELECT * FROM missing",
+    ):
+        with pytest.raises(ValidationError) as refusal:
+            query("geo://bad/{x}", statement)
+        assert list(refusal.value.message_dict) == ["config.query"], statement
+    query("geo://count", "SELECT count(*) AS n FROM city WHERE name <> 'x'")
+    assert rows(dial(), "geo://count") == [{"n": 3}]
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("SELECT %(other)s", 'no variable "other"'),
+        ("SELECT id FROM city WHERE name LIKE '%%%(x)s%%'", "in quotes"),
+        ("SELECT nmae FROM city", "nmae"),
+    ],
+)
+def test_a_mistake_in_a_template_is_named_on_publishing(query, statement, cause):
+    with pytest.raises(ValidationError, match=cause):
+        query("geo://bad/{x}", statement)
+
+
+def test_two_columns_cannot_share_a_name(query):
+    with pytest.raises(ValidationError, match='Two columns are named "id"'):
+        query("geo://bad", "SELECT id, name AS id FROM city")
+
+
+def test_a_slow_query_is_stopped_and_the_next_one_runs(query, dial, configure):
+    query("geo://slow/{x}", ENDLESS + "SELECT count(*) FROM n")
+    query("geo://quick", "SELECT 1 AS one")
+    configure(SQL_TIMEOUT=0.2)
+    with pytest.raises(RpcFailure, match=r"time limit of 0\.2 seconds"):
+        dial().read("geo://slow/1")
+    configure(SQL_TIMEOUT=10)
+    assert rows(dial(), "geo://quick") == [{"one": 1}]
+
+
+def test_too_much_content_is_refused(query, dial, configure):
+    configure(MAX_CONTENT_BYTES=5000, MAX_ROWS=10_000)
+    query("geo://large/{x}", ENDLESS + "SELECT i FROM n")
+    with pytest.raises(RpcFailure, match="limit of 5,000 bytes"):
+        dial().read("geo://large/1")
+
+
+def test_the_allow_list_holds_on_publishing_and_on_each_read(query, dial, configure):
+    query("geo://one", "SELECT 1")
+    configure(SQL_DATABASES=[])
+    with pytest.raises(RpcFailure, match="SQL_DATABASES"):
+        dial().read("geo://one")
+    with pytest.raises(ValidationError, match="SQL_DATABASES"):
+        query("geo://two", "SELECT 2")
+
+
+def test_the_sites_own_tables_are_out_of_reach_on_its_own_database(server, configure):
+    configure(SQL_DATABASES=["default"])
+    cause = "closed to queries" if connection.vendor == "sqlite" else "can read the table"
+    for table in ("auth_user", "auth_user_groups", "django_session", "mcp_resources_entry_tags"):
+        config = {"database": "default", "query": f"SELECT * FROM {table}"}
+        with pytest.raises(ValidationError, match=cause):
+            publish("site://table", type="sql", config=config)
+
+
+def test_sqlite_serves_blobs_and_table_functions(attach, lite, dial):
+    attach(lite)("geo://odd", "SELECT x'FBFFFE' AS data, value FROM json_each('[7]')")
+    assert rows(dial(), "geo://odd") == [{"data": "+//+", "value": 7}]
+
+
+def test_postgresql_values_become_json(attach, postgres, dial):
+    attach(postgres)(
+        "geo://odd",
+        """SELECT 1.50 AS price, date '2025-01-02' AS day, '{"a": [1]}'::jsonb AS data,
+        ARRAY[1, 2] AS list, '\\xfbfffe'::bytea AS bytes, 'NaN'::float AS nan""",
+    )
+    (row,) = rows(dial(), "geo://odd")
+    assert list(row.values()) == ["1.50", "2025-01-02", {"a": [1]}, [1, 2], "+//+", None]
+
+
+def test_postgresql_tells_a_bad_variable_from_a_bad_row(attach, postgres, dial):
+    query = attach(postgres)
+    query("geo://id/{id}", "SELECT name::integer FROM city WHERE id = %(id)s")
+    with pytest.raises(RpcFailure) as variable:
+        dial().read("geo://id/one")
+    with pytest.raises(RpcFailure) as row:
+        dial().read("geo://id/1")
+    assert (variable.value.code, row.value.code) == (-32602, -32603)
+    assert "Oslo" not in row.value.message
+
+
+def test_postgresql_refuses_a_role_once_it_can_become_one_that_reads_users(attach, postgres, dial):
+    attach(postgres)("geo://one", "SELECT 1")
+    role = postgres["USER"]
+    with psycopg.connect(postgres["OWNER_URL"], dbname=postgres["NAME"], autocommit=True) as owner:
+        owner.execute(f"CREATE ROLE {role}_wide ROLE {role}")
+        try:
+            owner.execute(f"GRANT SELECT (password) ON auth_user TO {role}_wide")
+            with pytest.raises(RpcFailure, match='can read the table "auth_user"'):
+                dial().read("geo://one")
+        finally:
+            owner.execute(f"DROP OWNED BY {role}_wide; DROP ROLE {role}_wide")
+
+
+@pytest.mark.parametrize("database", ["lite", "postgres"])
+def test_a_database_that_is_down_is_named_without_its_address(database, request, attach):
+    gone = {"NAME": "/nowhere/gone", "PORT": free_port()}
+    query = attach(request.getfixturevalue(database) | gone, f"gone-{database}")
+    with pytest.raises(ValidationError, match=f'"gone-{database}" cannot be reached') as refusal:
+        query("geo://one", "SELECT 1")
+    assert "nowhere" not in str(refusal.value)
