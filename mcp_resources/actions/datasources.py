@@ -1,0 +1,173 @@
+"""Save, publish, retire and delete data sources. Each applies at once."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import IntegrityError
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic import Field, StringConstraints
+
+from mcp_resources import changes
+from mcp_resources.actions import permissions, placing, publishing, releases, saving
+from mcp_resources.actions.collections import Slug
+from mcp_resources.actions.validation import AccessSpec, validate
+from mcp_resources.indexing import storing
+from mcp_resources.knowledge import visibility
+from mcp_resources.models import DataSource, Entry
+from mcp_resources.protocol.fields import Line, Storable, WireModel
+
+VIEW = "mcp_resources.view_datasource"
+ADD = "mcp_resources.add_datasource"
+CHANGE = "mcp_resources.change_datasource"
+DELETE = "mcp_resources.delete_datasource"
+PUBLISH = "mcp_resources.publish_datasource"
+RETIRE = "mcp_resources.retire_datasource"
+
+PUBLISHED, RETIRED = DataSource.Status.PUBLISHED, DataSource.Status.RETIRED
+
+# They are public because they show nothing themselves: each source's own rule decides.
+_TEMPLATES = [
+    {
+        "uriTemplate": visibility.DOCUMENT_TEMPLATE,
+        "name": "datasource-document",
+        "title": "Documents of data sources",
+        "description": "The text of an indexed document.",
+        "type": visibility.DOCUMENT_TYPE,
+    },
+    {
+        "uriTemplate": visibility.FIGURE_TEMPLATE,
+        "name": "datasource-figure",
+        "title": "Figures and charts",
+        "description": "A picture from an indexed document. Search results carry its address.",
+        "type": visibility.FIGURE_TYPE,
+    },
+]
+
+
+class SourceSpec(WireModel):
+    """A data source. ``follows`` is an entry's address. None leaves access as it is."""
+
+    slug: Slug
+    title: Line = ""
+    description: Annotated[str, StringConstraints(max_length=100_000), Storable] = ""
+    access: AccessSpec | None = None
+    follows: Annotated[str, Storable] | None = None
+    sync_minutes: int = Field(60, ge=1, le=366 * 24 * 60)
+
+    @classmethod
+    def of(cls, source: DataSource) -> "SourceSpec":
+        """A data source as it is now."""
+        return cls.model_construct(
+            slug=source.slug,
+            title=source.title,
+            description=source.description,
+            access=AccessSpec.of(source),
+            follows=source.follows.address if source.follows else None,
+            sync_minutes=source.sync_minutes,
+        )
+
+
+def save(data: Mapping[str, Any], source: DataSource | None = None, *, user: Any) -> DataSource:
+    """Create a data source as a draft, or change one in place."""
+    source = source or DataSource()
+    permissions.require(user, CHANGE if source.pk else ADD)
+    spec = validate(SourceSpec, data)
+    with changes.recording():
+        old = DataSource.objects.select_for_update().filter(pk=source.pk).first() or DataSource()
+        if source.pk and not old.pk:
+            raise ValidationError({NON_FIELD_ERRORS: _("The data source has been deleted.")})
+        rule = placing.resolve_access([spec.access])[0] if spec.access else old.access
+        entry = _followed(spec.follows, old, user)
+        if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
+            raise ValidationError({"slug": _("The slug is fixed once published.")})
+        if old.status == PUBLISHED and (rule.widens(old.access) or entry not in (None, old.follows)):
+            why = _("This would let callers see more of %s, which is published.") % old.slug
+            permissions.require(user, PUBLISH, why=why)
+        if old.pk and entry != old.follows:
+            storing.delete_documents(old.documents.exclude(origin=""))
+            old.synced_at, old.sync_version, old.sync_error = None, None, ""
+        if (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
+            old.sync_due_at = timezone.now() if entry else None
+        old.slug, old.title, old.description = spec.slug, spec.title, spec.description
+        old.follows, old.sync_minutes = entry, spec.sync_minutes
+        old.visibility, old.scopes = rule.visibility, sorted(rule.scopes)
+        try:
+            old.save()
+        except IntegrityError:
+            raise ValidationError({"slug": _("Another data source has this slug.")}) from None
+        old.groups.set(rule.groups)
+        storing.announce()
+    source.pk, source._state.adding = old.pk, False
+    source.refresh_from_db()
+    return source
+
+
+def publish(sources: Iterable[DataSource], *, user: Any) -> list[DataSource]:
+    """Show data sources to clients. The first one publishes the templates that serve them all."""
+    permissions.require(user, PUBLISH)
+    with changes.recording():
+        published = _set_status(sources, PUBLISHED, DataSource.Status.DRAFT, RETIRED)
+        for template in _TEMPLATES if published else ():
+            if not Entry.objects.filter(address_key=Entry.key_of(template["uriTemplate"])).exists():
+                data = {**template, "config": {}, "access": {"visibility": "public"}}
+                publishing.publish([saving.save(data, user=None)], user=None)
+    return published
+
+
+def retire(sources: Iterable[DataSource], *, user: Any) -> list[DataSource]:
+    """Take data sources away from clients, and keep everything. Returns those that changed."""
+    permissions.require(user, RETIRE)
+    return _set_status(sources, RETIRED, PUBLISHED)
+
+
+def delete(sources: Iterable[DataSource], *, user: Any) -> None:
+    """Delete draft and retired data sources, with their documents."""
+    permissions.require(user, DELETE)
+    with changes.recording():
+        for source in DataSource.objects.select_for_update().filter(pk__in=[s.pk for s in sources]):
+            if source.status == PUBLISHED:
+                message = _("%s is published. Retire it before you delete it.") % source.slug
+                raise ValidationError({NON_FIELD_ERRORS: message})
+            storing.delete_documents(source.documents.all())
+            source.delete()
+
+
+def sync_now(sources: Iterable[DataSource], *, user: Any) -> int:
+    """Have those sources that follow an entry synced in the background. Returns how many."""
+    permissions.require(user, CHANGE)
+    following = DataSource.objects.filter(pk__in=[s.pk for s in sources], follows__isnull=False)
+    with changes.recording():
+        storing.announce()
+        return following.update(sync_due_at=timezone.now(), enqueued_at=None)
+
+
+def _set_status(sources: Iterable[DataSource], status: str, *before: str) -> list[DataSource]:
+    changed = []
+    with changes.recording():
+        for source in sources:
+            if DataSource.objects.filter(pk=source.pk, status__in=before).update(status=status):
+                source.status = status
+                changed.append(source)
+                storing.announce()
+    return changed
+
+
+def _followed(address: str | None, source: DataSource, user: Any) -> Entry | None:
+    if not address:
+        return None
+    entry = Entry.objects.filter(address_key=Entry.key_of(address)).first()
+    if entry is not None and entry == source.follows:
+        return entry
+    # The admin shows what is indexed, so following is as good as a preview.
+    permissions.require(user, permissions.VIEW)
+    if entry is None or entry.live is None or entry.live.type not in visibility.FOLLOWED_TYPES:
+        message = _("Choose a published entry of one of these types: %s.")
+        raise ValidationError({"follows": message % ", ".join(visibility.FOLLOWED_TYPES)})
+    if source.pk and source.documents.filter(origin="").exists():
+        message = _("This data source holds uploaded documents. Add another to follow an entry.")
+        raise ValidationError({"follows": message})
+    definition = releases.stored_definition(entry, entry.live)
+    permissions.require(user, *definition.handler.permissions(definition.config))
+    return entry

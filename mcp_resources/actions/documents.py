@@ -1,0 +1,86 @@
+"""Add and remove the documents of a data source. They are indexed in the background."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from mcp_resources import changes, uploads
+from mcp_resources.actions import datasources, permissions
+from mcp_resources.indexing import storing
+from mcp_resources.knowledge import extraction
+from mcp_resources.knowledge.values import Unreadable
+from mcp_resources.models import DataSource, Document
+
+QUEUED, FAILED = Document.State.QUEUED, Document.State.FAILED
+
+
+class Added(NamedTuple):
+    """What became of some files, by name. ``refused`` holds each one's reason."""
+
+    queued: list[str]
+    unchanged: list[str]
+    refused: list[tuple[str, str]]
+
+
+def add(source: DataSource, files: Iterable["File[Any]"], *, user: Any) -> Added:
+    """Queue files, each in place of the document of its name. One refusal stops no other."""
+    permissions.require(user, datasources.CHANGE)
+    if source.status == datasources.PUBLISHED:
+        why = _("Clients would see these documents, since %s is published.") % source.slug
+        permissions.require(user, datasources.PUBLISH, why=why)
+    if source.follows_id:
+        message = _("%s follows an entry. Put the files in that entry's folder.") % source.slug
+        raise ValidationError({"files": message})
+    added, seen = Added([], [], []), set()
+    for file in files:
+        name = unicodedata.normalize("NFC", str(file.name))
+        try:
+            if name in seen:
+                raise Unreadable(_("Another of these files has the same name."))
+            seen.add(name)
+            storing.check_name(name)
+            extraction.check_size(file.size)
+            queued = _queue(source, name, b"".join(file.chunks()))
+        except (Unreadable, OSError) as error:
+            added.refused.append((name, str(error)))
+        else:
+            (added.queued if queued else added.unchanged).append(name)
+    return added
+
+
+def reindex(documents: QuerySet[Document], *, user: Any) -> int:
+    """Have documents indexed again, changed or not. Returns how many."""
+    permissions.require(user, datasources.CHANGE)
+    with changes.recording():
+        count = documents.update(state=QUEUED, error="", attempts=0, sha256="")
+        storing.announce()
+    return count
+
+
+def remove(documents: QuerySet[Document], *, user: Any) -> int:
+    """Delete documents. A followed file comes back with the next sync. Returns how many."""
+    permissions.require(user, datasources.CHANGE)
+    return storing.delete_documents(documents)
+
+
+def _queue(source: DataSource, name: str, data: bytes) -> bool:
+    sha256 = uploads.digest(data)
+    with changes.recording():
+        # Left by a followed entry that was deleted. Its text must not pass for the upload's.
+        storing.delete_documents(source.documents.filter(name=name).exclude(origin=""))
+        document, _new = source.documents.select_for_update().get_or_create(name=name)
+        replaced = document.upload_id
+        if replaced == sha256 and document.state != FAILED:
+            return False
+        uploads.store([data])
+        document.upload_id, document.size = sha256, len(data)
+        document.state, document.error, document.attempts = QUEUED, "", 0
+        document.save()
+        uploads.discard([replaced])
+        storing.announce()
+    return True

@@ -1,0 +1,1 @@
+"""Documents to text and figures, and who may see those of a data source."""
