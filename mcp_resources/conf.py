@@ -39,6 +39,7 @@ class Settings:
     UPLOAD_STORAGE: str = ""
     HANDLER_CONTEXT: Any = None
     CACHE_HINT: Mapping[str, Any] = field(default_factory=dict)
+    TASK_BACKEND: str = "default"
 
     # Limits
     MAX_MESSAGE_BYTES: int = 4 * MIB
@@ -46,6 +47,11 @@ class Settings:
     MAX_URI_BYTES: int = 8 * KIB
     MAX_CONTENT_BYTES: int = 32 * MIB
     MAX_IMPORT_BYTES: int = 256 * MIB
+    MAX_DOCUMENT_BYTES: int = 100 * MIB
+    MAX_DOCUMENT_PAGES: int = 5000
+    MAX_UNPACKED_BYTES: int = 256 * MIB
+    MAX_IMAGE_PIXELS: int = 64_000_000
+    INDEX_TIMEOUT: float = 300
     READ_TIMEOUT: float = 30
     INPUT_TIMEOUT: float = 600
     PAGE_SIZE: int = 1000

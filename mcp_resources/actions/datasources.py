@@ -82,7 +82,9 @@ def save(data: Mapping[str, Any], source: DataSource | None = None, *, user: Any
         entry = _followed(spec.follows, old, user)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
             raise ValidationError({"slug": _("The slug is fixed once published.")})
-        if old.status == PUBLISHED and (rule.widens(old.access) or entry not in (None, old.follows)):
+        if old.status == PUBLISHED and (
+            rule.widens(old.access) or entry not in (None, old.follows)
+        ):
             why = _("This would let callers see more of %s, which is published.") % old.slug
             permissions.require(user, PUBLISH, why=why)
         if old.pk and entry != old.follows:

@@ -9,6 +9,8 @@ from mcp_resources.access import Principal
 from mcp_resources.catalogue import bindings
 from mcp_resources.catalogue.encoding import Reading
 from mcp_resources.catalogue.reading import read_call
+from mcp_resources.catalogue.snapshot import Snapshot
+from mcp_resources.catalogue.views import View
 from mcp_resources.exceptions import InvalidParams
 from mcp_resources.handlers.context import Call, ReadContext
 from mcp_resources.handlers.definition import Definition
@@ -49,7 +51,9 @@ def context(
             if missing := [name for name in template.required if not params.get(name)]:
                 raise InvalidParams(_("Give a value for: %s.") % ", ".join(missing))
     binding = bindings.bind(definition, mime_type or describe(definition).get("mimeType"))
-    return ReadContext(Call(principal), binding, uri, params)
+    ctx = ReadContext(Call(principal), binding, uri, params)
+    ctx.resolver = lambda caller, asked: View(Snapshot.load(), caller).versions_serving(asked)
+    return ctx
 
 
 def read(ctx: ReadContext) -> Reading:

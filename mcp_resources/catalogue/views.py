@@ -1,6 +1,6 @@
 """The catalogue as one caller sees it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from mcp_resources.access import Access, Principal
@@ -89,6 +89,10 @@ class View:
                     target.entry, kept.handler, kept.version_id, target.uri, target.params
                 )
         raise NotFound
+
+    def versions_serving(self, uris: Iterable[str]) -> list[int | None]:
+        """For each URI, the version that a read would reach, if any."""
+        return [target.version_id if target else None for target in map(self.find, uris)]
 
     def owns(self, entry: LiveEntry, uri: str) -> bool:
         """Whether this entry serves the URI, so that it may list, suggest or index it."""

@@ -33,6 +33,9 @@ class ResourceHandler:
     static: ClassVar[bool] = False
     """Content depends on the version and the URI alone, so it is cached until they change."""
 
+    derived: ClassVar[bool] = False
+    """Who may see the content depends on other entries, so a change to any drops the cache."""
+
     blocking: ClassVar[bool] = True
     """Set to False if the ``def`` methods do no I/O. They then run without a thread."""
 

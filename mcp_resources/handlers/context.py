@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -187,6 +187,7 @@ class ReadContext(Context):
     """A call for one URI of one entry."""
 
     on_update: Callable[[], None] | None = None
+    resolver: Callable[[Principal, Sequence[str]], list[int | None]]
 
     def __init__(self, call: Call, binding: Binding, uri: str, params: dict[str, Any]) -> None:
         super().__init__(call, binding.timeout, binding.handler.asks)
@@ -218,6 +219,10 @@ class ReadContext(Context):
                 for name, value in variables.items()
             }
         )
+
+    def versions_serving(self, uris: Sequence[str]) -> list[int | None]:
+        """For each URI, the version that the caller's read would reach, if any. It blocks."""
+        return self.resolver(self.principal, uris)
 
     def updated(self) -> None:
         """Tell the subscriber of this ``on_subscribe`` context of a change, from any thread."""

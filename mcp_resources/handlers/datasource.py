@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from django.db.models import QuerySet
-from django.utils.translation import gettext, gettext_lazy as _
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
 from mcp_resources import conf
@@ -72,7 +73,9 @@ class DataSourceHandler(ResourceHandler):
             ids = (str(source.pk) for source in visibility.visible_sources(ctx.principal))
             return [each for each in ids if each.startswith(value)]
         documents = self._documents(ctx).filter(name__istartswith=value).order_by("name")
-        return [each.name for each in visibility.shown(documents[:SUGGESTIONS], ctx.versions_serving)]
+        return [
+            each.name for each in visibility.shown(documents[:SUGGESTIONS], ctx.versions_serving)
+        ]
 
     def list(self, ctx: ReadContext) -> Iterator[Child]:
         documents = self._documents(ctx).order_by("pk")[: conf.current().MAX_CHILDREN]

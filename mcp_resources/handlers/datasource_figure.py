@@ -1,6 +1,7 @@
 """The ``datasource-figure`` type: the figures and charts of every data source."""
 
-from django.utils.translation import gettext, gettext_lazy as _
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from mcp_resources import uploads
 from mcp_resources.exceptions import InvalidConfig, NotFound

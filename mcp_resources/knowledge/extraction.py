@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 
-from mcp_resources import conf, media
+from mcp_resources import conf
 from mcp_resources.knowledge import formats
 from mcp_resources.knowledge.values import Extraction, Job, Unreadable
 

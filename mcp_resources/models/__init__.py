@@ -2,6 +2,7 @@
 
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.credentials import Ticket, Token
+from mcp_resources.models.datasources import DataSource, Document, Part
 from mcp_resources.models.entries import (
     Entry,
     Event,
@@ -18,9 +19,12 @@ from mcp_resources.models.usage import Usage
 __all__ = [
     "Change",
     "Collection",
+    "DataSource",
+    "Document",
     "Entry",
     "Event",
     "Generation",
+    "Part",
     "Resource",
     "ResourceTemplate",
     "SessionRecord",

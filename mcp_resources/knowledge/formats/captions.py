@@ -13,6 +13,6 @@ def _beginning(words: str) -> re.Pattern[str]:
 
 FIGURE = _beginning(
     r"fig(?:ure|ura|uur|ur|\.)?|chart|diagram|exhibit|graph|illustration|image|photo|plate|plot"
-    r"|abb(?:ildung|\.)|bild|gr[aá]fico|rysunek|рис(?:унок|\.)|图|圖|図|그림"  # noqa: RUF001
+    r"|abb(?:ildung|\.)|bild|gr[aá]fico|rysunek|рис(?:унок|\.)|图|圖|図|그림"
 )
 TABLE = _beginning(r"table|tab\.|tabelle|tableau|tabla|listing|algorithm|таблица|表")
