@@ -7,6 +7,8 @@ import pytest
 from tests.support.clients import REVISIONS, STATELESS, TRANSPORTS
 from tests.support.servers import ThreadServer
 
+pytest_plugins = ["tests.support.browser"]
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):

@@ -1,0 +1,22 @@
+"""The catalogue in Django's admin.
+
+Django imports this package at start-up, so the modules that hold a ``ModelAdmin`` import actions
+and handlers only when a page needs them.
+"""
+
+from django.contrib import admin
+from django.db.models import Model
+
+from mcp_resources.admin.base import ActionAdmin
+
+ADMINS: dict[type[Model], type[ActionAdmin]] = {}
+
+
+def register_on(site: admin.AdminSite) -> None:
+    """Add the catalogue's pages to an admin site. Django's default site has them already."""
+    for model, model_admin in ADMINS.items():
+        if not site.is_registered(model):
+            site.register(model, model_admin)
+
+
+register_on(admin.site)

@@ -1,0 +1,176 @@
+"""A ``ModelAdmin`` whose changes go through ``mcp_resources.actions``."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin import helpers
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.decorators import method_decorator
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_protect
+
+from mcp_resources.admin.forms import ActionForm
+from mcp_resources.exceptions import Conflict
+
+MAX_MESSAGES = 10
+
+
+class ActionAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """Shows an ``ActionForm``, and opens no transaction around it.
+
+    Each action has a transaction of its own. One around the whole view would hold SQLite's write
+    lock during a trial read, and undo a saved draft when its publish fails.
+    """
+
+    form_path = ""
+    """The dotted path of the ``ActionForm`` that adds and changes an object."""
+
+    show_facets = admin.ShowFacets.NEVER
+
+    class Media:
+        css = {"all": ["mcp_resources/admin.css"]}
+        js = ["mcp_resources/admin.js"]
+
+    def get_urls(self) -> list[URLPattern]:
+        urls = [*self.get_pages(), *super().get_urls()]
+        for url in urls:
+            transaction.non_atomic_requests(url.callback)
+        return urls
+
+    def get_pages(self) -> list[URLPattern]:
+        """Further pages, each made by ``page``."""
+        return []
+
+    def page(self, route: str, name: str, view_path: str) -> URLPattern:
+        """A page served by ``view(model_admin, request, ...)``, imported on its first request."""
+
+        def view(request: HttpRequest, **kwargs: Any) -> Any:
+            if not self.has_view_or_change_permission(request):
+                raise PermissionDenied
+            return import_string(view_path)(self, request, **kwargs)
+
+        return path(route, self.admin_site.admin_view(view), name=self._url_name(name))
+
+    def url(self, name: str, *args: Any) -> str:
+        """The address of one of this model's pages, such as ``"change"``."""
+        return reverse(f"admin:{self._url_name(name)}", args=args, current_app=self.admin_site.name)
+
+    def render(self, request: HttpRequest, template: str, /, **context: Any) -> TemplateResponse:
+        """A template in ``admin/mcp_resources/``. ``form`` is laid out as ``adminform``."""
+        request.current_app = self.admin_site.name
+        shared = {"opts": self.opts, "media": self.media, "subtitle": None}
+        if isinstance(form := context.get("form"), ActionForm):
+            shared |= self._form_context(form)
+        return TemplateResponse(
+            request,
+            f"admin/mcp_resources/{template}",
+            {**self.admin_site.each_context(request), **shared, **context},
+        )
+
+    def find(self, request: HttpRequest, object_id: Any) -> Any:
+        """The object with this primary key, or a 404."""
+        if (found := self.get_object(request, unquote(str(object_id)))) is None:
+            raise Http404
+        return found
+
+    @contextmanager
+    def reporting(self, request: HttpRequest) -> Iterator[None]:
+        """Turn an action's refusal into messages on the next page."""
+        try:
+            yield
+        except (ValidationError, PermissionDenied, Conflict) as error:
+            causes = error.messages if isinstance(error, ValidationError) else [str(error)]
+            if (more := len(causes) - MAX_MESSAGES) > 0:
+                causes[MAX_MESSAGES:] = [_("And %d more.") % more]
+            for cause in causes:
+                self.message_user(request, cause, messages.ERROR)
+
+    def ask(
+        self,
+        request: HttpRequest,
+        queryset: QuerySet[Any],
+        form_class: Callable[..., ActionForm],
+        title: str,
+    ) -> HttpResponse | None:
+        """The page of a list action that needs input. The form's ``save`` returns a message."""
+        answered = "_answered" in request.POST
+        form = form_class(request.POST if answered else None, instance=queryset, user=request.user)
+        if message := form.submit():
+            self.message_user(request, message, messages.SUCCESS)
+            return None
+        names = ("action", "select_across", helpers.ACTION_CHECKBOX_NAME)
+        selection = [(name, value) for name in names for value in request.POST.getlist(name)]
+        return self.render(
+            request, "ask.html", title=title, form=form, selection=selection, count=queryset.count()
+        )
+
+    @method_decorator(csrf_protect)
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: dict[str, Any] | None = None,
+    ) -> HttpResponse:
+        add = object_id is None
+        if not (self.has_add_permission if add else self.has_view_or_change_permission)(request):
+            raise PermissionDenied
+        obj = None if add else self.find(request, object_id)
+        editable = add or self.has_change_permission(request, obj)
+        posted = request.method == "POST"
+        if posted and not (editable or self.accepts_post(request)):
+            raise PermissionDenied
+        form = import_string(self.form_path)(
+            *((request.POST, request.FILES) if posted else ()),
+            instance=obj or self.model(),
+            user=request.user,
+            editable=editable,
+        )
+        if (saved := form.submit()) is not None:
+            return self.response_saved(request, form, saved, add)
+        title = _("Add %s") if add else _("Change %s") if editable else _("View %s")
+        context = {
+            **self.admin_site.each_context(request),
+            **self._form_context(form),
+            "title": title % self.opts.verbose_name,
+            "subtitle": str(obj) if obj else None,
+            "object_id": object_id,
+            "original": obj,
+            "is_popup": False,
+            "inline_admin_formsets": [],
+            "preserved_filters": self.get_preserved_filters(request),
+            **(extra_context or {}),
+        }
+        return self.render_change_form(request, context, add, not add, form_url, obj)
+
+    def accepts_post(self, request: HttpRequest) -> bool:
+        """Whether a user who may not change the object has pressed a button that is theirs."""
+        return False
+
+    def response_saved(
+        self, request: HttpRequest, form: ActionForm, obj: Any, add: bool
+    ) -> HttpResponse:
+        """Log what the form saved, and go where the pressed button leads."""
+        log = self.log_addition if add else self.log_change
+        log(request, obj, self.construct_change_message(request, form, None, add))  # type: ignore[arg-type]
+        return self.response_add(request, obj) if add else self.response_change(request, obj)
+
+    def _form_context(self, form: ActionForm) -> dict[str, Any]:
+        adminform = helpers.AdminForm(form, form.fieldsets(), {}, model_admin=self)  # type: ignore[arg-type]
+        return {
+            "adminform": adminform,
+            "errors": [error for errors in form.errors.values() for error in errors],
+            "media": self.media + adminform.media,
+        }
+
+    def _url_name(self, name: str) -> str:
+        return f"{self.opts.app_label}_{self.opts.model_name}_{name}"

@@ -1,0 +1,129 @@
+"""Form fields that stand between a stored JSON value and what a browser sends back."""
+
+import json
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from mcp_resources.admin.widgets import LineInput, TextArea, WordsInput
+from mcp_resources.models import Tag
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+MAX_SUGGESTIONS = 40
+
+
+def as_sent(value: Any) -> Any:
+    """A widget's value in a form that is equal before and after its trip through a browser."""
+    if isinstance(value, list | tuple):
+        return [as_sent(item) for item in value]
+    if isinstance(value, bool):
+        return value
+    return "" if value is None else str(value).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def lines(text: str) -> list[str]:
+    """The lines of a text area that are not blank."""
+    return [line for line in as_sent(text).split("\n") if line.strip()]
+
+
+def parse_json(text: str) -> Any:
+    """A JSON value, or an error that says where the text is wrong."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValidationError(_("This is not JSON: %s.") % error) from None
+
+
+class StoredField(forms.Field):
+    """A field whose stored value has another shape than its widget's."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, **options})
+
+    def show(self, stored: Any) -> Any:
+        """The widget's value for a stored one."""
+        return stored
+
+    def merge(self, cleaned: Any, stored: Any) -> Any:
+        """The value to store, with all that the operator left alone as it was."""
+        return cleaned
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return not self.disabled and (as_sent(initial) or "") != (as_sent(data) or "")
+
+
+class ExactText(StoredField):
+    """Text that keeps its white space. Browsers rewrite line ends, so ``merge`` restores them."""
+
+    widget = LineInput
+
+    def to_python(self, value: Any) -> Any:
+        return as_sent(value)
+
+    def merge(self, cleaned: str, stored: Any) -> str:
+        if not isinstance(stored, str) or "\r" not in stored:
+            return cleaned
+        parts = _LINE_END.split(stored)
+        usual = Counter(parts[1::2]).most_common(1)[0][0]
+        ends = defaultdict[str, deque[str]](deque)
+        for line, end in zip(parts[::2], parts[1::2], strict=False):
+            ends[line].append(end)
+        *whole, last = cleaned.split("\n")
+        return "".join(x + (ends[x].popleft() if ends[x] else usual) for x in whole) + last
+
+
+class WordsField(StoredField):
+    """A list of tags or scopes, on one line."""
+
+    def __init__(
+        self,
+        *,
+        separators: str = ",",
+        suggestions: Callable[[], Iterable[str]] = tuple,
+        **options: Any,
+    ) -> None:
+        super().__init__(widget=WordsInput(suggestions), **options)
+        self.separators = separators
+
+    def show(self, stored: Any) -> str:
+        return ", ".join(stored or ())
+
+    def to_python(self, value: Any) -> list[str]:
+        words = (word.strip() for word in re.split(self.separators, value or ""))
+        return list(dict.fromkeys(filter(None, words)))
+
+
+def tags_field(**options: Any) -> WordsField:
+    """A field for tags, which offers those that exist."""
+    return WordsField(
+        suggestions=lambda: Tag.objects.values_list("name", flat=True)[:MAX_SUGGESTIONS], **options
+    )
+
+
+class LinesField(StoredField):
+    """A list of strings, one on each line."""
+
+    widget = TextArea
+
+    def show(self, stored: Any) -> str:
+        return "\n".join(map(str, stored or ()))
+
+    def to_python(self, value: Any) -> list[str]:
+        return lines(value)
+
+
+class JsonField(StoredField):
+    """The last resort, for a value that no other field can hold."""
+
+    widget = TextArea(5, "mcp-code")
+
+    def show(self, stored: Any) -> str:
+        return "" if stored is None else json.dumps(stored, indent=2, ensure_ascii=False)
+
+    def to_python(self, value: Any) -> Any:
+        return parse_json(value) if value and value.strip() else None
