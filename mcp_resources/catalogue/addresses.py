@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.protocol import uris
-from mcp_resources.protocol.templates import Params, Template
+from mcp_resources.protocol.templates import Params, Template, without_query
 
 
 class Match(NamedTuple):
@@ -98,6 +98,8 @@ class Addresses:
         if "?" in uri or "#" in uri:
             # Matching ignores the order of a query, unknown names in it, and a fragment.
             spellings.append(uris.fold(match.template.expand(match.params)))
+            if match.template.rest is not None:
+                spellings.append(uris.fold(without_query(uri)))
         rivals: list[LiveEntry] = []
         for spelling in spellings:
             if spelling in self._folded:
@@ -108,6 +110,7 @@ class Addresses:
                 if spelling in self.exact:
                     rivals.append(self.exact[spelling])
             for other in others:
-                if other is not None and other.template.rank < match.template.rank:
+                # By the rank of the address as written, since folding can shorten it.
+                if other and (other.entry.template or other.template).rank < match.template.rank:
                     rivals.append(other.entry)
         return rivals

@@ -5,7 +5,8 @@ import logging
 import time
 from collections.abc import Callable, Coroutine, Hashable, Iterable
 from dataclasses import dataclass, field
-from itertools import count, islice
+from functools import partial
+from itertools import chain, count, islice
 from typing import Any
 
 from mcp_resources import conf, threads
@@ -16,7 +17,7 @@ from mcp_resources.catalogue.views import View, whole
 from mcp_resources.exceptions import NotFound, ReadError
 from mcp_resources.handlers.content import Child
 from mcp_resources.handlers.context import Call
-from mcp_resources.protocol import uris
+from mcp_resources.protocol import templates, uris
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +29,16 @@ DUTY = 0.1
 
 _serials = count()
 
+Rows = list[tuple[str, str]]
+
 
 @dataclass(slots=True)
 class Listing:
     """A template's children as normalised URI and descriptor, sorted."""
 
-    rows: list[tuple[str, str]] = field(default_factory=list)
+    rows: Rows = field(default_factory=list)
+    templates: Rows = field(default_factory=list)
+    """A mount's children that are templates themselves."""
     serial: int = field(default_factory=lambda: next(_serials))
     fresh_until: float = 0.0
 
@@ -57,10 +62,12 @@ class Children:
         self._refreshes: dict[Key, _Refresh] = {}
         self._outdated: set[Key] = set()
 
-    def listings(self, view: View, call: Call) -> Listings | Coroutine[Any, Any, Listings]:
-        """The listings of the templates in view: at once if they are fresh."""
+    def listings(
+        self, view: View, call: Call, *, mounts: bool = False
+    ) -> Listings | Coroutine[Any, Any, Listings]:
+        """The listings of the templates in view, or of its mounts: at once if they are fresh."""
         now, waits = time.monotonic(), []
-        for entry, key, listing in self._known(view, call):
+        for entry, key, listing in self._known(view, call, mounts):
             if listing is None or listing.fresh_until <= now:
                 if key not in self._refreshes:
                     # Not the request itself, whose client may be long gone when this ends.
@@ -69,7 +76,7 @@ class Children:
                     self._refreshes[key] = _Refresh(task, now + self.patience)
                 if self._refreshes[key].wait_until > now:
                     waits.append(self._refreshes[key].task)
-        return self._wait(waits, view, call) if waits else self._ready(view, call)
+        return self._wait(waits, view, call, mounts) if waits else self._ready(view, call, mounts)
 
     def outdate(self, entry: LiveEntry) -> None:
         """Drop the listings that a template made per caller, who may have lost a row."""
@@ -81,40 +88,47 @@ class Children:
         for refresh in self._refreshes.values():
             refresh.task.cancel()
 
-    def _known(self, view: View, call: Call) -> Iterable[tuple[LiveEntry, Key, Listing | None]]:
+    def _known(
+        self, view: View, call: Call, mounts: bool
+    ) -> Iterable[tuple[LiveEntry, Key, Listing | None]]:
         for entry in view.snapshot.listers.values():
-            if view.sees(entry):
+            if view.sees(entry) and (not mounts or whole(entry).handler.mounts):
                 key = cache_key(whole(entry), call)
                 yield entry, key, self._reader.cache.get(key)
 
-    def _ready(self, view: View, call: Call) -> Listings:
-        return [(entry, listing) for entry, _, listing in self._known(view, call) if listing]
+    def _ready(self, view: View, call: Call, mounts: bool) -> Listings:
+        return [
+            (entry, listing) for entry, _, listing in self._known(view, call, mounts) if listing
+        ]
 
-    async def _wait(self, tasks: list["asyncio.Task[None]"], view: View, call: Call) -> Listings:
+    async def _wait(
+        self, tasks: list["asyncio.Task[None]"], view: View, call: Call, mounts: bool
+    ) -> Listings:
         await asyncio.wait(tasks, timeout=self.patience)
-        return self._ready(view, call)
+        return self._ready(view, call, mounts)
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
         target, started = whole(entry), time.monotonic()
         old: Listing | None = self._reader.cache.get(key)
         listing = old or Listing()
         try:
-            rows = await self._reader.hook(await self._reader.context(target, call), "list", _rows)
+            ctx = await self._reader.context(target, call)
+            found = await self._reader.hook(ctx, "list", partial(_rows, target.handler.mounts))
         except NotFound:
-            rows = []
+            found = [], []
         except (ReadError, *threads.DATABASE_ERRORS) as error:
             logger.warning("%s cannot be listed: %s", entry.key, error)
-            rows = listing.rows
+            found = listing.rows, listing.templates
         finally:
             refresh = self._refreshes.pop(key)
             outdated = key in self._outdated
             self._outdated.discard(key)
         now = time.monotonic()
-        differs = rows != listing.rows
+        differs = found != (listing.rows, listing.templates)
         if differs:
-            listing = Listing(rows)
+            listing = Listing(*found)
         listing.fresh_until = 0 if outdated else now + max(FRESH_SECONDS, (now - started) / DUTY)
-        size = sum(len(uri) + len(descriptor) + 160 for uri, descriptor in rows) + OVERHEAD
+        size = sum(len(uri) + len(descriptor) + 160 for uri, descriptor in chain(*found)) + OVERHEAD
         groups: list[Hashable] = [("type", target.handler.type)]
         if not target.handler.shared:
             groups.append(("children", entry.id))
@@ -123,18 +137,23 @@ class Children:
             self._changed(entry, call)
 
 
-def _rows(children: Iterable[Child]) -> list[tuple[str, str]]:
+def _rows(mount: bool, children: Iterable[Child]) -> tuple[Rows, Rows]:
     limit = conf.current().MAX_CHILDREN
-    rows = {uris.normalise(child.uri): describe(child) for child in islice(children, limit)}
-    if len(rows) == limit:
+    rows, nested = {}, {}
+    for child in islice(children, limit):
+        if mount and "{" in child.uri:
+            nested[templates.normalise(child.uri)] = describe(child, "uriTemplate")
+        else:
+            rows[uris.normalise(child.uri)] = describe(child)
+    if len(rows) + len(nested) == limit:
         logger.warning("A template's listing was cut at MAX_CHILDREN, which is %d.", limit)
-    return sorted(rows.items())
+    return sorted(rows.items()), sorted(nested.items())
 
 
-def describe(child: Child) -> str:
+def describe(child: Child, address: str = "uri") -> str:
     """A child's descriptor, as JSON."""
     fields = {
-        "uri": child.uri,
+        address: child.uri,
         "name": str(child.name),
         "title": child.title,
         "description": child.description,

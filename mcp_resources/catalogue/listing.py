@@ -12,6 +12,7 @@ from mcp_resources.catalogue.children import Listing, Listings
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.views import View
 from mcp_resources.protocol.fields import OUR_META_KEY
+from mcp_resources.protocol.templates import sample
 
 # A place is its section and its address. Fixed resources come before children, so that a large
 # folder cannot push them off the first page, which is all that some clients read.
@@ -46,9 +47,14 @@ def resources(view: View, listings: Listings, after: str = "") -> Iterator[Row]:
     yield from heapq.merge(*walks, key=itemgetter(0))
 
 
-def templates(view: View, after: str = "") -> Iterator[Row]:
-    """The templates in view that follow a place."""
-    return _entries(view, view.snapshot.template_keys, view.snapshot.addresses.templates, after)
+def templates(view: View, listings: Listings, after: str = "") -> Iterator[Row]:
+    """The templates in view that follow a place: the entries, then those of mounts."""
+    snapshot = view.snapshot
+    if not after.startswith(_CHILDREN):
+        yield from _entries(view, snapshot.template_keys, snapshot.addresses.templates, after)
+        after = ""
+    walks = [_mounted(view, entry, listing, after[1:]) for entry, listing in listings]
+    yield from heapq.merge(*walks, key=itemgetter(0))
 
 
 def _entries(
@@ -66,3 +72,10 @@ def _children(view: View, entry: LiveEntry, listing: Listing, after: str) -> Ite
         uri, descriptor = rows[index]
         if view.owns(entry, uri):
             yield Row(_CHILDREN + uri, entry, descriptor)
+
+
+def _mounted(view: View, entry: LiveEntry, listing: Listing, after: str) -> Iterator[Row]:
+    rows, taken = listing.templates, view.snapshot.addresses.templates
+    for template, descriptor in rows[bisect_right(rows, after, key=itemgetter(0)) :]:
+        if template not in taken and view.owns(entry, sample(template)):
+            yield Row(_CHILDREN + template, entry, descriptor)

@@ -78,7 +78,7 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
         rule = (visibility, frozenset(groups.get(pk, ())), scopes)
         if rule not in rules:
             rules[rule] = Access(visibility, rule[1], frozenset(orjson.loads(scopes)))
-        template = Template(address) if kind == "template" else None
+        template = registry.template(type, address) if kind == "template" else None
         names = frozenset(tags.get(pk, ()))
         entries[pk] = LiveEntry(
             pk,

@@ -9,6 +9,7 @@ from mcp_resources import conf, threads
 from mcp_resources.catalogue import bindings, calls
 from mcp_resources.catalogue.encoding import Reading, encode
 from mcp_resources.catalogue.views import Target
+from mcp_resources.exceptions import InputRequired
 from mcp_resources.flights import Flights
 from mcp_resources.handlers.context import Binding, Call, ReadContext
 from mcp_resources.lru import Lru
@@ -95,14 +96,24 @@ class Reader:
         fetch = partial(read_call(ctx).run, bindings.lane(ctx.binding))
         if not (_kept_for_good(ctx.binding) or _lifetime(ctx.binding)):
             return await fetch()
-        # One caller's question is not another's to answer.
-        flight = (*key[:2], ctx) if target.handler.asks else key
+        flight = key
+        if target.handler.asks:
+            # One caller's answers are not another's, and what a client can do decides the rest.
+            if call.answers or call.state is not None:
+                return await fetch()
+            flight = (*key[:2], (key[2], frozenset(call.capabilities)))
 
         async def fetch_and_keep() -> Reading:
             reading = await fetch()
             return self._keep(key, ctx, reading) if self._reads.is_current(flight) else reading
 
-        return await self._reads.join(flight, fetch_and_keep)
+        try:
+            return await self._reads.join(flight, fetch_and_keep)
+        except InputRequired:
+            if ctx.asked:
+                raise
+        # That question was for the caller whose read this one joined.
+        return await fetch()
 
     def _keep(self, key: Key, ctx: ReadContext, reading: Reading) -> Reading:
         binding = ctx.binding

@@ -122,7 +122,7 @@ class Definition(Metadata):
     @cached_property
     def template(self) -> Template | None:
         """The parsed template, or None for a resource."""
-        return Template(self.uri_template) if self.uri_template else None
+        return registry.template(self.type, self.uri_template) if self.uri_template else None
 
     @property
     def handler(self) -> ResourceHandler:

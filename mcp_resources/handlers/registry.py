@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
+from mcp_resources.protocol.templates import Template
+
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
@@ -83,6 +85,12 @@ def serving(type: str, address: str) -> "ResourceHandler | None":
     """The handler of an entry, or None if its type or its function is gone."""
     handler = find(type)
     return handler and handler.for_entry(address)
+
+
+def template(type: str, address: str) -> Template:
+    """An entry's template, which matches as its type needs. That holds once it is retired too."""
+    handler = find(type)
+    return Template(address, handler is not None and handler.mounts)
 
 
 def handlers() -> dict[str, "ResourceHandler"]:

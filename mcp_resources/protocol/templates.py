@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from mcp_resources.protocol import uris
 
@@ -11,6 +11,8 @@ Params = dict[str, str | list[str]]
 _EXPRESSION = re.compile(r"(\{[^{}]*\})")
 _OPTIONAL_END = re.compile(r"(\{[/.;#][^{}]*\})(\{\?[^{}]*\})?$")
 _UNNAMED = re.compile(r"\{[^;?&{}][^{}]*\}")
+_STRUCTURAL_ESCAPE = re.compile(r"%(2[146-9A-CF]|3[ABD]|40|5[BD])")
+_SLASHES = re.compile(r"^([^:]*://)/*|//+")
 
 
 def variable_names(template: str) -> list[str]:
@@ -31,12 +33,35 @@ def normalise(template: str) -> str:
     )
 
 
+def without_query(uri: str) -> str:
+    """A URI up to its query or fragment."""
+    return uri.partition("?")[0].partition("#")[0]
+
+
+def sample(template: str) -> str:
+    """A URI under a template, which shows who would win the template's URIs."""
+    return _EXPRESSION.sub(lambda found: "" if found[0][1] in "#./;?&" else "_", template)
+
+
 class Template:
-    """A parsed URI template. Raises ``ValueError`` with the cause if it is not one."""
+    """A parsed URI template. Raises ``ValueError`` with the cause if it is not one.
 
-    __slots__ = ("_anchor", "_forms", "_reserved", "prefix", "rank", "required", "text")
+    With ``mount``, a closing ``{+variable}`` is the rest of the URI, query and fragment included.
+    """
 
-    def __init__(self, template: str) -> None:
+    __slots__ = (
+        "_anchor",
+        "_folded",
+        "_forms",
+        "_reserved",
+        "prefix",
+        "rank",
+        "required",
+        "rest",
+        "text",
+    )
+
+    def __init__(self, template: str, mount: bool = False) -> None:
         # Importing the SDK takes a second, which django.setup() must not pay.
         from mcp.shared.uri_template import UriTemplate
 
@@ -51,9 +76,12 @@ class Template:
         self.text = text = normalise(template)
         literals = _EXPRESSION.split(text)[::2]
         self.prefix = literals[0]
+        self._folded: Template | None = None
         self._anchor = max(literals[1:], key=len)
         self._reserved = {each.name for each in variables if each.operator in ("+", "#")}
         self.required = [each.name for each in variables if each.operator in ("", "+")]
+        is_open = mount and not literals[-1] and variables[-1].operator == "+"
+        self.rest = variables[-1].name if is_open else None
         # More literal text wins; then the template that cannot span segments.
         self.rank = (-sum(map(len, literals)), len(self._reserved), len(variables), text)
         # An undefined variable expands to nothing, so "k://{kind}{/ns}" covers "k://pods".
@@ -75,6 +103,9 @@ class Template:
 
     def match(self, uri: str) -> Params | None:
         """The decoded variables, if the normalised URI fits. A missing variable is absent."""
+        if self.rest is not None and (head := without_query(uri)) != uri:
+            found = self.match(head)
+            return found and found | {self.rest: f"{found[self.rest]}{unquote(uri[len(head) :])}"}
         if self._anchor in uri:
             for form in self._forms:
                 if (params := form.match(uri)) is not None:
@@ -88,13 +119,14 @@ class Template:
             name: quote(value) if name in self._reserved and isinstance(value, str) else value
             for name, value in params.items()
         }
+        if self.rest in params:
+            escaped[self.rest] = params[self.rest]
         return self._forms[0].expand(escaped)
 
     def folded(self) -> "Template":
-        """This template with the escapes in its literal text decoded. See ``uris.fold``."""
-        if "%" not in self.text:
-            return self
-        text = re.sub(
-            r"%(2[146-9A-CF]|3[ABD]|40|5[BD])", lambda found: chr(int(found[1], 16)), self.text
-        )
-        return self if text == self.text else Template(text)
+        """This template with its literal text's escapes and slashes as ``uris.fold`` has them."""
+        if self._folded is None:
+            decoded = _STRUCTURAL_ESCAPE.sub(lambda found: chr(int(found[1], 16)), self.text)
+            text = _SLASHES.sub(lambda found: found[1] or "/", decoded)
+            self._folded = self if text == self.text else Template(text, self.rest is not None)
+        return self._folded

@@ -1,10 +1,11 @@
 """``completion/complete``."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from mcp_resources.catalogue.views import whole
+from mcp_resources.catalogue.views import Target, View, whole
 from mcp_resources.exceptions import InvalidParams
 from mcp_resources.protocol import templates
 from mcp_resources.server import offers, params, prompts
@@ -63,15 +64,14 @@ async def _for_template(
     request: Request, address: str, name: str, typed: str, known: dict[str, str]
 ) -> tuple[list[str], bool]:
     view = request.view()
-    entry = view.snapshot.addresses.templates.get(templates.normalise(address))
-    if entry is None or entry.template is None or not view.sees(entry):
+    if (found := _find_template(view, address)) is None:
         if view.find(address) is not None:
             return [], True
         raise InvalidParams(f"There is no resource template {address}.")
-    template = entry.template
+    target, template = found
     if name not in template.variables:
         raise InvalidParams(f"The template's variables are: {', '.join(template.variables)}.")
-    target, reader = whole(entry), request.site.reader
+    entry, reader = target.entry, request.site.reader
     given = {key: value for key, value in known.items() if key in template.variables}
     target.params = dict(given)
     ctx = await reader.context(target, request)
@@ -81,3 +81,15 @@ async def _for_template(
     stand_ins = dict.fromkeys(template.required, "_") | {k: v for k, v in given.items() if v}
     ours = [v for v in values if view.owns(entry, template.expand(stand_ins | {name: v}))]
     return ours, len(values) < MAX_CANDIDATES
+
+
+def _find_template(view: View, address: str) -> tuple[Target, templates.Template] | None:
+    """A template in view: an entry, or one that lies under a mount."""
+    if (entry := view.snapshot.addresses.templates.get(templates.normalise(address))) is not None:
+        return (whole(entry), entry.template) if entry.template and view.sees(entry) else None
+    target = view.find(templates.sample(address))
+    if target is not None and target.handler.mounts:
+        target.uri = address
+        with suppress(ValueError):
+            return target, templates.Template(address)
+    return None

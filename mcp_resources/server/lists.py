@@ -1,7 +1,6 @@
 """``resources/list`` and ``resources/templates/list``."""
 
-from collections.abc import Callable, Coroutine, Hashable, Iterator
-from functools import partial
+from collections.abc import Callable, Coroutine, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,45 +13,41 @@ from mcp_resources.protocol import cursors
 from mcp_resources.server.clients import Later, Request, Result
 from mcp_resources.server.discovery import PRIVATE
 
+_Walk = Callable[[View, Listings, str], Iterator[listing.Row]]
+
 
 def list_resources(request: Request) -> Result | Later:
     """One page of the resources, and of the templates' children, that the caller may see."""
-    listings = request.site.children.listings(request.view(), request)
+    return _list(request, "resources", listing.resources, mounts=False)
+
+
+def list_templates(request: Request) -> Result | Later:
+    """One page of the templates that the caller may see, those of mounts included."""
+    return _list(request, "resourceTemplates", listing.templates, mounts=True)
+
+
+def _list(request: Request, member: str, walk: _Walk, mounts: bool) -> Result | Later:
+    listings = request.site.children.listings(request.view(), request, mounts=mounts)
     if isinstance(listings, list):
-        return _resources(request, listings)
-    return _resources_later(request, listings)
+        return _page(request, member, walk, listings)
+    return _page_later(request, member, walk, listings)
 
 
-def list_templates(request: Request) -> Result:
-    """One page of the templates that the caller may see."""
-    view = request.view()
-    return _page(request, view, "resourceTemplates", partial(listing.templates, view), None)
+async def _page_later(
+    request: Request, member: str, walk: _Walk, listings: Coroutine[Any, Any, Listings]
+) -> Result:
+    return _page(request, member, walk, await listings)
 
 
-async def _resources_later(request: Request, listings: Coroutine[Any, Any, Listings]) -> Result:
-    return _resources(request, await listings)
-
-
-def _resources(request: Request, listings: Listings) -> bytes:
-    view = request.view()
-    serials = tuple(each.serial for _, each in listings)
-    return _page(request, view, "resources", partial(listing.resources, view, listings), serials)
-
-
-def _page(
-    request: Request,
-    view: View,
-    member: str,
-    walk: Callable[[str], Iterator[listing.Row]],
-    sources: Hashable,
-) -> bytes:
+def _page(request: Request, member: str, walk: _Walk, listings: Listings) -> bytes:
+    view, sources = request.view(), tuple(each.serial for _, each in listings)
     site, revision = request.site, request.revision
     after = cursors.decode(member, request.params.get("cursor"))
     key = (member, view.audience, revision, after, sources)
     page = site.pages.get(key)
     if page is None:
         size = site.settings.PAGE_SIZE
-        rows = list(islice(walk(after), size + 1))
+        rows = list(islice(walk(view, listings, after), size + 1))
         result: dict[str, Any] = {member: [revision.trim(row.descriptor()) for row in rows[:size]]}
         if len(rows) > size:
             result["nextCursor"] = cursors.encode(member, rows[size - 1].place)
