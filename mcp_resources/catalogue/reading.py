@@ -1,7 +1,7 @@
 """Read a target through the content cache."""
 
 import time
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from mcp_resources.catalogue.encoding import Reading, encode
 from mcp_resources.catalogue.views import Target
 from mcp_resources.exceptions import InputRequired
 from mcp_resources.flights import Flights
+from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.context import Binding, Call, ReadContext
 from mcp_resources.lru import Lru
 
@@ -37,23 +38,45 @@ class Reader:
         self._loads: Flights[int, Binding] = Flights()
         self._reads: Flights[Key, Reading] = Flights()
 
-    def read(self, target: Target, call: Call) -> Reading | Coroutine[Any, Any, Reading]:
-        """The content: at once if nothing has to be waited for, and else as a coroutine."""
+    def read_now(self, target: Target, call: Call) -> Reading | None:
+        """The content, if nothing has to be waited for. If something has, await ``read``."""
         key = cache_key(target, call)
         reading: Reading | None = self.cache.get(key)
         if reading is not None and (reading.expires is None or time.monotonic() < reading.expires):
             return reading
-        handler = target.handler
-        binding = self.cache.get(target.version_id)
-        if (
-            binding is None
-            or handler.blocking
-            or calls.is_async(handler.read)
-            or conf.current().HANDLER_CONTEXT
-        ):
-            return self._read(target, call, key)
+        if not _is_instant(target.handler) or not (binding := self.cache.get(target.version_id)):
+            return None
         ctx = ReadContext(call, binding, target.uri, target.params)
         return self._keep(key, ctx, read_call(ctx).run_here())
+
+    async def read(self, target: Target, call: Call) -> Reading:
+        """The content. Concurrent reads of what may be cached share one fetch."""
+        if (reading := self.read_now(target, call)) is not None:
+            return reading
+        key, ctx = cache_key(target, call), await self.context(target, call)
+        if _is_instant(target.handler):
+            return self._keep(key, ctx, read_call(ctx).run_here())
+        fetch = partial(read_call(ctx).run, bindings.lane(ctx.binding))
+        if not (_kept_for_good(ctx.binding) or _lifetime(ctx.binding)):
+            return await fetch()
+        flight = key
+        if target.handler.asks:
+            # One caller's answers are not another's, and what a client can do decides the rest.
+            if call.answers or call.state is not None:
+                return await fetch()
+            flight = (*key[:2], (key[2], frozenset(call.capabilities)))
+
+        async def fetch_and_keep() -> Reading:
+            reading = await fetch()
+            return self._keep(key, ctx, reading) if self._reads.is_current(flight) else reading
+
+        try:
+            return await self._reads.join(flight, fetch_and_keep)
+        except InputRequired:
+            if ctx.asked:
+                raise
+        # That question was for the caller whose read this one joined.
+        return await fetch()
 
     async def context(self, target: Target, call: Call) -> ReadContext:
         """A new context for any of a handler's methods."""
@@ -91,30 +114,6 @@ class Reader:
             )
         return binding
 
-    async def _read(self, target: Target, call: Call, key: Key) -> Reading:
-        ctx = await self.context(target, call)
-        fetch = partial(read_call(ctx).run, bindings.lane(ctx.binding))
-        if not (_kept_for_good(ctx.binding) or _lifetime(ctx.binding)):
-            return await fetch()
-        flight = key
-        if target.handler.asks:
-            # One caller's answers are not another's, and what a client can do decides the rest.
-            if call.answers or call.state is not None:
-                return await fetch()
-            flight = (*key[:2], (key[2], frozenset(call.capabilities)))
-
-        async def fetch_and_keep() -> Reading:
-            reading = await fetch()
-            return self._keep(key, ctx, reading) if self._reads.is_current(flight) else reading
-
-        try:
-            return await self._reads.join(flight, fetch_and_keep)
-        except InputRequired:
-            if ctx.asked:
-                raise
-        # That question was for the caller whose read this one joined.
-        return await fetch()
-
     def _keep(self, key: Key, ctx: ReadContext, reading: Reading) -> Reading:
         binding = ctx.binding
         groups: tuple[Hashable, ...] = ()
@@ -132,6 +131,10 @@ class Reader:
 def read_call(ctx: ReadContext) -> calls.Invocation[Reading]:
     """The call of a handler's ``read``, with its result encoded."""
     return calls.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
+
+
+def _is_instant(handler: ResourceHandler) -> bool:
+    return not (handler.blocking or calls.is_async(handler.read) or conf.current().HANDLER_CONTEXT)
 
 
 def _kept_for_good(binding: Binding) -> bool:

@@ -33,7 +33,7 @@ class UsageCounter:
 
     def failed(self, entry_id: int, message: str) -> None:
         """Count a read that ended in a back end's failure or a crash."""
-        self.reads.setdefault(entry_id, 1)
+        self.reads[entry_id] += 1
         errors = self._errors.get(entry_id, (0, ""))[0]
         self._errors[entry_id] = (errors + 1, message[:500].replace("\x00", ""))
 

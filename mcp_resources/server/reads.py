@@ -1,8 +1,6 @@
 """``resources/read``."""
 
-from collections.abc import Coroutine
 from functools import partial
-from typing import Any
 
 from mcp_resources.access import PUBLIC, Access
 from mcp_resources.catalogue.encoding import Reading
@@ -21,34 +19,22 @@ def read(request: Request) -> Result | Later:
     label = params.ours(request, "version")
     target = request.view().resolve(uri, label)
     if target.handler.asks:
-        return asking.with_input(request, partial(_read_afresh, request, uri, label))
-    reading = fetch(request, target, label)
-    if isinstance(reading, Reading):
-        return _members(request, target, reading, uri, label)
-    return _members_later(request, target, reading, uri, label)
-
-
-def fetch(
-    request: Request, target: Target, label: str | None = None
-) -> Reading | Coroutine[Any, Any, Reading]:
-    """Read a target for a caller, and count the read."""
-    site = request.site
-    site.usage.reads[target.entry.id] += 1
+        return asking.with_input(request, partial(_read_later, request, None, uri, label))
     try:
-        reading = site.reader.read(target, request)
+        reading = request.site.reader.read_now(target, request)
     except ReadError as error:
         _count_failure(request, target, error)
         raise
-    if isinstance(reading, Reading):
-        return reading
-    return _fetch_later(request, target, reading, label)
+    if reading is None:
+        return _read_later(request, target, uri, label)
+    request.site.usage.reads[target.entry.id] += 1
+    return _members(request, target, reading, uri, label)
 
 
-async def _fetch_later(
-    request: Request, target: Target, later: Coroutine[Any, Any, Reading], label: str | None
-) -> Reading:
+async def fetch(request: Request, target: Target, label: str | None = None) -> Reading:
+    """Read a target for a caller, however long that takes, and count the read."""
     try:
-        reading = await later
+        reading = await request.site.reader.read(target, request)
     except ReadError as error:
         _count_failure(request, target, error)
         raise
@@ -58,30 +44,20 @@ async def _fetch_later(
     if entry.id != target.entry.id:
         raise NotFound
     target.entry = entry
+    request.site.usage.reads[entry.id] += 1
     return reading
+
+
+async def _read_later(
+    request: Request, target: Target | None, uri: str, label: str | None
+) -> Result:
+    target = target or request.view().resolve(uri, label)
+    return _members(request, target, await fetch(request, target, label), uri, label)
 
 
 def _count_failure(request: Request, target: Target, error: ReadError) -> None:
     if not isinstance(error, NotFound | InvalidParams | Cancelled):
         request.site.usage.failed(target.entry.id, str(error))
-
-
-async def _read_afresh(request: Request, uri: str, label: str | None) -> Result:
-    target = request.view().resolve(uri, label)
-    reading = fetch(request, target, label)
-    if not isinstance(reading, Reading):
-        reading = await reading
-    return _members(request, target, reading, uri, label)
-
-
-async def _members_later(
-    request: Request,
-    target: Target,
-    later: Coroutine[Any, Any, Reading],
-    uri: str,
-    label: str | None,
-) -> Result:
-    return _members(request, target, await later, uri, label)
 
 
 def _members(

@@ -19,6 +19,8 @@ from mcp_resources.transports import headers
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
 KEEP_ALIVE_SECONDS = 15
+# Most work is over by then, and never pays for a task that watches the connection.
+UNATTENDED_SECONDS = 0.05
 
 _STREAM = (
     (b"content-type", b"text/event-stream"),
@@ -190,11 +192,14 @@ async def _hold(
     """Run work that may take long: keep a stream alive, and end if the client leaves."""
     loop = asyncio.get_running_loop()
     timer: asyncio.TimerHandle
+    watcher: asyncio.Task[None] | None = None
 
-    def keep_alive() -> None:
-        nonlocal timer
-        timer = loop.call_later(KEEP_ALIVE_SECONDS, keep_alive)
-        if response.streaming:
+    def attend(first: bool) -> None:
+        nonlocal timer, watcher
+        timer = loop.call_later(KEEP_ALIVE_SECONDS, attend, False)
+        if first and receive is not None:
+            watcher = loop.create_task(watch(receive))
+        elif response.streaming and not first:
             response.outbox.put(b"")
 
     async def watch(receive: Receive) -> None:
@@ -202,14 +207,13 @@ async def _hold(
             pass
         response.refused(_GONE)
 
-    timer = loop.call_later(KEEP_ALIVE_SECONDS, keep_alive)
-    watcher = receive and asyncio.create_task(watch(receive))
+    timer = loop.call_later(UNATTENDED_SECONDS, attend, True)
     try:
         await response.hold(work)
     finally:
         timer.cancel()
         response.outbox.close()
-        if watcher:
+        if watcher is not None:
             watcher.cancel()
     if response.ending is _GONE:
         raise _GONE.with_traceback(None)
