@@ -93,6 +93,7 @@ CASES = [
     Case("read that misses the cache", read, {"SDK": 1 / 1.5}, server="uncached"),
     Case("custom def handler", read_under("sync://{name}")),
     Case("custom async handler", read_under("async://{name}")),
+    Case("tool call", call_tool),
     Case("bare ASGI, HTTP", read_floor, server="floor"),
     Case("bare ASGI, websocket", read_floor, kind=Websocket, server="floor"),
 ]

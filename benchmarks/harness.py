@@ -84,6 +84,22 @@ def tokens(count: int = 1, prefix: str = "reader", scopes: Sequence[str] = ()) -
     return [issue(user, scopes=scopes, user=None)[1] for user in users]
 
 
+def database() -> str:
+    """The name of the scratch site's kind of database."""
+    from django.db import connection
+
+    return connection.display_name
+
+
+def manage(*arguments: str, **environment: str) -> str:
+    """Run a management command as a user would, and return what it printed."""
+    command, env = [sys.executable, "manage.py", *arguments], {**os.environ, **environment}
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, encoding="utf-8")
+    if done.returncode:
+        raise RuntimeError(f"{arguments[0]} failed: {done.stderr}")
+    return done.stdout
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -148,6 +164,12 @@ def verdict(name: str, met: bool) -> str:
     if not met:
         _failures.append(name)
     return "met" if met else "MISSED"
+
+
+def at_most(name: str, result: float, limit: float, unit: str) -> list[str]:
+    """A table row for a result that has a limit."""
+    shown = f"{result:,.0f}" if result >= 20 else f"{result:.2f}"
+    return [name, f"{shown} {unit}", f"{limit:,g} {unit}: {verdict(name, result <= limit)}"]
 
 
 def finish() -> None:

@@ -1,6 +1,7 @@
 """Clients that load a server and check every reply."""
 
 import asyncio
+import gc
 import itertools
 import statistics
 import time
@@ -199,9 +200,12 @@ async def measure(
             await work(client, next(_serial))
             latencies.append(time.perf_counter() - before)
 
+    # Collecting as it parses long lists would leave the server idle, with cold caches.
+    gc.disable()
     cpu, started = server.cpu(), time.perf_counter()
     await asyncio.gather(*map(repeat, clients))
     elapsed, cpu = time.perf_counter() - started, server.cpu() - cpu
+    gc.enable()
     await asyncio.gather(*(client.close() for client in clients))
     count = len(latencies)
     return Sample(cpu / count * 1e6, count / elapsed, sorted(latencies)[count * 99 // 100] * 1e3)

@@ -1,7 +1,7 @@
 """Handlers as a site would write them. The peers have the same functions."""
 
 from benchmarks import corpus
-from mcp_resources import ReadContext, ResourceHandler, register
+from mcp_resources import ReadContext, ResourceHandler, register, tool
 
 
 @register("bench-sync")
@@ -14,3 +14,8 @@ class SyncHandler(ResourceHandler):
 class AsyncHandler(ResourceHandler):
     async def read(self, ctx: ReadContext) -> str:
         return corpus.page(ctx.params["name"])
+
+
+@tool(name="add")
+async def add(a: int, b: int) -> int:
+    return a + b
