@@ -1,26 +1,28 @@
-"""A deployable site around the app, configured through the environment."""
+"""A deployable site around the app, configured through the environment (docs/deployment.md)."""
 
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import environ
-
-from mcp_resources.conf import Settings
-from project import secret_key
+from mcp_resources import conf
+from project import environment, secret_key
+from project.environment import read
 
 BASE_DIR = Path(__file__).resolve().parent.parent
-env = environ.Env()
-
-DATA_DIR = BASE_DIR / env.str("DATA_DIR", "data")
+DATA_DIR: Path = BASE_DIR / Path(read("DATA_DIR", default="data")).expanduser()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-SECRET_KEY = os.environ.get("SECRET_KEY") or secret_key.kept_in(DATA_DIR / "secret_key")
-SECRET_KEY_FALLBACKS = env.list("SECRET_KEY_FALLBACKS", default=[])
-DEBUG = env.bool("DEBUG", False)
-ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+SECRET_KEY = read("SECRET_KEY") or secret_key.kept_in(DATA_DIR / "secret_key")
+SECRET_KEY_FALLBACKS = read("SECRET_KEY_FALLBACKS", Sequence[str], [])
+DEBUG = read("DEBUG", bool, False)
+ALLOWED_HOSTS = read("ALLOWED_HOSTS", Sequence[str], ["localhost", "127.0.0.1", "[::1]"])
+
+if read("HTTPS", bool, False):
+    # The proxy that ends TLS must set this header, whatever the client sent.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = read("HSTS_SECONDS", int, 365 * 24 * 60 * 60)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = read("HSTS_PRELOAD", bool, False)
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -29,8 +31,10 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "servestatic",
     "rest_framework",
     "mcp_resources",
+    "project",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -58,31 +62,25 @@ TEMPLATES = [
         },
     }
 ]
-TIME_ZONE = env.str("TIME_ZONE", "UTC")
+TIME_ZONE = read("TIME_ZONE", default="UTC")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STATIC_URL = "static/"
+# From the apps' own folders, so that there is no collectstatic step, with DEBUG off too.
 SERVESTATIC_USE_FINDERS = True
 
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = "admin:login"
 
-def _database(config: dict[str, Any]) -> dict[str, Any]:
-    options = config.setdefault("OPTIONS", {})
-    if config["ENGINE"].endswith("sqlite3"):
-        # Readers never wait for a writer, and writers wait their turn instead of failing.
-        options.update(
-            init_command="PRAGMA journal_mode=WAL", transaction_mode="IMMEDIATE", timeout=20
-        )
-    else:
-        options.setdefault("connect_timeout", 5)
-        options.setdefault("pool", {"min_size": 2, "max_size": 20, "timeout": 10})
-        config.update(CONN_MAX_AGE=0, CONN_HEALTH_CHECKS=True)
-    return config
+_further = environment.further_databases()
+DATABASES = {"default": environment.main_database(DATA_DIR / "db.sqlite3"), **_further}
 
-
-_SQLITE = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "db.sqlite3"}
-DATABASES = {"default": _database(env.db() if env.str("DATABASE_URL", "") else _SQLITE)}
-
-if _redis_url := env.str("REDIS_URL", ""):
+if _redis_url := read("REDIS_URL"):
     CHANNEL_LAYERS = {
         "default": {
             # The core Redis layer times out when it is idle.
@@ -91,18 +89,14 @@ if _redis_url := env.str("REDIS_URL", ""):
         }
     }
 
-_READERS: dict[Any, Any] = {
-    bool: env.bool,
-    int: env.int,
-    float: env.float,
-    Sequence[str]: env.list,
-    Mapping[str, Any]: env.json,
-}
-MCP_RESOURCES: dict[str, Any] = {
-    key.name: _READERS.get(key.type, env.str)(f"MCP_{key.name}")
-    for key in fields(Settings)
-    if os.environ.get(f"MCP_{key.name}")
-}
+MCP_RESOURCES: dict[str, Any] = environment.app_settings()
+if _further:
+    MCP_RESOURCES["SQL_DATABASES"] = [*MCP_RESOURCES.get("SQL_DATABASES", ()), *_further]
+
+# Room for the largest content, even where a form or JSON spells each of its bytes in three.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 3 * conf.Settings(**MCP_RESOURCES).MAX_CONTENT_BYTES + conf.MIB
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 
 LOGGING = {
     "version": 1,
