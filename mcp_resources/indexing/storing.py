@@ -8,8 +8,9 @@ from django.db.models import QuerySet
 
 from mcp_resources import changes, uploads
 from mcp_resources.knowledge.values import Extraction, Picture, Section, Unreadable
-from mcp_resources.knowledge.visibility import TYPES
-from mcp_resources.models import Document, Part
+from mcp_resources.knowledge import visibility
+from mcp_resources.protocol.templates import Template
+from mcp_resources.models import Document, Entry, Part
 
 PASSAGE_LENGTH = 2000
 BATCH = 500
@@ -33,7 +34,7 @@ _PASSAGE = re.compile(
 def announce() -> None:
     """Make every process drop what it keeps of data sources, and look for work."""
     with changes.recording() as touched:
-        touched[changes.Kind.BACK_END].update(TYPES)
+        touched[changes.Kind.BACK_END].update(visibility.TYPES)
 
 
 def check_name(name: str) -> None:
@@ -46,7 +47,7 @@ def check_name(name: str) -> None:
 
 def write_parts(document: Document, found: Extraction) -> None:
     """Replace the parts of a locked document. A picture that is still there keeps its id."""
-    with changes.recording():
+    with changes.recording() as touched:
         old = list(document.parts.filter(kind__in=Part.PICTURES).order_by("position"))
         images = [part.image_id for part in old]
         uploads.store(picture.data for picture in found.pictures)
@@ -60,7 +61,8 @@ def write_parts(document: Document, found: Extraction) -> None:
         new = [part for part in pictures if not part.pk]
         Part.objects.bulk_create([*new, *_passages(document, found.sections)], BATCH)
         uploads.discard(set(images) - {part.image_id for part in pictures})
-        announce()
+        figures = (visibility.figure_uri(document.source_id, part.pk) for part in old)
+        touched[changes.Kind.URI].update(_addresses(document), figures)
 
 
 def delete_documents(documents: QuerySet[Document]) -> int:
@@ -77,6 +79,18 @@ def delete_documents(documents: QuerySet[Document]) -> int:
         if rows:
             announce()
     return len(rows)
+
+
+def _addresses(document: Document) -> Iterator[str]:
+    source = document.source
+    entries = Entry.objects.filter(
+        kind=Entry.Kind.TEMPLATE,
+        status=Entry.Status.PUBLISHED,
+        live__type=visibility.DOCUMENT_TYPE,
+    )
+    for address, config in entries.values_list("address", "live__config"):
+        if config.get("source") in (None, "", source.slug):
+            yield Template(address).expand({"dataSourceId": str(source.pk), "path": document.name})
 
 
 def _part(document: Document, position: int, picture: Picture) -> Part:

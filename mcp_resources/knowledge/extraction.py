@@ -7,6 +7,7 @@ would hold the server's GIL, and only a process can be stopped in time or crash 
 import logging
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -80,6 +81,8 @@ def _read_apart(format: str, job: Job, timeout: float) -> Extraction:
         )
     except subprocess.TimeoutExpired:
         raise Unreadable(f"The file was not read within {timeout:g} seconds.") from None
+    if process.returncode == -signal.SIGTERM:
+        raise InterruptedError("The reader was stopped, which is no fault of the file.")
     if process.returncode:
         logger.error("Reading %r crashed: %s", job.name, process.stderr.decode(errors="replace"))
         raise Unreadable("The file crashed its reader. The server's log has the details.")

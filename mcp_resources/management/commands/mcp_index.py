@@ -1,0 +1,103 @@
+"""``manage.py mcp_index SLUG PATH...``"""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.files import File
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from tqdm import tqdm
+
+from mcp_resources.actions import datasources, documents
+from mcp_resources.indexing import worker
+from mcp_resources.knowledge import formats
+from mcp_resources.models import DataSource, Document
+
+
+class Command(BaseCommand):
+    help = "Index documents into a data source. A new source is created and published."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slug", help="The data source.")
+        parser.add_argument("paths", nargs="+", type=Path, metavar="path", help="A file or folder.")
+
+    def handle(self, *args: Any, slug: str, paths: list[Path], verbosity: int, **_: Any) -> None:
+        files = [file for path in paths for file in self._find(Path(path))]
+        if not files:
+            raise CommandError(f"There are no documents in {', '.join(map(str, paths))}.")
+        failures: list[tuple[str, str]] = []
+        try:
+            source = DataSource.objects.filter(slug=slug).first() or _create(slug)
+            added = documents.add(source, _opened(files, failures), user=None)
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from None
+        self._index(source, verbosity)
+        queued = set(added.queued)
+        failed = source.documents.filter(state=Document.State.FAILED).values_list("name", "error")
+        broken = [(name, error) for name, error in failed if name in queued]
+        failures += [*added.refused, *broken]
+        for name, reason in sorted(failures):
+            self.stderr.write(f"{name}: {reason}")
+        if verbosity:
+            self.stdout.write(
+                f"{len(queued) - len(broken)} indexed, {len(added.unchanged)} unchanged, "
+                f"{len(failures)} failed."
+            )
+            if source.status != DataSource.Status.PUBLISHED:
+                self.stdout.write(f"Clients see nothing of {slug} until it is published.")
+        if failures:
+            raise CommandError(f"{len(failures)} of {len(files)} files were not indexed.")
+
+    def _find(self, path: Path) -> Iterator[tuple[Path, str]]:
+        """Each file with its document's name: its own, or its path inside the folder."""
+        if not path.is_dir():
+            if not path.is_file():
+                raise CommandError(f"There is no file or folder {path}.")
+            yield path, path.name
+        root = path.resolve()
+        for folder, folders, names in os.walk(path, onerror=_unlistable) if path.is_dir() else ():
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            # "~$" begins the lock file of a document that is open in Office.
+            for name in sorted(name for name in names if not name.startswith((".", "~$"))):
+                file = Path(folder, name)
+                if not (file.is_file() and file.resolve().is_relative_to(root)):
+                    self.stderr.write(f"{file}: Skipped, since it is no file of this folder.")
+                elif formats.identify(name) is None:
+                    self.stderr.write(f"{file}: Skipped, since it is of no known format.")
+                else:
+                    yield file, file.relative_to(path).as_posix()
+
+    def _index(self, source: DataSource, verbosity: int) -> None:
+        waiting = source.documents.filter(state__in=worker.WAITING)
+        total = waiting.count()
+        hidden = not (verbosity and total)
+        with tqdm(total=total, unit="document", disable=hidden, file=self.stderr._out) as bar:
+            while left := waiting.count():
+                bar.update(max(total - left - bar.n, 0))
+                for _document in worker.work(source.pk):
+                    bar.update()
+                if waiting.exists():
+                    time.sleep(0.2)  # A server has the source, and is doing the same work.
+            bar.update(max(total - bar.n, 0))
+
+
+def _create(slug: str) -> DataSource:
+    source = datasources.save({"slug": slug}, user=None)
+    datasources.publish([source], user=None)
+    return source
+
+
+def _opened(files: list[tuple[Path, str]], failures: list[tuple[str, str]]) -> Iterator["File[Any]"]:
+    for path, name in dict.fromkeys(files):
+        try:
+            with path.open("rb") as file:
+                yield File(file, name)
+        except OSError as error:
+            failures.append((name, f"{error.strerror}."))
+
+
+def _unlistable(error: OSError) -> None:
+    raise CommandError(f"{error.filename} cannot be listed: {error.strerror}.")
