@@ -167,6 +167,8 @@ def _followed(address: str | None, source: DataSource, user: Any) -> Entry | Non
     if entry is None or entry.live is None or entry.live.type not in visibility.FOLLOWED_TYPES:
         message = _("Choose a published entry of one of these types: %s.")
         raise ValidationError({"follows": message % ", ".join(visibility.FOLLOWED_TYPES)})
+    if entry.kind != Entry.Kind.TEMPLATE:
+        raise ValidationError({"follows": _("Choose a template over a folder, not a single file.")})
     if source.pk and source.documents.filter(origin="").exists():
         message = _("This data source holds uploaded documents. Add another to follow an entry.")
         raise ValidationError({"follows": message})

@@ -6,7 +6,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from mcp_resources import changes, uploads
-from mcp_resources.exceptions import NotFound, ReadError
+from mcp_resources.exceptions import ReadError
 from mcp_resources.indexing import following, leases, storing
 from mcp_resources.knowledge.extraction import extract
 from mcp_resources.knowledge.values import Extraction, Unreadable
@@ -45,23 +45,21 @@ def _index(document: Document) -> None:
         if document.attempts >= ATTEMPTS:
             raise Unreadable(f"Indexing broke off {ATTEMPTS} times. See the server's log.")
         if document.upload_id:
-            data, mime_type = uploads.load(document.upload_id), None
+            data, version = uploads.load(document.upload_id), None
         else:
-            data, mime_type = following.read(document)
+            entry = following.Followed(document.source.follows_id)
+            data, version = entry.read(document.name), entry.version_id
         sha256 = uploads.digest(data)
-        found = None if sha256 == document.sha256 else extract(data, document.name, mime_type)
-    except NotFound:
-        storing.delete_documents(row)
+        found = None if sha256 == document.sha256 else extract(data, document.name)
     except ReadError as error:
         _fail(document, row, error)
     else:
-        _succeed(document, row, sha256, found)
+        _succeed(document, row, sha256, version, found)
 
 
 def _succeed(
-    document: Document, row: QuerySet[Document], sha256: str, found: Extraction | None
+    document: Document, row: QuerySet[Document], sha256: str, version: int | None, found: Extraction | None
 ) -> None:
-    version = document.source.sync_version if document.origin else None
     with changes.recording():
         if not row.update(state=State.INDEXED, error="", attempts=0, origin_version=version):
             return
@@ -74,7 +72,9 @@ def _succeed(
 
 
 def _fail(document: Document, row: QuerySet[Document], error: ReadError) -> None:
-    message, same = str(error), Document.objects.filter(pk=document.pk)
+    # Only a sync drops a file: a read cannot tell one that is gone from a folder that is.
+    message = str(error) or "The file was not found."
+    same = Document.objects.filter(pk=document.pk)
     # A followed file that has become unreadable must not live on as its earlier text.
     outdated = bool(document.origin) and isinstance(error, Unreadable)
     if document.indexed_at and not outdated:
