@@ -47,6 +47,8 @@ class Listing:
 class _Refresh:
     task: "asyncio.Task[None]"
     wait_until: float
+    type: str
+    void: bool = False
 
 
 Listings = list[tuple[LiveEntry, Listing]]
@@ -73,7 +75,9 @@ class Children:
                     # Not the request itself, whose client may be long gone when this ends.
                     caller = Call(call.principal, call.headers)
                     task = asyncio.create_task(self._refresh(entry, key, caller))
-                    self._refreshes[key] = _Refresh(task, now + self.patience)
+                    self._refreshes[key] = _Refresh(
+                        task, now + self.patience, whole(entry).handler.type
+                    )
                 if self._refreshes[key].wait_until > now:
                     waits.append(self._refreshes[key].task)
         return self._wait(waits, view, call, mounts) if waits else self._ready(view, call, mounts)
@@ -82,6 +86,11 @@ class Children:
         """Drop the listings that a template made per caller, who may have lost a row."""
         self._reader.cache.drop_group(("children", entry.id))
         self._outdated.update(key for key in self._refreshes if key[1] == entry.version_id)
+
+    def forget_types(self, types: set[str] | None) -> None:
+        """Make the listings that are under way for these types, or for all, start again."""
+        for refresh in self._refreshes.values():
+            refresh.void |= types is None or refresh.type in types
 
     def close(self) -> None:
         """Stop the listings under way."""
@@ -123,6 +132,11 @@ class Children:
             refresh = self._refreshes.pop(key)
             outdated = key in self._outdated
             self._outdated.discard(key)
+        if refresh.void:
+            # It may hold what the caller has lost since it began.
+            refresh.void, self._refreshes[key] = False, refresh
+            await self._refresh(entry, key, call)
+            return
         now = time.monotonic()
         differs = found != (listing.rows, listing.templates)
         if differs:

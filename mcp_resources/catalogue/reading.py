@@ -12,7 +12,7 @@ from mcp_resources.catalogue.views import Target
 from mcp_resources.exceptions import InputRequired
 from mcp_resources.flights import Flights
 from mcp_resources.handlers.base import ResourceHandler
-from mcp_resources.handlers.context import Binding, Call, ReadContext
+from mcp_resources.handlers.context import Binding, Call, ReadContext, Resolver
 from mcp_resources.lru import Lru
 
 T = TypeVar("T")
@@ -33,7 +33,8 @@ def cache_key(target: Target, call: Call) -> Key:
 class Reader:
     """Calls handlers, and keeps bindings and content within one budget of memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
         self.cache: Lru[Any] = Lru(conf.current().CONTENT_CACHE_BYTES)
         self._loads: Flights[int, Binding] = Flights()
         self._reads: Flights[Key, Reading] = Flights()
@@ -83,7 +84,9 @@ class Reader:
         binding = self.cache.get(target.version_id) or await self._loads.join(
             target.version_id, lambda: self._load(target)
         )
-        return ReadContext(call, binding, target.uri, target.params)
+        ctx = ReadContext(call, binding, target.uri, target.params)
+        ctx.resolver = self._resolver
+        return ctx
 
     async def hook(self, ctx: ReadContext, name: str, finish: Callable[[Any], T], *args: Any) -> T:
         """Call one of a handler's optional methods."""

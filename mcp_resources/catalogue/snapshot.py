@@ -42,6 +42,8 @@ class Snapshot:
         self.addresses = Addresses()
         self.listers: dict[int, LiveEntry] = {}
         """The published templates whose handlers list children."""
+        self.derived: dict[int, str] = {}
+        """The type of each published entry whose handler looks at other entries."""
         self.audiences: Counter[tuple[Access, frozenset[str]]] = Counter()
         """How many published entries have each access rule and set of tags."""
         for entry in entries:
@@ -91,6 +93,8 @@ class Snapshot:
         self.addresses.add(entry)
         if entry.handler is not None:
             self.audiences[entry.access, entry.tags] += 1
+            if entry.handler.derived:
+                self.derived[entry.id] = entry.handler.type
             if entry.template is not None and entry.handler.implements("list"):
                 self.listers[entry.id] = entry
 
@@ -98,6 +102,7 @@ class Snapshot:
         del self.entries[entry.id]
         self.addresses.remove(entry)
         self.listers.pop(entry.id, None)
+        self.derived.pop(entry.id, None)
         if entry.handler is not None:
             audience = (entry.access, entry.tags)
             self.audiences[audience] -= 1

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
+Resolver = Callable[[Principal, Sequence[str]], list[int | None]]
+
 _provided: dict[Any, Any] = {}
 
 
@@ -187,7 +189,7 @@ class ReadContext(Context):
     """A call for one URI of one entry."""
 
     on_update: Callable[[], None] | None = None
-    resolver: Callable[[Principal, Sequence[str]], list[int | None]]
+    resolver: Resolver
 
     def __init__(self, call: Call, binding: Binding, uri: str, params: dict[str, Any]) -> None:
         super().__init__(call, binding.timeout, binding.handler.asks)

@@ -110,7 +110,9 @@ def _reconcile(source: DataSource, files: dict[str, dict[str, Any]]) -> None:
     }
     gone = [pk for name, (pk, _stamp) in known.items() if name not in files]
     for start in range(0, len(gone), storing.BATCH):
-        storing.delete_documents(Document.objects.filter(pk__in=gone[start : start + storing.BATCH]))
+        storing.delete_documents(
+            Document.objects.filter(pk__in=gone[start : start + storing.BATCH])
+        )
     Document.objects.bulk_create(
         (
             Document(source=source, name=name, **columns)

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from django.db.models import QuerySet
 
 from mcp_resources import changes, uploads
-from mcp_resources.knowledge.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.knowledge import visibility
-from mcp_resources.protocol.templates import Template
+from mcp_resources.knowledge.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
+from mcp_resources.protocol.templates import Template
 
 PASSAGE_LENGTH = 2000
 BATCH = 500

@@ -58,7 +58,11 @@ def _index(document: Document) -> None:
 
 
 def _succeed(
-    document: Document, row: QuerySet[Document], sha256: str, version: int | None, found: Extraction | None
+    document: Document,
+    row: QuerySet[Document],
+    sha256: str,
+    version: int | None,
+    found: Extraction | None,
 ) -> None:
     with changes.recording():
         if not row.update(state=State.INDEXED, error="", attempts=0, origin_version=version):

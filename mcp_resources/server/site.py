@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextvars import Context
 from typing import Any
 
@@ -21,6 +21,8 @@ from mcp_resources.catalogue.usage import UsageCounter
 from mcp_resources.catalogue.views import View
 from mcp_resources.changes.follow import Follower
 from mcp_resources.changes.log import EVERYONE, Kind, Touched
+from mcp_resources.indexing.scheduler import Scheduler
+from mcp_resources.knowledge.visibility import DOCUMENT_TYPE
 from mcp_resources.lru import Lru
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
 from mcp_resources.server.identity import Identity
@@ -63,7 +65,7 @@ class Site:
         self.identity = Identity(self.settings)
         self.snapshot = Snapshot()
         self.pages: Lru[bytes] = Lru(PAGE_CACHE_BYTES)
-        self.reader = Reader()
+        self.reader = Reader(self._versions_serving)
         self.usage = UsageCounter()
         self.grants = Grants()
         self.rates = RateLimit()
@@ -71,6 +73,7 @@ class Site:
         self.children = Children(self.reader, self.subscriptions.children_changed)
         self.relay = Relay(self)
         self.follower = Follower(self._load, self._apply)
+        self.scheduler = Scheduler()
         self.closing = False
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
@@ -78,7 +81,12 @@ class Site:
         self._services = [
             # In a context of their own, not that of the request that happened to come first.
             asyncio.create_task(service, context=Context())
-            for service in (self.follower.run(), self.grants.run(), self._keep_house())
+            for service in (
+                self.follower.run(),
+                self.grants.run(),
+                self.scheduler.run(),
+                self._keep_house(),
+            )
         ]
 
     async def admit(self, proof: Proof | None, address: object) -> Grant:
@@ -141,6 +149,15 @@ class Site:
         await asyncio.wait(self._services, timeout=5)
         await self.usage.flush()
 
+    def _versions_serving(self, principal: Principal, uris: Sequence[str]) -> list[int | None]:
+        """Resolve URIs for a handler's thread, on the loop: only there is the snapshot whole."""
+
+        async def resolve() -> list[int | None]:
+            return View(self.snapshot, principal).versions_serving(uris)
+
+        resolved = asyncio.run_coroutine_threadsafe(resolve(), self._loop)
+        return resolved.result(self.settings.READ_TIMEOUT)
+
     def _load(self, touched: Touched | None) -> tuple[Update, Records]:
         return self.snapshot.prepare(touched), self.relay.load(touched)
 
@@ -153,8 +170,13 @@ class Site:
             self.pages.clear()
         uris = None if touched is None else touched[Kind.URI]
         types = None if touched is None else touched[Kind.BACK_END]
+        if types is None or DOCUMENT_TYPE in types:
+            self.scheduler.wake()
+        if types is not None and update.entries:
+            types = types.union(self.snapshot.derived.values())
         if types is None or types:
             self.reader.forget_types(types)
+            self.children.forget_types(types)
         if uris:
             self.reader.forget_uris(uris)
             for match in filter(None, map(self.snapshot.addresses.match, uris)):

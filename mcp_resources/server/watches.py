@@ -65,7 +65,12 @@ class Watch:
         target = self._target()
         version = target and target.version_id
         moved = target is not None and target.handler.type in types
-        changed = touched or moved or version != self._version
+        # For a derived type that says only that access may have changed, perhaps someone else's.
+        changed = (
+            touched
+            or (moved and not (target and target.handler.derived))
+            or version != self._version
+        )
         self._version = version
         if self._lock is None and not (target and _has_hooks(target)):
             self._tell(changed, target is not None)

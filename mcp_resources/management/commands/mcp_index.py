@@ -90,7 +90,9 @@ def _create(slug: str) -> DataSource:
     return source
 
 
-def _opened(files: list[tuple[Path, str]], failures: list[tuple[str, str]]) -> Iterator["File[Any]"]:
+def _opened(
+    files: list[tuple[Path, str]], failures: list[tuple[str, str]]
+) -> Iterator["File[Any]"]:
     for path, name in dict.fromkeys(files):
         try:
             with path.open("rb") as file:
