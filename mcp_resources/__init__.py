@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from mcp_resources.handlers.fields import Choices as Choices
     from mcp_resources.handlers.fields import File as File
     from mcp_resources.handlers.fields import LongText as LongText
+    from mcp_resources.handlers.function import resource as resource
     from mcp_resources.handlers.prompts import prompt as prompt
     from mcp_resources.handlers.registry import register as register
     from mcp_resources.handlers.tools import ToolAnnotations as ToolAnnotations
@@ -62,6 +63,7 @@ _EXPORTS = {
     "handlers.context": ["Context", "ReadContext", "provide"],
     "handlers.definition": ["Definition"],
     "handlers.fields": ["Choices", "File", "LongText"],
+    "handlers.function": ["resource"],
     "handlers.prompts": ["prompt"],
     "handlers.registry": ["register"],
     "handlers.tools": ["ToolAnnotations", "tool"],

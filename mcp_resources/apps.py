@@ -1,6 +1,11 @@
 """Start-up: connect signals and import each app's ``mcp_handlers``."""
 
+import sys
+from typing import Any
+
 from django.apps import AppConfig
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
@@ -11,9 +16,30 @@ class McpResourcesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from mcp_resources import checks  # noqa: F401
         from mcp_resources.auth import revocation
         from mcp_resources.catalogue import row_changes
 
         revocation.connect_signals()
         row_changes.connect_signals()
+        post_migrate.connect(_publish_functions, sender=self)
         autodiscover_modules("mcp_handlers")
+
+
+def _publish_functions(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:
+    from mcp_resources.handlers import function
+
+    if using == DEFAULT_DB_ALIAS and function.registered and _is_migrated():
+        from mcp_resources.actions import functions
+
+        for line in functions.sync():
+            if verbosity:
+                (stdout or sys.stdout).write(f"  {line}\n")
+
+
+def _is_migrated() -> bool:
+    """False after ``migrate auth`` on a new database, and after a migration backwards."""
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes(McpResourcesConfig.name))

@@ -38,6 +38,7 @@ class Settings:
     BUILT_IN_TOOLS: bool = True
     UPLOAD_STORAGE: str = ""
     HANDLER_CONTEXT: Any = None
+    IDEMPOTENCY_STORE: str = "mcp_resources.catalogue.call_records.DatabaseStore"
     CACHE_HINT: Mapping[str, Any] = field(default_factory=dict)
     TASK_BACKEND: str = "default"
 
@@ -54,6 +55,7 @@ class Settings:
     INDEX_TIMEOUT: float = 300
     READ_TIMEOUT: float = 30
     INPUT_TIMEOUT: float = 600
+    IDEMPOTENCY_SECONDS: float = 86_400
     PAGE_SIZE: int = 1000
     MAX_ROWS: int = 1000
     SQL_TIMEOUT: float = 10
@@ -74,6 +76,8 @@ class Settings:
 def current() -> Settings:
     """Return the site's settings, or raise ``ImproperlyConfigured`` with the key at fault."""
     given = getattr(settings, "MCP_RESOURCES", {})
+    if not isinstance(given, Mapping):
+        raise ImproperlyConfigured(f"MCP_RESOURCES must be a dict, not {given!r}.")
     types = {each.name: each.type for each in fields(Settings)}
     for key, value in given.items():
         if key not in types:

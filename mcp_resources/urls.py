@@ -1,10 +1,12 @@
 """The app's URLs. Include them at the site's root."""
 
-from django.urls import path
+from django.urls import path, re_path
 
 from mcp_resources.api import tickets
+from mcp_resources.api.misrouted import misrouted
 
 app_name = "mcp_resources"
 urlpatterns = [
     path("api/mcp/tickets/", tickets.ticket, name="tickets"),
+    re_path(r"^mcp(?:/[^/]*/?|/health/\w+)?$", misrouted),
 ]

@@ -85,3 +85,13 @@ def types(monkeypatch):
     registry.handlers()
     monkeypatch.setattr(registry, "_handlers", dict(registry._handlers))
     return registry.register
+
+
+@pytest.fixture
+def declarations(monkeypatch):
+    """Lets a test use ``@resource``, ``@tool`` and ``@prompt``, and forgets them afterwards."""
+    from mcp_resources.handlers import function, prompts, registry, tools
+
+    registry.handlers()
+    for module in (function, prompts, tools):
+        monkeypatch.setattr(module, "registered", {})

@@ -37,7 +37,7 @@ def stored_definition(entry: Entry, version: Version | None = None) -> Definitio
 
 def prepare(definition: Definition, principal: Principal, *, trial: bool = True) -> Release:
     """Check a definition and, for a resource, read it as the operator's principal."""
-    _check(definition, principal.user)
+    check(definition, principal.user)
     descriptor = trials.describe(definition)
     direct = definition.direct_fetch or definition.handler.direct_fetch
     if definition.address.lower().startswith("https:"):
@@ -65,11 +65,12 @@ def preview(
 ) -> Reading | None:
     """Read a draft or a version as the operator. None if its handler first asks for input."""
     permissions.require(user, permissions.VIEW)
-    _check(definition, user)
+    check(definition, user)
     return _read(definition, principal_of(user), variables or {}, None)
 
 
-def _check(definition: Definition, user: Any) -> None:
+def check(definition: Definition, user: Any) -> None:
+    """Have a definition's handler check it, and the operator's permission to use it."""
     handler = registry.serving(definition.type, definition.address)
     if handler is None:
         raise ValidationError({"type": _("The site's code no longer serves this address.")})

@@ -8,9 +8,10 @@ from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes, uploads
-from mcp_resources.actions import permissions, placing, rows
+from mcp_resources.actions import permissions, placing, releases, rows
 from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.exceptions import Conflict
+from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import COLUMNS, Definition
 from mcp_resources.models import Entry, Event, Version
 
@@ -54,7 +55,8 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
         if entry.pk or len(drafts) == 1:
             check_address(entry, spec.definition)
     redefined = [(entry, spec.definition) for entry, spec in drafts if _differs(entry, spec)]
-    for _entry, definition in redefined:
+    for entry, definition in redefined:
+        _check_owner(entry, definition)
         permissions.require(user, *definition.handler.permissions(definition.config))
     edited = [entry for entry, _definition in redefined if entry.pk]
     replaced = [entry.upload_id for entry in edited]
@@ -97,6 +99,9 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
     if live := [entry for entry in entries if entry.status == Entry.Status.PUBLISHED]:
         message = _("%s is published. Retire it before you delete it.")
         raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in live]})
+    if coded := [entry for entry in entries if _is_code_owned(entry)]:
+        message = _("The site's code defines %s, so the next migrate would publish it again.")
+        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in coded]})
     with changes.recording() as touched:
         rows.lock(entries)
         files = [entry.upload_id for entry in entries]
@@ -105,6 +110,19 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+
+
+def _is_code_owned(entry: Entry) -> bool:
+    handler = registry.serving(entry.type, entry.address)
+    return handler is not None and handler.code_owned
+
+
+def _check_owner(entry: Entry, definition: Definition) -> None:
+    """Refuse to give an entry that the code defines any definition but the code's."""
+    if definition.handler.code_owned:
+        releases.check(definition, None)
+    elif _is_code_owned(entry):
+        raise ValidationError({"type": _("The site's code defines this entry, and its type.")})
 
 
 def _differs(entry: Entry, spec: EntrySpec) -> bool:

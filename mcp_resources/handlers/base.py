@@ -49,6 +49,9 @@ class ResourceHandler:
     direct_fetch: ClassVar[bool] = False
     """Clients can fetch this type's ``https`` URIs from the web themselves."""
 
+    code_owned: ClassVar[bool] = False
+    """The site's code defines the entries. Operators have only their tags, access and status."""
+
     timeout: ClassVar[float | None] = None
     """Seconds that a call may take, if that is less than the server and the entry allow."""
 

@@ -17,6 +17,7 @@ from mcp_resources.auth.proofs import credential_headers
 from mcp_resources.exceptions import Cancelled, InputRequired, TooLarge
 from mcp_resources.handlers import questions
 from mcp_resources.protocol.revisions import LATEST, LOG_LEVELS, Revision
+from mcp_resources.protocol.spelling import spell
 from mcp_resources.protocol.templates import Template
 
 if TYPE_CHECKING:
@@ -217,7 +218,7 @@ class ReadContext(Context):
             return self.uri
         return template.expand(
             {
-                name: value if isinstance(value, list) else str(value)
+                name: list(map(spell, value)) if isinstance(value, list) else spell(value)
                 for name, value in variables.items()
             }
         )

@@ -18,9 +18,9 @@ from mcp_resources.handlers.signatures import (
     like,
     misdeclared,
     path_of,
-    spell,
 )
 from mcp_resources.protocol.fields import Icon, Metadata
+from mcp_resources.protocol.spelling import spell
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from mcp_resources.exceptions import InvalidParams
 from mcp_resources.handlers.context import Context
 from mcp_resources.handlers.questions import explain
+from mcp_resources.protocol.spelling import spell
 
 Completer = Iterable[str] | Callable[..., Any]
 """Values to choose from, or a function that gives them for what has been typed."""
@@ -104,13 +105,6 @@ class Signature:
         """Call the function with typed arguments, and the context if it takes one."""
         context = {self.context_name: ctx} if self.context_name else {}
         return self.function(**{**arguments, **context})
-
-
-def spell(value: Any) -> str:
-    """A typed value as it is written in a URI."""
-    if isinstance(value, Enum):
-        return spell(value.value)
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def choices(hint: Any) -> dict[str, Any]:

@@ -12,11 +12,13 @@ from mcp_resources.models.entries import (
     Upload,
     Version,
 )
+from mcp_resources.models.idempotency import CallRecord
 from mcp_resources.models.log import Change, Generation
 from mcp_resources.models.sessions import SessionRecord
 from mcp_resources.models.usage import Usage
 
 __all__ = [
+    "CallRecord",
     "Change",
     "Collection",
     "DataSource",

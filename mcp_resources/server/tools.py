@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, Unpack
 
+from mcp_resources import conf
 from mcp_resources.catalogue import blocks
 from mcp_resources.exceptions import Crash, InvalidParams, NotFound, ReadError
 from mcp_resources.handlers import tools
@@ -13,11 +14,9 @@ from mcp_resources.handlers.declarations import F, Options
 from mcp_resources.handlers.tools import Schema, Tool
 from mcp_resources.protocol.errors import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 from mcp_resources.protocol.revisions import Revision
-from mcp_resources.server import asking, offers, params
+from mcp_resources.server import asking, idempotency, offers, params
 from mcp_resources.server.clients import Request, Result
-
-Outcome = dict[str, Any]
-"""How a call ended, for no revision in particular: a ``result``, ``invalid`` or a ``crash``."""
+from mcp_resources.server.idempotency import Outcome
 
 _built_in: dict[str, Tool] = {}
 
@@ -42,7 +41,7 @@ def built_in(
 async def list_tools(request: Request) -> Result:
     """One page of the tools that the caller may call."""
     own = await offers.visible(request, tools.registered.values())
-    listed = {**_ours(request), **{tool.name: tool for tool in own}}.values()
+    listed = {**built_in_tools(), **{tool.name: tool for tool in own}}.values()
     return offers.page(request, "tools", (_describe(tool, request.revision) for tool in listed))
 
 
@@ -53,13 +52,14 @@ async def call_tool(request: Request) -> Result:
     return await asking.with_input(request, partial(_call, request, name, arguments))
 
 
-def _ours(request: Request) -> Mapping[str, Tool]:
-    return _built_in if request.site.settings.BUILT_IN_TOOLS else {}
+def built_in_tools() -> Mapping[str, Tool]:
+    """The server's own tools, unless the site has turned them off."""
+    return _built_in if conf.current().BUILT_IN_TOOLS else {}
 
 
 async def _call(request: Request, name: str, arguments: dict[str, Any]) -> Result:
     # Looked up again in each round, since access may end while the user thinks.
-    tool = await offers.find(request, tools.registered, name) or _ours(request).get(name)
+    tool = await offers.find(request, tools.registered, name) or built_in_tools().get(name)
     if tool is None:
         raise offers.unknown("tool", name)
     if tool.mirrors_headers and request.revision.stateless:
@@ -73,7 +73,7 @@ async def _call(request: Request, name: str, arguments: dict[str, Any]) -> Resul
 
         return _reply(await _outcome(serve), request.revision)
     run = partial(_outcome, partial(offers.run, tool, tool.run, ctx, finish, arguments))
-    return _reply(await run(), request.revision)
+    return _reply(await idempotency.once(request, ctx, name, arguments, run), request.revision)
 
 
 async def _outcome(run: Callable[[], Awaitable[dict[str, Any]]]) -> Outcome:

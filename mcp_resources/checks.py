@@ -1,0 +1,204 @@
+"""System checks. Every command runs them, so they import only what a setting names."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.core import checks
+from django.core.checks import CheckMessage, Error, Warning
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+from django.urls import NoReverseMatch, reverse
+from django.utils.module_loading import import_string
+
+from mcp_resources import conf
+
+TAG = "mcp_resources"
+
+# What each is needed for. Without those of the first kind, nothing works.
+REQUIRED_APPS = {
+    "django.contrib.auth": "users, groups and permissions",
+    "django.contrib.contenttypes": "permissions",
+}
+PAGE_APPS = {
+    "rest_framework": "the REST API's pages",
+}
+
+
+def _server_info(value: Any) -> None:
+    from mcp_resources.server.identity import ServerInfo
+
+    ServerInfo.model_validate(value)
+
+
+def _cache_hint(value: Any) -> None:
+    from mcp_resources.handlers.content import CacheHint
+
+    if unknown := value.keys() - {"ttlMs", "scope"}:
+        raise ValueError(f"It has no key {min(unknown)}.")
+    CacheHint(value.get("ttlMs", 0), value.get("scope", "private"))
+
+
+def _handler_context(value: Any) -> None:
+    inspect.signature(import_string(value) if isinstance(value, str) else value).bind("ctx")
+
+
+def _authentication_classes(paths: Any) -> None:
+    for path in paths:
+        if not isinstance(path, str) or not hasattr(import_string(path), "authenticate"):
+            raise ValueError(f"{path!r} is not the dotted path of an authentication class.")
+
+
+def _upload_storage(alias: Any) -> None:
+    if alias not in settings.STORAGES:
+        raise ValueError(f"STORAGES has no alias {alias!r}.")
+
+
+def _idempotency_store(path: Any) -> None:
+    store = import_string(str(path))
+    if missing := [name for name in ("add", "get", "set", "delete") if not hasattr(store, name)]:
+        raise ValueError(f"{path} lacks {', '.join(missing)}.")
+
+
+def _aliases_in(setting: str) -> Callable[[Any], None]:
+    def check(aliases: Any) -> None:
+        if unknown := [each for each in aliases if each not in getattr(settings, setting)]:
+            raise ValueError(f"{setting} has no alias {unknown[0]!r}.")
+
+    return check
+
+
+# Key, id, what raises for a bad value, and the hint.
+_VALUES: list[tuple[str, str, Callable[[Any], None], str]] = [
+    (
+        "SERVER_INFO",
+        "E002",
+        _server_info,
+        'Write {"name": "shop", "version": "2"}, and optionally title, description, websiteUrl '
+        "and icons.",
+    ),
+    ("CACHE_HINT", "E003", _cache_hint, 'Write {"ttlMs": 60000, "scope": "private"}.'),
+    (
+        "HANDLER_CONTEXT",
+        "E004",
+        _handler_context,
+        "Give the dotted path of a function that takes ctx and returns a context manager.",
+    ),
+    (
+        "AUTHENTICATION_CLASSES",
+        "E005",
+        _authentication_classes,
+        'List dotted paths, such as "rest_framework.authentication.SessionAuthentication".',
+    ),
+    (
+        "UPLOAD_STORAGE",
+        "E006",
+        _upload_storage,
+        "Add the alias to STORAGES, or leave the key out to keep uploads in the database.",
+    ),
+    (
+        "IDEMPOTENCY_STORE",
+        "E007",
+        _idempotency_store,
+        "Give the dotted path of a class or object with add(), get(), set() and delete().",
+    ),
+    ("STORAGES", "E008", _aliases_in("STORAGES"), "List aliases of Django's STORAGES."),
+    ("SQL_DATABASES", "E009", _aliases_in("DATABASES"), "List aliases of Django's DATABASES."),
+]
+
+
+@checks.register(TAG)
+def check_settings(**kwargs: Any) -> list[CheckMessage]:
+    """The keys and values of ``MCP_RESOURCES``."""
+    try:
+        current, defaults = conf.current(), conf.Settings()
+    except ImproperlyConfigured as error:
+        return [_error("E001", str(error), "Correct the key, or leave it out for its default.")]
+    found = []
+    for key, id, check, hint in _VALUES:
+        try:
+            if (value := getattr(current, key)) != getattr(defaults, key):
+                check(value)
+        except (ImportError, TypeError, ValueError) as error:
+            found.append(_error(id, f"MCP_RESOURCES[{key!r}] is not valid. {_cause(error)}", hint))
+    return found
+
+
+@checks.register(TAG)
+def check_embedding(**kwargs: Any) -> list[CheckMessage]:
+    """The database, and the three edits that a site makes."""
+    return [*_database(), *_apps(), *_urls(), *_asgi()]
+
+
+@checks.register(TAG, deploy=True)
+def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
+    """Whether several threads and processes can write to SQLite."""
+    mode = connection.settings_dict["OPTIONS"].get("transaction_mode") or ""
+    if connection.vendor != "sqlite" or mode.upper() in ("IMMEDIATE", "EXCLUSIVE"):
+        return []
+    options = '{"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}'
+    message = 'Two writes at once can fail with "database is locked".'
+    return [_warning("W004", message, f"Set the default database's OPTIONS to {options}.")]
+
+
+def _database() -> Iterator[CheckMessage]:
+    if connection.vendor not in ("sqlite", "postgresql"):
+        message = f"The catalogue cannot be kept in {connection.display_name}."
+        yield _error("E010", message, "Make the default database PostgreSQL or SQLite.")
+
+
+def _apps() -> Iterator[CheckMessage]:
+    for needed, id, make in ((REQUIRED_APPS, "E011", _error), (PAGE_APPS, "W001", _warning)):
+        for name, purpose in needed.items():
+            if not apps.is_installed(name):
+                message = f"{name} is not installed, and is needed for {purpose}."
+                yield make(id, message, f'Add "{name}" to INSTALLED_APPS.')
+
+
+def _urls() -> Iterator[CheckMessage]:
+    try:
+        if getattr(settings, "ROOT_URLCONF", None):
+            reverse("mcp_resources:tickets")
+    except NoReverseMatch:
+        hint = 'Add path("", include("mcp_resources.urls")) to urlpatterns.'
+        yield _warning("W002", "The REST API, tickets and discovery have no URLs.", hint)
+
+
+def _asgi() -> Iterator[CheckMessage]:
+    default = (settings.WSGI_APPLICATION or "").replace("wsgi.", "asgi.")
+    module = (getattr(settings, "ASGI_APPLICATION", None) or default).rpartition(".")[0]
+    # Read and not imported, which would build the whole application in every command.
+    if module and "with_mcp" not in _source(module):
+        hint = (
+            "Write application = with_mcp(get_asgi_application()) there, with with_mcp from "
+            "mcp_resources.routing. If another module does so, name it in ASGI_APPLICATION."
+        )
+        yield _warning("W003", f"{module} does not call with_mcp, so /mcp is not served.", hint)
+
+
+def _source(module: str) -> str:
+    try:
+        spec = find_spec(module)
+    except ImportError:
+        return ""
+    return Path(spec.origin).read_text("latin-1") if spec and spec.origin else ""
+
+
+def _cause(error: Exception) -> str:
+    from pydantic import ValidationError
+
+    from mcp_resources.handlers.questions import explain
+
+    return explain(error) if isinstance(error, ValidationError) else str(error)
+
+
+def _error(id: str, message: str, hint: str) -> CheckMessage:
+    return Error(message, hint=hint, id=f"{TAG}.{id}")
+
+
+def _warning(id: str, message: str, hint: str) -> CheckMessage:
+    return Warning(message, hint=hint, id=f"{TAG}.{id}")
