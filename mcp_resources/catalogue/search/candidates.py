@@ -1,0 +1,126 @@
+"""Draw from the index the passages that a caller may see."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from typing import Any, NamedTuple
+
+from mcp_resources import threads
+from mcp_resources.access import Principal
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.catalogue.search import audiences
+from mcp_resources.catalogue.views import View
+from mcp_resources.knowledge import index, visibility
+from mcp_resources.models import Document, Passage, Version
+
+LANE = "search"
+PAGE = 1000
+_ROWS = 125
+
+
+class Candidate(NamedTuple):
+    """A passage, and the address at which the caller reads it."""
+
+    passage_id: int
+    uri: str
+    template: bool = False
+
+
+class Candidates:
+    """One search's way into the index. ``view`` gives the caller's view as it is now."""
+
+    def __init__(self, view: Callable[[], View]) -> None:
+        self._view = view
+        self._audiences = audiences.of_view(view())
+        self._templates: dict[int, list[LiveEntry]] = {}
+        """For each visible data source, the templates in view that serve its documents."""
+
+    async def add_data_sources(self) -> None:
+        """Widen the search from entries to the data sources in view."""
+        view = self._view()
+        templates = [
+            entry
+            for entry in view.snapshot.listers.values()
+            if view.sees(entry) and _type(entry) == visibility.DOCUMENT_TYPE
+        ]
+        figures = view.sees(view.snapshot.addresses.templates.get(visibility.FIGURE_TEMPLATE))
+        if templates or figures:
+            self._templates = await threads.query(_sources, view.principal, templates, lane=LANE)
+        for source_id, serving in self._templates.items():
+            if serving:
+                self._audiences.append(index.source_audience(source_id, figures=False))
+            if figures:
+                self._audiences.append(index.source_audience(source_id, figures=True))
+
+    async def page(self, terms: Sequence[str], field: index.Field, offset: int = 0) -> list[int]:
+        """The ids of some passages with all of these terms. Pass them through ``admit``."""
+        arguments = (terms, field, self._audiences, PAGE, offset)
+        return await threads.query(index.match, *arguments, lane=LANE) if self._audiences else []
+
+    async def matching(self, terms: Sequence[str], field: index.Field) -> AsyncIterator[Candidate]:
+        """Every passage in view that has all of these terms."""
+        offset = 0
+        while True:
+            ids = await self.page(terms, field, offset)
+            async for candidate in self.admit(ids):
+                yield candidate
+            if len(ids) < PAGE:
+                return
+            offset += PAGE
+
+    async def admit(self, ids: Sequence[int]) -> AsyncIterator[Candidate]:
+        """Those of these passages that a read would give the caller. The index may be behind."""
+        for start in range(0, len(ids), _ROWS):
+            chosen = ids[start : start + _ROWS]
+            rows, documents = await threads.query(_load, chosen, lane=LANE)
+            view = self._view()
+            # A collection narrows what is shown, and says nothing of a followed folder.
+            unnarrowed = View(view.snapshot, view.principal)
+            shown = {d.pk: d for d in visibility.shown(documents, unnarrowed.versions_serving)}
+            for pk in filter(rows.__contains__, chosen):
+                entry_id, version_id, document_id, figure_id = rows[pk]
+                if entry := view.snapshot.entries.get(entry_id):
+                    if view.sees(entry) and entry.version_id == version_id:
+                        yield Candidate(pk, entry.key, entry.template is not None)
+                elif document_id in shown and (
+                    uri := self._address(view, shown[document_id], figure_id)
+                ):
+                    yield Candidate(pk, uri)
+
+    def _address(self, view: View, document: Document, figure_id: int | None) -> str | None:
+        if document.source_id not in self._templates:
+            return None
+        if figure_id is not None:
+            uri = visibility.figure_uri(document.source_id, figure_id)
+            target = view.find(uri)
+            return uri if target and target.handler.type == visibility.FIGURE_TYPE else None
+        for entry in self._templates[document.source_id]:
+            assert entry.template is not None
+            variables = {"dataSourceId": str(document.source_id), "path": document.name}
+            if view.owns(entry, uri := entry.template.expand(variables)):
+                return uri
+        return None
+
+
+def _type(entry: LiveEntry) -> str | None:
+    return entry.handler.type if entry.handler else None
+
+
+def _sources(principal: Principal, templates: list[LiveEntry]) -> dict[int, list[LiveEntry]]:
+    versions = Version.objects.filter(pk__in=[entry.version_id for entry in templates])
+    slugs = {pk: config.get("source") for pk, config in versions.values_list("pk", "config")}
+    # An operator's own address for one source comes before the one that serves them all.
+    return {
+        source.pk: [
+            entry
+            for slug in (source.slug, "")
+            for entry in templates
+            if slugs.get(entry.version_id) == slug
+        ]
+        for source in visibility.visible_sources(principal)
+    }
+
+
+def _load(ids: Sequence[int]) -> tuple[dict[int, list[Any]], list[Document]]:
+    columns = ("pk", "entry_id", "version_id", "document_id", "figure_id")
+    rows = {pk: rest for pk, *rest in Passage.objects.filter(pk__in=ids).values_list(*columns)}
+    documents = Document.objects.filter(pk__in={row[2] for row in rows.values()} - {None})
+    return rows, list(documents.only("source", "name", "origin", "origin_version"))

@@ -1,0 +1,150 @@
+"""Keep the index in step with entries.
+
+A change only notes its entries, in its own transaction. They are indexed after the commit, so
+no lock is held while a PDF is read, and what a crash leaves undone is still noted.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from functools import partial
+from itertools import islice
+
+import orjson
+from django.db import transaction
+from django.utils import timezone
+
+from mcp_resources import uploads
+from mcp_resources.catalogue import texts
+from mcp_resources.catalogue.loading import LiveEntry, load_entries
+from mcp_resources.catalogue.search import audiences
+from mcp_resources.exceptions import ReadError
+from mcp_resources.handlers.content import Content
+from mcp_resources.knowledge import index
+from mcp_resources.models import Entry, Passage, Unindexed, Version
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+# The text that is held in memory, and written in one transaction, before the next is read.
+BATCH_CHARACTERS = 4_000_000
+ABOUT_CHARACTERS = 4000
+# Past this, the process that noted an entry is taken to have died.
+ABANDONED = timedelta(minutes=2)
+
+_PASSAGE = re.compile(r".{1,4000}\Z|.{2000,4000}(?<=\W)|.{4000}", re.DOTALL)
+_MARKUP = re.compile(r"<[^<>]*>")
+
+
+def note(ids: Iterable[int]) -> None:
+    """Have these entries indexed once the transaction that changes them has committed."""
+    ids = sorted(ids)
+    now = timezone.now()
+    Unindexed.objects.bulk_create((Unindexed(None, pk, now) for pk in ids), BATCH)
+    transaction.on_commit(partial(catch_up, ids), robust=True)
+
+
+def abandoned() -> list[int]:
+    """Some of the entries that were noted long ago and never indexed."""
+    rows = Unindexed.objects.filter(since__lt=timezone.now() - ABANDONED)
+    return list(rows.order_by("pk").values_list("entry_id", flat=True)[:BATCH])
+
+
+def catch_up(ids: Iterable[int]) -> None:
+    """Index those of these entries that are still noted."""
+    rest = iter(ids)
+    while batch := list(islice(rest, BATCH)):
+        # Before the entries, so that a change after this is left for its own process.
+        notes = defaultdict(set)
+        for entry_id, pk in _notes(batch):
+            notes[entry_id].add(pk)
+        ready, size = {}, 0
+        for entry_id, passages in _passages(list(notes)):
+            ready[entry_id] = passages
+            size += sum(len(passage.text) for passage, _ in passages)
+            if size > BATCH_CHARACTERS:
+                _write(ready, notes)
+                ready, size = {}, 0
+        _write(ready, notes)
+
+
+def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
+    rows = Unindexed.objects.filter(entry_id__in=ids).order_by("pk")
+    return list((rows.select_for_update() if lock else rows).values_list("entry_id", "pk"))
+
+
+def _write(ready: dict[int, list[tuple[index.Text, str]]], seen: dict[int, set[int]]) -> None:
+    with transaction.atomic():
+        # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
+        ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
+        if ids := sorted(set(ours.values())):
+            index.remove("entry_id", ids)
+            index.add([passage for pk in ids for passage in ready[pk]])
+            Unindexed.objects.filter(pk__in=ours).delete()
+
+
+def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[index.Text, str]]]]:
+    entries = load_entries(ids)
+    published = Entry.objects.filter(pk__in=ids, status=Entry.Status.PUBLISHED)
+    wanted = [entries[pk] for pk in published.values_list("pk", flat=True) if pk in entries]
+    for pk in set(ids) - {entry.id for entry in wanted}:
+        yield pk, []
+    for entry, text in _texts(sorted(wanted, key=lambda entry: entry.id)):
+        descriptor = orjson.loads(entry.descriptor)
+        name, title = descriptor["name"], descriptor.get("title")
+        about = (name if title else "", *sorted(entry.tags), descriptor.get("description", ""))
+        summary = "\n".join(filter(None, about))
+        keys = audiences.of_entry(entry.access, entry.tags)
+        passages = []
+        for position, piece in [(m.start(), m[0]) for m in _PASSAGE.finditer(text)] or [(0, "")]:
+            beside = summary[:ABOUT_CHARACTERS] if position else summary
+            passage = index.Text(title or name, beside, piece, position, entry.id, entry.version_id)
+            passages.append((passage, index.encode(passage, keys)))
+        yield entry.id, passages
+
+
+def _texts(entries: list[LiveEntry]) -> Iterator[tuple[LiveEntry, str]]:
+    """Each entry with its stored content, at the offsets that ``fetch`` has it at."""
+    versions = Version.objects.filter(pk__in=[entry.version_id for entry in entries])
+    stored = {pk: rest for pk, *rest in versions.values_list("pk", "type", "upload_id")}
+    for group in _groups(entries):
+        typed = [e.version_id for e in group if stored.get(e.version_id) == ["text", None]]
+        configs = dict(Version.objects.filter(pk__in=typed).values_list("pk", "config"))
+        for entry in group:
+            type, upload = stored.get(entry.version_id, ("", None))
+            mime_type = orjson.loads(entry.descriptor).get("mimeType", "")
+            if type == "upload":
+                text = _file_text(entry, upload, mime_type)
+            else:
+                text = configs.get(entry.version_id, {}).get("text", "")
+            if "html" in mime_type:
+                text = _MARKUP.sub(lambda tag: " " * len(tag[0]), text)
+            yield entry, text.replace("\0", " ")
+
+
+def _groups(entries: list[LiveEntry]) -> Iterator[list[LiveEntry]]:
+    """The entries, in groups whose texts fit in memory."""
+    group, size = [], 0
+    for entry in entries:
+        group.append(entry)
+        size += orjson.loads(entry.descriptor).get("size", 0)
+        if size > BATCH_CHARACTERS:
+            yield group
+            group, size = [], 0
+    yield group
+
+
+def _file_text(entry: LiveEntry, sha256: str, mime_type: str) -> str:
+    # After a change of tags or access, the text is in the index already.
+    known = Passage.objects.filter(entry=entry.id, version_id=entry.version_id)
+    if text := "".join(known.order_by("position").values_list("text", flat=True)):
+        return text
+    if mime_type.startswith(("image/", "audio/", "video/")):
+        return ""
+    try:
+        return texts.of(Content.from_file(uploads.load(sha256), mime_type), entry.key) or ""
+    except ReadError as error:
+        logger.warning("%s can be found by its description alone: %s", entry.key, error)
+        return ""

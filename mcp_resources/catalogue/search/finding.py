@@ -1,0 +1,109 @@
+"""From a query to its results.
+
+Ranking every match of a common word would take seconds. So the index gives a pool of the likely
+best, from the strongest field down, and only the pool is scored.
+"""
+
+import math
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from mcp_resources import threads
+from mcp_resources.catalogue.children import Listings
+from mcp_resources.catalogue.search import children, ranking
+from mcp_resources.catalogue.search.candidates import LANE, PAGE, Candidate, Candidates
+from mcp_resources.catalogue.views import View
+from mcp_resources.knowledge import terms
+from mcp_resources.knowledge.index import Field, Text
+from mcp_resources.lru import Lru
+from mcp_resources.models import Passage
+
+RESULTS = 20
+POOL = 100
+# So that one long document cannot fill the pool.
+PASSAGES_PER_ADDRESS = 5
+QUERY_CHARACTERS = 1000
+QUERY_TERMS = 16
+
+
+class Hit(NamedTuple):
+    """A result. ``offset`` is where its snippet starts in the resource's text."""
+
+    uri: str
+    title: str
+    snippet: str
+    offset: int
+    template: bool
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.members: dict[int, Candidate] = {}
+        self._shares: Counter[str] = Counter()
+
+    async def fill(self, candidates: AsyncIterator[Candidate]) -> None:
+        if len(self.members) < POOL:
+            async for each in candidates:
+                new = each.passage_id not in self.members
+                if new and self._shares[each.uri] < PASSAGES_PER_ADDRESS:
+                    self._shares[each.uri] += 1
+                    self.members[each.passage_id] = each
+                    if len(self.members) == POOL:
+                        return
+
+
+async def find(
+    query: str, view: Callable[[], View], listings: Listings, cache: Lru[Any]
+) -> list[Hit]:
+    """What has all of the query's terms or, if nothing does, what has most. The best is first."""
+    query = query[:QUERY_CHARACTERS]
+    wanted = terms.of_query(query)[:QUERY_TERMS]
+    if not wanted:
+        return []
+    candidates, pool = Candidates(view), _Pool()
+    await candidates.add_data_sources()
+    for field in Field:
+        await pool.fill(candidates.matching(wanted, field))
+    listed = await children.matching(wanted, view(), listings, cache, POOL)
+    weights = dict.fromkeys(wanted, 1.0)
+    if not pool.members and not listed and len(wanted) > 1:
+        weights = await _relax(wanted, candidates, pool)
+    asked = ranking.Query(weights, set(pairwise(terms.of_text(query))))
+    return await threads.query(_rank, asked, pool.members, listed, lane=LANE)
+
+
+async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> dict[str, float]:
+    """Fill the pool with partial matches, and return each term's weight: rarer is heavier."""
+    weights: dict[str, float] = {}
+    votes: Counter[int] = Counter()
+    for term in wanted:
+        if ids := await candidates.page([term], Field.ANYWHERE):
+            weights[term] = 1 + math.log10(PAGE / len(ids))
+            votes.update(dict.fromkeys(ids, round(100 * weights[term])))
+    # A common term's votes are incomplete, so its best matches are asked for as well.
+    if 0 < len(weights) < len(wanted):
+        for field in Field:
+            await pool.fill(candidates.matching(list(weights), field))
+    await pool.fill(candidates.admit(sorted(votes, key=lambda pk: (-votes[pk], pk))))
+    return weights
+
+
+def _rank(
+    query: ranking.Query, pool: dict[int, Candidate], listed: list[tuple[str, Text]]
+) -> list[Hit]:
+    rows = Passage.objects.filter(pk__in=pool).values_list("pk", *Text._fields[:4])
+    passages = [(pool[pk].uri, Text(*columns), pool[pk].template) for pk, *columns in rows]
+    passages += [(uri, text, False) for uri, text in listed]
+    scored = sorted(
+        (-score, uri, text.position, text, template)
+        for uri, text, template in passages
+        if (score := ranking.score(query, text.title, text.about, text.text))
+    )
+    hits: dict[str, Hit] = {}
+    for _, uri, position, text, template in scored:
+        if uri not in hits and len(hits) < RESULTS:
+            start, snippet = ranking.snippet(query.weights, [text.text, text.about])
+            hits[uri] = Hit(uri, text.title, snippet, position + start, template)
+    return list(hits.values())

@@ -1,0 +1,84 @@
+"""From text to the terms that it is found by. Both databases get these, so they agree."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Generic, TypeVar
+
+import Stemmer
+
+V = TypeVar("V")
+
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul: a word can be anywhere in a run of these.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7a3\U00020000-\U000323af"
+)
+# To \w, the vowel signs of Indic scripts are not letters.
+_WORDS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+# Accents, Hebrew and Arabic vowel points, and the soft hyphen.
+_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad]")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemming = threading.Lock()
+
+
+class Memo(dict[str, V], Generic[V]):
+    """A function's results for short words. Unlike ``lru_cache``, it keeps no long key."""
+
+    def __init__(self, function: Callable[[str], V]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> V:
+        value = self._function(word)
+        if len(word) <= 32:
+            if len(self) >= 100_000:
+                self.clear()
+            self[word] = value
+        return value
+
+
+def of_text(text: str) -> list[str]:
+    """A text's terms, in order: stems without case or accents."""
+    return list(chain.from_iterable(map(of_word, text.split())))
+
+
+def of_query(query: str) -> list[str]:
+    """The distinct terms that a query asks for. Words like "the" count only if it has no others."""
+    terms = dict.fromkeys(_split(query, characters=False))
+    return [term for term in terms if term not in STOP_WORDS] or list(terms)
+
+
+def _split(text: str, characters: bool = True) -> Iterator[str]:
+    for run, word in _WORDS.findall(_fold(text)):
+        if word:
+            with _stemming:
+                stem = _stemmer.stemWord(word)
+            yield stem
+        else:
+            # With no spaces to go by, a word is found by its overlapping pairs of characters.
+            yield from (run[start : start + 2] for start in range(len(run) - 1))
+            if characters or len(run) == 1:
+                yield from run
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    bare = _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare.translate(_PLAIN))
+
+
+of_word = Memo(lambda word: tuple(_split(word))).__getitem__
+"""The terms of a text that has no spaces."""
+
+STOP_WORDS = frozenset(
+    of_text(
+        "a about an and are as at be but by can do does for from has have how i if in is it me my "
+        "not of on or our s that the their there this to was we what when where which who why "
+        "will with you your"
+    )
+)
