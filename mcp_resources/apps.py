@@ -18,10 +18,11 @@ class McpResourcesConfig(AppConfig):
     def ready(self) -> None:
         from mcp_resources import checks  # noqa: F401
         from mcp_resources.auth import revocation
-        from mcp_resources.catalogue import row_changes
+        from mcp_resources.catalogue import row_changes, search
 
         revocation.connect_signals()
         row_changes.connect_signals()
+        search.connect_signals()
         post_migrate.connect(_publish_functions, sender=self)
         autodiscover_modules("mcp_handlers")
 

@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.dispatch import Signal
 
 from mcp_resources.changes import wake
 from mcp_resources.models import Change, Generation
@@ -31,6 +32,9 @@ class Kind(StrEnum):
 EVERYONE = "*"
 
 Touched = defaultdict[str, set[Any]]
+
+recorded = Signal()
+"""Sent with ``touched`` at the end of a recording, inside its transaction."""
 
 _recording: ContextVar[Touched | None] = ContextVar("recording", default=None)
 
@@ -55,6 +59,7 @@ def recording() -> Iterator[Touched]:
         with transaction.atomic():
             yield touched
             if outer is None and any(touched.values()):
+                recorded.send(None, touched=touched)
                 _append(touched)
     finally:
         _recording.reset(token)

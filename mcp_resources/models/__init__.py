@@ -14,6 +14,7 @@ from mcp_resources.models.entries import (
 )
 from mcp_resources.models.idempotency import CallRecord
 from mcp_resources.models.log import Change, Generation
+from mcp_resources.models.search import Passage, Posting, Unindexed
 from mcp_resources.models.sessions import SessionRecord
 from mcp_resources.models.usage import Usage
 
@@ -27,12 +28,15 @@ __all__ = [
     "Event",
     "Generation",
     "Part",
+    "Passage",
+    "Posting",
     "Resource",
     "ResourceTemplate",
     "SessionRecord",
     "Tag",
     "Ticket",
     "Token",
+    "Unindexed",
     "Upload",
     "Usage",
     "Version",
