@@ -1,6 +1,7 @@
 """Tables and their constraints. Change them through ``mcp_resources.actions``."""
 
 from mcp_resources.models.collections import Collection
+from mcp_resources.models.connections import Connection
 from mcp_resources.models.credentials import Ticket, Token
 from mcp_resources.models.datasources import DataSource, Document, Part
 from mcp_resources.models.entries import (
@@ -22,6 +23,7 @@ __all__ = [
     "CallRecord",
     "Change",
     "Collection",
+    "Connection",
     "DataSource",
     "Document",
     "Entry",

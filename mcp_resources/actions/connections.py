@@ -1,0 +1,153 @@
+"""Save, test and delete connections, and encrypt their secrets again."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from asgiref.sync import async_to_sync
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+from django.views.decorators.debug import sensitive_variables
+
+from mcp_resources import changes, conf
+from mcp_resources.actions import permissions
+from mcp_resources.actions.connection_specs import COLUMNS, ConnectionSpec
+from mcp_resources.actions.validation import validate
+from mcp_resources.exceptions import Conflict, ReadError
+from mcp_resources.handlers import connections as links
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.connections import ConnectionHandler, Endpoint, UnconfirmedHostKey
+from mcp_resources.models import Connection, Entry, Version
+
+TEST_SECONDS = 10
+
+_TESTED_BY = {"http": "http", "https": "http", "ftp": "ftp", "ftps": "ftp", "sftp": "sftp"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a test found. ``host_key`` is a key that waits for the operator to confirm it."""
+
+    ok: bool
+    message: str
+    host_key: str = ""
+
+
+@sensitive_variables()
+def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any) -> Connection:
+    """The connection that ``save`` would write. With no ``secret`` it keeps the one it has."""
+    permissions.require(user, f"mcp_resources.{'change' if old else 'add'}_connection")
+    spec = validate(ConnectionSpec, {k: v for k, v in data.items() if v is not None})
+    row = Connection(pk=old and old.pk, **{name: getattr(spec, name) for name in COLUMNS})
+    if spec.secret:
+        row.sealed = links.seal(spec.secret, spec.passphrase)
+    elif spec.passphrase:
+        raise ValidationError({"secret": _("Give the private key with its passphrase.")})
+    elif old and old.sealed and spec.auth != Connection.Auth.NONE:
+        if _redirects(old, row):
+            message = _("This change alters where the secret is sent. Enter the secret again.")
+            raise ValidationError({"secret": message})
+        row.sealed = old.sealed
+    if old and old.name != row.name and (used := _in_use(old)):
+        raise ValidationError({"name": used})
+    if old and _TESTED_BY[old.scheme] != _TESTED_BY[row.scheme] and (used := _in_use(old)):
+        raise ValidationError({"scheme": used})
+    if Connection.objects.filter(name=row.name).exclude(pk=row.pk).exists():
+        raise ValidationError({"name": _("Another connection has this name.")})
+    return row
+
+
+@sensitive_variables()
+def save(data: Mapping[str, Any], connection: Connection | None = None, *, user: Any) -> Connection:
+    """Create or change a connection, and return it. Its entries follow at once."""
+    types = list(_handlers())
+    try:
+        with changes.recording() as touched:
+            # The stored row, or a stale copy could pair a newer secret with an older address.
+            old = connection and Connection.objects.select_for_update().get(pk=connection.pk)
+            row = prepare(data, old, user=user)
+            if old is None or row.sealed != old.sealed or _changed(old, row):
+                row.save()
+                touched[changes.Kind.BACK_END].update(types if entries_using(row).exists() else ())
+    except (IntegrityError, Connection.DoesNotExist) as error:
+        raise Conflict(_("Someone else changed this connection in the meantime.")) from error
+    row.refresh_from_db()
+    return row
+
+
+def delete(connections: Iterable[Connection], *, user: Any) -> None:
+    """Delete connections that no entry uses."""
+    permissions.require(user, "mcp_resources.delete_connection")
+    with transaction.atomic():
+        for connection in connections:
+            if used := _in_use(connection):
+                raise ValidationError({NON_FIELD_ERRORS: used})
+            connection.delete()
+
+
+def test(connection: Connection, *, user: Any) -> Outcome:
+    """Reach the server and sign in, as a read would."""
+    permissions.require(user, links.USE)
+    type = _TESTED_BY[connection.scheme]
+    handler = registry.find(type)
+    if not isinstance(handler, ConnectionHandler):
+        return Outcome(False, _("%s is not installed.") % registry.missing_module(type))
+    run = async_to_sync(handler.test) if inspect.iscoroutinefunction(handler.test) else handler.test
+    try:
+        timeout = min(TEST_SECONDS, conf.current().READ_TIMEOUT)
+        return Outcome(True, run(Endpoint.of(connection), timeout))
+    except UnconfirmedHostKey as error:
+        return Outcome(False, str(error), error.key)
+    except ReadError as error:
+        return Outcome(False, str(error))
+
+
+@sensitive_variables()
+def encrypt_again() -> tuple[int, list[str]]:
+    """Put every secret under today's ``SECRET_KEY``. Returns how many, and what failed."""
+    done, failures = 0, []
+    with transaction.atomic():
+        for row in Connection.objects.select_for_update().exclude(sealed=""):
+            try:
+                row.sealed = links.seal(*links.unseal(row))
+            except ReadError as error:
+                failures.append(str(error))
+            else:
+                row.save(update_fields=["sealed"])
+                done += 1
+    return done, failures
+
+
+def entries_using(connection: Connection) -> QuerySet[Entry]:
+    """The entries whose draft, live version or an available version names this connection."""
+    names = Q(type__in=list(_handlers()), config__connection=connection.name)
+    versions = Version.objects.filter(names)
+    return Entry.objects.filter(
+        names | Q(live__in=versions) | Q(pk__in=versions.filter(available=True).values("entry_id"))
+    )
+
+
+def _handlers() -> dict[str, ConnectionHandler]:
+    found = registry.handlers()
+    return {name: each for name, each in found.items() if isinstance(each, ConnectionHandler)}
+
+
+def _changed(old: Connection, new: Connection) -> set[str]:
+    return {name for name in COLUMNS if getattr(old, name) != getattr(new, name)}
+
+
+def _redirects(old: Connection, new: Connection) -> bool:
+    # The first host key only narrows whom the secret goes to, and removing one is a change.
+    return bool(_changed(old, new) - ({"name"} if old.host_key else {"name", "host_key"}))
+
+
+def _in_use(connection: Connection) -> str:
+    addresses = entries_using(connection).order_by("address").values_list("address", flat=True)
+    if not (found := list(addresses[:6])):
+        return ""
+    listed = ", ".join(found[:5]) + ", …" * (len(found) > 5)
+    message = _('The connection "%(name)s" is in use by: %(entries)s.')
+    return message % {"name": connection.name, "entries": listed}
