@@ -70,6 +70,8 @@ class Settings:
     CONTENT_CACHE_BYTES: int = 128 * MIB
     THREADS_PER_TYPE: int = 64
     THREADS_PER_ENTRY: int = 16
+    REQUESTS_PER_ENTRY: int = 64
+    REVALIDATION_CACHE_BYTES: int = 32 * MIB
 
 
 @cache
