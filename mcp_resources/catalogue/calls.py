@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 _NO_CONTEXT = nullcontext()
 _slots: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
@@ -80,7 +81,7 @@ class Invocation(Generic[T]):
             self.ctx.check()
             with self._site_context():
                 return self.finish(self.function(self.ctx, *self.args))
-        except (Exception, SystemExit) as error:
+        except _FAILURES as error:
             _translate(error)
 
     async def run(self, lane: Lane | None) -> T:
@@ -121,7 +122,11 @@ class Invocation(Generic[T]):
                 if inspect.isasyncgen(result):
                     return self.finish([item async for item in result])
                 return self.finish(await result)
-        except (Exception, SystemExit) as error:
+        except _FAILURES as error:
+            # Unless we were cancelled, the handler awaited something else that was.
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise
             if isinstance(error, threads.DATABASE_ERRORS):
                 # The async ORM keeps one connection, which no request cycle closes for us.
                 await aclose_old_connections()

@@ -1,6 +1,7 @@
 """What a handler returned, encoded once as the JSON that clients get."""
 
 import base64
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,9 +60,10 @@ def encode(ctx: ReadContext, result: Any) -> Reading:
         body, size = _body(ctx, result, ctx.binding.mime_type, 0)
         parts = [(None, body, b"")]
     else:
+        result = list(result) if isinstance(result, Iterator | tuple) else result
         if isinstance(result, Contents):
             items, hint = list(result.items), result.cache
-        elif type(result) is list and result and isinstance(result[0], Content):
+        elif type(result) is list and Content in map(type, result):
             items = result
         else:
             items = [] if result is None else [result]

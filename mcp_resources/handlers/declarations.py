@@ -100,14 +100,15 @@ class Declaration:
         if not isinstance(given, Mapping) or given.keys() - set(variables):
             advice = f"complete must be a dict with keys among: {', '.join(variables)}."
             raise misdeclared(self.function, advice)
-        unaided = {name: list(choices(hint)) for name, hint in self.signature.hints.items()}
-        return {name: _completer(each) for name, each in {**unaided, **given}.items() if each}
+        unaided = {k: list(v) for k, hint in self.signature.hints.items() if (v := choices(hint))}
+        return {name: _completer(each) for name, each in {**unaided, **given}.items()}
 
     def _rule(self, access: Any, scopes: Sequence[str]) -> Rule:
         rule = dict(access) if isinstance(access, Mapping) else {"visibility": access}
+        implied = GROUPS if "groups" in rule else AUTHENTICATED
         groups = self._names(rule.pop("groups", ()), "groups")
         needed = self._names(rule.pop("scopes", ()), "scopes") | self._names(scopes, "scopes")
-        visibility = rule.pop("visibility", GROUPS if "groups" in access else AUTHENTICATED)
+        visibility = rule.pop("visibility", implied)
         if rule or visibility not in ((GROUPS,) if groups else (AUTHENTICATED, PUBLIC, GROUPS)):
             advice = 'access must be "authenticated", "public" or {"groups": [names]}.'
             raise misdeclared(self.function, advice)

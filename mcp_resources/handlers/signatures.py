@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 from django.core.exceptions import ImproperlyConfigured
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
 from mcp_resources.exceptions import InvalidParams
 from mcp_resources.handlers.context import Context
@@ -75,8 +75,8 @@ class Signature:
         config = ConfigDict(extra="allow" if self.takes_any else "forbid", allow_inf_nan=False)
         try:
             self.model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
-        except TypeError as error:
-            raise misdeclared(function, f"a parameter's type is not supported: {error}") from None
+        except PydanticUserError as error:
+            raise misdeclared(function, f"no client could send a parameter: {error}") from None
         self.fields = dict(zip(self.hints, self.model.model_fields.values(), strict=True))
         self.required = [name for name, field in self.fields.items() if field.is_required()]
 

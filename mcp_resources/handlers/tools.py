@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack, get_args, overload
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from mcp_resources.exceptions import InvalidParams
 from mcp_resources.handlers import schemas
@@ -45,6 +45,8 @@ class Tool(Declaration):
         """Takes the context and the client's arguments."""
         self._input: schemas.GivenSchema | None = None
         self._output: schemas.GivenSchema | TypeAdapter[Any] | None = None
+        self.gives_content = not output_schema and _holds_content(self.signature.returns)
+        """Whether a list that it returns is content, even if it is empty."""
         part = "annotations"
         try:
             if hints := ToolAnnotations.model_validate(annotations or {}).to_json():
@@ -55,7 +57,7 @@ class Tool(Declaration):
             part = "output schema"
             if (schema := self._take_output(output_schema)) is not None:
                 self.descriptor["outputSchema"] = schema
-        except (TypeError, ValueError, RuntimeError) as error:
+        except (TypeError, ValueError, PydanticUserError) as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise misdeclared(function, f"bad {part}: {cause}") from None
 
@@ -96,7 +98,7 @@ class Tool(Declaration):
             self._output = schemas.GivenSchema(given)
             return self._output.schema
         hint = given or self.signature.returns
-        if hint in (Any, str, bytes, type(None), list) or _holds_content(hint):
+        if self.gives_content or hint in (Any, str, str | None, bytes, type(None), list):
             return None
         self._output = TypeAdapter(hint)
         return schemas.of_type(self._output, "serialization")

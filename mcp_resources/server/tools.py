@@ -97,12 +97,12 @@ def _result(tool: Tool, ctx: Context, value: Any) -> dict[str, Any]:
     if not isinstance(value, ToolResult):
         value = list(value) if isinstance(value, Iterator) else value
         items = value if isinstance(value, list | tuple) else [value]
-        if promised:
-            value = ToolResult(structured=value)
-        elif isinstance(value, str | bytes) or any(isinstance(i, Content | Child) for i in items):
-            value = ToolResult(items)
-        else:
-            value = ToolResult(structured=value)
+        is_content = (
+            (tool.gives_content and value is not None)
+            or isinstance(value, str | bytes)
+            or any(isinstance(item, Content | Child) for item in items)
+        )
+        value = ToolResult(items) if is_content and not promised else ToolResult(structured=value)
     content = [value.content] if isinstance(value.content, str) else list(value.content)
     result: dict[str, Any] = {}
     if value.is_error:
