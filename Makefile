@@ -8,8 +8,10 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 # The code runs from this folder, so only its dependencies are installed.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python \
 	--requirements pyproject.toml --constraints constraints.txt
+CONFORMANCE_VERSION := 0.2.0-alpha.12
+CONFORMANCE := .tools/conformance-$(CONFORMANCE_VERSION)/node_modules/.bin/conformance
 
-.PHONY: run setup test lint bench constraints
+.PHONY: run setup test lint bench conformance constraints
 
 run: $(VENV)/.has-site
 	@$(BIN)/python manage.py mcp_quickstart
@@ -27,6 +29,10 @@ lint: $(VENV)/.has-everything
 
 bench: $(VENV)/.has-everything
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# The official suite, which needs Node 22. Only the required scenarios decide the outcome.
+conformance: $(VENV)/.has-everything $(CONFORMANCE)
+	$(BIN)/python -m tests.conformance $(CONFORMANCE)
 
 # Pins what is new in pyproject.toml. With ARGS=--upgrade it moves every pin too.
 constraints: | $(BIN)/uv
@@ -50,3 +56,8 @@ $(SDK1)/.has-sdk: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(SDK1)
 	$(BIN)/uv pip install --quiet --python $(SDK1)/bin/python 'mcp[ws]==1.30.*'
 	@touch $@
+
+$(CONFORMANCE):
+	npm install --silent --no-audit --no-fund --no-package-lock --no-save --ignore-scripts \
+		--prefix .tools/conformance-$(CONFORMANCE_VERSION) \
+		@modelcontextprotocol/conformance@$(CONFORMANCE_VERSION)
