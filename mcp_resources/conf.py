@@ -36,6 +36,7 @@ class Settings:
     SERVER_INFO: Mapping[str, Any] = field(default_factory=dict)
     INSTRUCTIONS: str = ""
     BUILT_IN_TOOLS: bool = True
+    TELEMETRY: bool = False
     UPLOAD_STORAGE: str = ""
     HANDLER_CONTEXT: Any = None
     IDEMPOTENCY_STORE: str = "mcp_resources.catalogue.call_records.DatabaseStore"
@@ -61,8 +62,12 @@ class Settings:
     SQL_TIMEOUT: float = 10
     MAX_CHILDREN: int = 100_000
     MAX_TOOL_CHARACTERS: int = 40_000
+    BODY_TIMEOUT: float = 30
+    IDLE_TIMEOUT: float = 3600
+    MAX_CONNECTIONS: int = 10_000
     MAX_IN_FLIGHT: int = 64
     MAX_QUEUED: int = 1000
+    MAX_QUEUED_BYTES: int = 32 * MIB
     MAX_SUBSCRIPTIONS: int = 1000
     MAX_UNSENT: int = 4096
     RATE_LIMIT: float = 1000

@@ -103,4 +103,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "mcp_resources.reads": {"level": "INFO" if env.bool("LOG_READS", False) else "WARNING"}
+    },
 }

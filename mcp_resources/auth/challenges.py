@@ -13,6 +13,8 @@ def advice(error: RpcError, headers: Mapping[bytes, bytes]) -> Headers:
         return ((b"www-authenticate", b"Bearer" + invalid),)
     if error.status == 405:
         return ((b"allow", b"GET, POST, OPTIONS"),)
+    if error.status == 408:
+        return ((b"connection", b"close"),)
     if error.status == 429:
         return ((b"retry-after", b"%d" % error.data["retryAfter"]),)
     if error.status == 503:

@@ -22,6 +22,12 @@ class Target:
     uri: str
     params: Params
 
+    @property
+    def label(self) -> str:
+        """The label of the version."""
+        kept = (each.label for each in self.entry.kept if each.version_id == self.version_id)
+        return next(kept, self.entry.label)
+
 
 @dataclass(slots=True)
 class View:

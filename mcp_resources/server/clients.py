@@ -20,7 +20,7 @@ from mcp_resources.protocol.revisions import LOG_LEVEL_KEY, LOG_LEVELS, Revision
 from mcp_resources.server.outbox import Outbox
 
 if TYPE_CHECKING:
-    from mcp_resources.server.dispatch import Pending
+    from mcp_resources.server.outcomes import Pending
     from mcp_resources.server.site import Site
     from mcp_resources.server.subscriptions import Listener
 
@@ -61,6 +61,8 @@ class Client:
         self.slug = slug
         self.headers = headers
         self.address = address
+        self.caller: object = grant.principal.user_id or (address,)
+        """Whom the limits count against. Anonymous callers count by address."""
 
     async def write(self, data: bytes) -> None:
         """Send one message. Raises ``OSError`` if the client has gone."""
@@ -118,9 +120,9 @@ class Client:
         stalled = Refusal(408, "The client stopped reading its messages.")
         return Outbox(self.write, self.site.settings.MAX_UNSENT, lambda: self.refused(stalled))
 
-    def spend(self, now: float) -> None:
-        """Count a request against the caller's rate. Anonymous callers count by address."""
-        self.site.rates.spend(self.grant.principal.user_id or (self.address,), now)
+    def spend(self) -> None:
+        """Count something other than a request against the caller's rate."""
+        self.site.rates.spend(self.caller, time.monotonic())
 
     async def refresh(self) -> None:
         """Wait until the snapshot and the grant can be trusted. Raises ``RpcError``."""
@@ -142,7 +144,8 @@ class Client:
         if self.grant.refusal is not None:
             self.refused(self.grant.refusal)
         try:
-            await work
+            with self.site.occupancy.counting(self.caller):
+                await work
         except asyncio.CancelledError:
             if self.ending is None or task is None or task.uncancel():
                 raise
@@ -157,6 +160,10 @@ class Client:
         if self.ending is None and self._task is not None:
             self.ending = refusal
             self._task.cancel()
+
+    def overdue(self) -> None:
+        """The time that ``Occupancy.expected`` gave this client has passed."""
+        raise NotImplementedError
 
     def principal_changed(self) -> None:
         """Tell the client of what it has gained or lost."""

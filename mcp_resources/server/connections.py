@@ -11,8 +11,9 @@ from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Malformed, Message, RequestId
 from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server.clients import DEFAULT_LOG_LEVEL, Client
-from mcp_resources.server.dispatch import Pending, error_reply, handle
+from mcp_resources.server.dispatch import handle
 from mcp_resources.server.listening import LISTEN
+from mcp_resources.server.outcomes import Pending, error_reply
 from mcp_resources.server.subscriptions import Listener
 
 
@@ -21,7 +22,8 @@ class Connection(Client):
 
     _listener: Listener | None = None
     _log_level = DEFAULT_LOG_LEVEL
-    _waiting = 0
+    _waiting = _waiting_bytes = 0
+    _last_heard = 0.0
 
     async def serve(self, read: Callable[[], Awaitable[bytes | None]], *, finish: bool) -> None:
         """Serve until ``read`` gives None. With ``finish``, requests under way are answered."""
@@ -32,6 +34,7 @@ class Connection(Client):
             with suppress(OSError):
                 await self.hold(self._serve(read, finish))
         finally:
+            self.site.occupancy.expected.pop(self, None)
             self.outbox.close()
             for task in self._tasks:
                 task.cancel()
@@ -39,7 +42,8 @@ class Connection(Client):
     async def _serve(self, read: Callable[[], Awaitable[bytes | None]], finish: bool) -> None:
         follower, grant = self.site.follower, self.grant
         while (data := await read()) is not None:
-            now, self.trouble = time.monotonic(), None
+            now = self._last_heard = time.monotonic()
+            self.trouble = None
             if now >= follower.good_until or now >= grant.good_until:
                 try:
                     await self.refresh()
@@ -47,7 +51,7 @@ class Connection(Client):
                     self.trouble = error
             outcome = handle(self, data, now)
             if isinstance(outcome, Pending):
-                outcome = self._start(outcome)
+                outcome = self._start(outcome, len(data))
             if outcome is not None:
                 # Not through the outbox: a client that stops reading stops being read.
                 await self.write(outcome)
@@ -61,7 +65,7 @@ class Connection(Client):
             await asyncio.gather(*self._tasks, return_exceptions=True)
             await self.outbox.flush()
 
-    def _start(self, pending: Pending) -> bytes | None:
+    def _start(self, pending: Pending, size: int) -> bytes | None:
         settings = self.site.settings
         refusal: RpcError
         if pending.id in self._running:
@@ -69,17 +73,22 @@ class Connection(Client):
         elif self._waiting >= settings.MAX_IN_FLIGHT + settings.MAX_QUEUED:
             message = f"This connection already has {self._waiting:,} requests waiting."
             refusal = Refusal(429, message, {"retryAfter": 1})
+        elif self._tasks and self._waiting_bytes + size > (limit := settings.MAX_QUEUED_BYTES):
+            message = f"This connection's waiting requests are over {limit:,} bytes."
+            refusal = Refusal(429, message, {"retryAfter": 1})
         else:
             # A subscription lasts, and has a limit of its own.
             counted = pending.method != LISTEN
             task = asyncio.create_task(self._answer(pending, counted))
             self._waiting += counted
+            self._waiting_bytes += size
             self._tasks.add(task)
             if pending.id is not None:
                 self._running[pending.id] = task
 
             def done(task: asyncio.Task[None]) -> None:
                 self._waiting -= counted
+                self._waiting_bytes -= size
                 self._tasks.discard(task)
                 if self._running.get(pending.id) is task:
                     del self._running[pending.id]
@@ -102,6 +111,14 @@ class Connection(Client):
     @cached_property
     def _slots(self) -> asyncio.Semaphore:
         return asyncio.Semaphore(self.site.settings.MAX_IN_FLIGHT)
+
+    def overdue(self) -> None:
+        # A subscriber may have nothing to say for days.
+        now, limit = time.monotonic(), self.site.settings.IDLE_TIMEOUT
+        due = (now if self.listeners or self._tasks else self._last_heard) + limit
+        self.site.occupancy.expected[self] = due
+        if due <= now:
+            self.refused(Refusal(408, f"The socket was idle for {limit:g} seconds."))
 
     async def perform(self, pending: Pending) -> bytes | None:
         return await pending.run_cancellably(self._running, pending.id)

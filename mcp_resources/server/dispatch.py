@@ -4,10 +4,8 @@ A method returns its result at once when it has nothing to wait for, and a corou
 has. So a warm request costs no task, and there is still one path.
 """
 
-import asyncio
 import time
 from collections.abc import Coroutine
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -17,55 +15,15 @@ from mcp_resources.catalogue.calls import crash
 from mcp_resources.exceptions import Crash, InvalidParams, NotFound, ReadError
 from mcp_resources.protocol import errors, jsonrpc
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.protocol.jsonrpc import Malformed, Message, RequestId
-from mcp_resources.protocol.revisions import SERVER_INFO_KEY, Revision
+from mcp_resources.protocol.jsonrpc import Malformed, Message
+from mcp_resources.protocol.revisions import SERVER_INFO_KEY
 from mcp_resources.server import envelopes, methods
 from mcp_resources.server.clients import Client, Later, Request, Result
+from mcp_resources.server.outcomes import Outcome, Pending, error_reply
 from mcp_resources.server.site import unavailable
 
 _NOTHING: Message = {}
-
-
-class ErrorReply(bytes):
-    """An encoded error that still knows its cause, for the HTTP status."""
-
-    error: RpcError
-
-
-@dataclass(slots=True)
-class Pending:
-    """Work to await for the reply. The transport gives it a task, or closes it."""
-
-    id: RequestId | None
-    work: Coroutine[Any, Any, bytes | None]
-    inner: Coroutine[Any, Any, Any] | None = None
-    method: str = ""
-
-    async def run_cancellably(
-        self, running: dict[Any, asyncio.Task[bytes | None]], key: Any
-    ) -> bytes | None:
-        """The reply, or None if the task that is under ``key`` meanwhile gets cancelled."""
-        task = running[key] = asyncio.create_task(self.work)
-        task.add_done_callback(lambda _: self.close())
-        try:
-            return await task
-        except asyncio.CancelledError:
-            caller = asyncio.current_task()
-            if caller is None or caller.cancelling():
-                raise
-            return None
-        finally:
-            if running.get(key) is task:
-                del running[key]
-
-    def close(self) -> None:
-        """Release work that may never have been started."""
-        self.work.close()
-        if self.inner is not None:
-            self.inner.close()
-
-
-Outcome = bytes | Pending | None
+_RESULTS = (bytes, dict)
 
 
 def handle(client: Client, data: bytes, now: float) -> Outcome:
@@ -85,31 +43,35 @@ def handle(client: Client, data: bytes, now: float) -> Outcome:
     return error_reply(None, Malformed(reason), client.revision)
 
 
-def error_reply(id: RequestId | None, error: RpcError, revision: Revision | None) -> ErrorReply:
-    """The reply that carries an error."""
-    reply = ErrorReply(jsonrpc.error(id, error, revision))
-    reply.error = error
-    return reply
-
-
 def _dispatch(client: Client, message: Any, now: float) -> Outcome:
-    id = request = None
     try:
         id = jsonrpc.check(message).get("id")
         name = message.get("method")
         params = message.get("params") or _NOTHING
         if id is None or name is None:
             return _one_way(client, message, params)
-        client.spend(now)
+        client.site.rates.spend(client.caller, now)
         if client.trouble is not None:
             return error_reply(id, client.trouble, client.revision)
         request = envelopes.open_request(client, id, name, params)
-        result = methods.find(request)(request)
-        if isinstance(result, bytes | dict):
-            return _reply(request, result)
-        return Pending(id, _reply_later(request, result), result, name)
+        method = methods.find(request)
     except Exception as error:
-        return error_reply(jsonrpc.request_id(message), _explain(error, request), client.revision)
+        return error_reply(jsonrpc.request_id(message), _explain(error, None), client.revision)
+    if client.site.settings.TELEMETRY:
+        from mcp_resources.server.telemetry import observe
+
+        return observe(request, lambda: _serve(request, method))
+    return _serve(request, method)
+
+
+def _serve(request: Request, method: methods.Method) -> bytes | Pending:
+    try:
+        result = method(request)
+        if isinstance(result, _RESULTS):
+            return _reply(request, result)
+        return Pending(request.id, _reply_later(request, result), (result,), request.method)
+    except Exception as error:
+        return error_reply(request.id, _explain(error, request), request.revision)
 
 
 def _one_way(client: Client, message: Message, params: Message) -> Outcome:
@@ -122,7 +84,7 @@ def _one_way(client: Client, message: Message, params: Message) -> Outcome:
         id = jsonrpc.request_id(params, "requestId")
         if id is not None:
             work = client.cancel(id)
-    return Pending(None, _relay(client, work), work) if work else None
+    return Pending(None, _relay(client, work), (work,)) if work else None
 
 
 async def _relay(client: Client, work: Coroutine[Any, Any, None]) -> bytes | None:

@@ -1,8 +1,7 @@
 """A client for the length of one HTTP request. What must outlast it goes through the relay."""
 
 import asyncio
-import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any
 
 from mcp_resources.protocol.errors import INVALID_REQUEST, RpcError
@@ -10,7 +9,7 @@ from mcp_resources.protocol.jsonrpc import Message, RequestId
 from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server import sessions
 from mcp_resources.server.clients import DEFAULT_LOG_LEVEL, Client
-from mcp_resources.server.dispatch import Pending
+from mcp_resources.server.outcomes import Pending
 from mcp_resources.server.relay import Kind
 from mcp_resources.server.subscriptions import Listener
 
@@ -27,17 +26,16 @@ class Exchange(Client):
         joined = sessions.unsign(header, self.grant.principal.user_id, self.slug)
         self.session, self.revision, self.capabilities = joined
 
-    async def stream(self, opened: Coroutine[Any, Any, None]) -> None:
+    async def stream(self, opened: Callable[[], Awaitable[None]]) -> None:
         """Be the session's stream of notifications until it ends. ``opened`` starts the reply."""
         relay, listener = self.site.relay, Listener(self, lists=True)
         try:
             session = self._require_session()
             with relay.following(session):
                 await relay.stream(session, listener)
-                await opened
+                await opened()
                 await listener.ended.wait()
         finally:
-            opened.close()
             relay.release(self.session or "", listener)
 
     async def perform(self, pending: Pending) -> bytes | None:
@@ -50,7 +48,7 @@ class Exchange(Client):
     def cancel(self, id: RequestId) -> Coroutine[Any, Any, None] | None:
         if self.session is None or self.site.relay.cancel(self.session, id):
             return None
-        self.spend(time.monotonic())
+        self.spend()
         return self.site.relay.put(self.session, Kind.CANCELLATION, id, id)
 
     def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
@@ -97,7 +95,7 @@ class Exchange(Client):
     def answered(self, id: RequestId, response: Message) -> Coroutine[Any, Any, None] | None:
         if self.session is None or self.site.relay.answer(self.session, response):
             return None
-        self.spend(time.monotonic())
+        self.spend()
         return self.site.relay.put(self.session, Kind.ANSWER, id, response)
 
     def _require_session(self) -> str:

@@ -5,8 +5,8 @@ from functools import partial
 from mcp_resources.access import PUBLIC, Access
 from mcp_resources.catalogue.encoding import Reading
 from mcp_resources.catalogue.views import Target
-from mcp_resources.exceptions import Cancelled, InvalidParams, NotFound, ReadError
-from mcp_resources.server import asking, params
+from mcp_resources.exceptions import NotFound, ReadError
+from mcp_resources.server import asking, audit, params
 from mcp_resources.server.clients import Later, Request, Result
 
 _OPEN_TO_ALL = Access(PUBLIC)
@@ -17,34 +17,35 @@ def read(request: Request) -> Result | Later:
     """The contents of a URI, in its live version or the one that the client pins."""
     uri = params.uri(request, request.params.get("uri"))
     label = params.ours(request, "version")
-    target = request.view().resolve(uri, label)
-    if target.handler.asks:
-        return asking.with_input(request, partial(_read_later, request, None, uri, label))
+    target = None
     try:
+        target = request.view().resolve(uri, label)
+        if target.handler.asks:
+            return asking.with_input(request, partial(_read_later, request, None, uri, label))
         reading = request.site.reader.read_now(target, request)
     except ReadError as error:
-        _count_failure(request, target, error)
+        audit.record(request, uri, target, error)
         raise
     if reading is None:
         return _read_later(request, target, uri, label)
-    request.site.usage.reads[target.entry.id] += 1
+    audit.record(request, uri, target, None)
     return _members(request, target, reading, uri, label)
 
 
 async def fetch(request: Request, target: Target, label: str | None = None) -> Reading:
-    """Read a target for a caller, however long that takes, and count the read."""
+    """Read a target for a caller, however long that takes, and account for the read."""
     try:
         reading = await request.site.reader.read(target, request)
+        # The entry may have been retired or hidden while its back end took its time.
+        await request.client.refresh()
+        entry = request.view().resolve(target.uri, label).entry
+        if entry.id != target.entry.id:
+            raise NotFound
     except ReadError as error:
-        _count_failure(request, target, error)
+        audit.record(request, target.uri, target, error)
         raise
-    # The entry may have been retired or hidden while its back end took its time.
-    await request.client.refresh()
-    entry = request.view().resolve(target.uri, label).entry
-    if entry.id != target.entry.id:
-        raise NotFound
+    audit.record(request, target.uri, target, None)
     target.entry = entry
-    request.site.usage.reads[entry.id] += 1
     return reading
 
 
@@ -53,11 +54,6 @@ async def _read_later(
 ) -> Result:
     target = target or request.view().resolve(uri, label)
     return _members(request, target, await fetch(request, target, label), uri, label)
-
-
-def _count_failure(request: Request, target: Target, error: ReadError) -> None:
-    if not isinstance(error, NotFound | InvalidParams | Cancelled):
-        request.site.usage.failed(target.entry.id, str(error))
 
 
 def _members(

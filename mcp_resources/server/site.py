@@ -26,6 +26,7 @@ from mcp_resources.knowledge.visibility import DOCUMENT_TYPE
 from mcp_resources.lru import Lru
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
 from mcp_resources.server.identity import Identity
+from mcp_resources.server.occupancy import Occupancy
 from mcp_resources.server.relay import Records, Relay
 from mcp_resources.server.subscriptions import Subscriptions
 
@@ -69,6 +70,7 @@ class Site:
         self.usage = UsageCounter()
         self.grants = Grants()
         self.rates = RateLimit()
+        self.occupancy = Occupancy(self.settings)
         self.subscriptions = Subscriptions(self)
         self.children = Children(self.reader, self.subscriptions.children_changed)
         self.relay = Relay(self)
@@ -85,6 +87,7 @@ class Site:
                 self.follower.run(),
                 self.grants.run(),
                 self.scheduler.run(),
+                self.occupancy.run(),
                 self._keep_house(),
             )
         ]

@@ -23,7 +23,8 @@ from mcp_resources.auth.grants import Grant
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server import clients
-from mcp_resources.server.dispatch import Pending, handle
+from mcp_resources.server.dispatch import handle
+from mcp_resources.server.outcomes import Pending
 from mcp_resources.server.site import Site
 
 

@@ -35,6 +35,9 @@ class McpConsumer(AsyncConsumer):
         self.scope = scope
         self.base_send = send
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
+        # The server logs the URL from this scope, and a ticket must not reach its log.
+        self.query: bytes = scope.get("query_string", b"")
+        scope["query_string"] = b""
         client = scope.get("client")
         self.address: str | None = client[0] if client else None
         await self.serve(receive)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from mcp_resources import threads
@@ -13,8 +14,9 @@ from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
 from mcp_resources.server import site as sites
-from mcp_resources.server.dispatch import ErrorReply, Pending, error_reply, handle
+from mcp_resources.server.dispatch import handle
 from mcp_resources.server.exchanges import Exchange
+from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
 from mcp_resources.transports import headers
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
@@ -45,6 +47,35 @@ class _Response(Exchange):
 
     def check_arguments(self, schema: Message, arguments: Message) -> None:
         headers.check_arguments(self.headers, schema, arguments)
+
+    async def read_body(self, receive: Receive) -> bytes:
+        """The request's body, within the limits on its size and its time."""
+        settings, expected = self.site.settings, self.site.occupancy.expected
+        length = self.headers.get(b"content-length", b"")
+        room = settings.MAX_MESSAGE_BYTES
+        if length.isdigit() and (len(length) > 18 or int(length) > room):
+            raise jsonrpc.too_large(room)
+        chunks = []
+        task = self._task = asyncio.current_task()
+        expected[self] = time.monotonic() + settings.BODY_TIMEOUT
+        try:
+            while (event := await receive())["type"] == "http.request":
+                chunks.append(event.get("body", b""))
+                if (room := room - len(chunks[-1])) < 0:
+                    raise jsonrpc.too_large(settings.MAX_MESSAGE_BYTES)
+                if not event.get("more_body"):
+                    return b"".join(chunks)
+        except asyncio.CancelledError:
+            if self.ending is None or task is None or task.uncancel():
+                raise
+        finally:
+            del expected[self]
+            self._task = None
+        raise self.ending or _GONE.with_traceback(None)
+
+    def overdue(self) -> None:
+        limit = self.site.settings.BODY_TIMEOUT
+        self.refused(Refusal(408, f"The message did not arrive within {limit:g} seconds."))
 
     async def open(self) -> None:
         if not self.streaming:
@@ -107,16 +138,12 @@ class HttpConsumer(McpConsumer):
 
     async def _post(self, response: _Response, receive: Receive) -> None:
         takes_json = self._negotiate(response)
-        limit = response.site.settings.MAX_MESSAGE_BYTES
-        length = self.headers.get(b"content-length", b"")
-        if length.isdigit() and (len(length) > 18 or int(length) > limit):
-            raise jsonrpc.too_large(limit)
-        event = await receive()
-        body = event.get("body", b"")
-        if event.get("more_body") or event["type"] != "http.request" or len(body) > limit:
-            body = await _rest_of_body(event, receive, limit)
+        body = await response.read_body(receive)
+        now = time.monotonic()
+        # A slow body may have outlasted the caller's credential.
+        if now >= response.grant.good_until or now >= response.site.follower.good_until:
             await response.refresh()
-        reply = handle(response, body, time.monotonic())
+        reply = handle(response, body, now)
         if isinstance(reply, Pending):
             reply = await self._await(response, reply, receive)
         if response.new_session is not None:
@@ -166,24 +193,12 @@ class HttpConsumer(McpConsumer):
             )
         if not response.can_push:
             raise Refusal(406, "A GET opens a stream: accept text/event-stream.")
-        response.spend(time.monotonic())
+        response.spend()
         try:
-            await _hold(response, response.stream(response.write(b"")), receive)
+            await _hold(response, response.stream(partial(response.write, b"")), receive)
         except threads.DATABASE_ERRORS:
             raise sites.unavailable() from None
         await _close(response, None)
-
-
-async def _rest_of_body(event: dict[str, Any], receive: Receive, limit: int) -> bytes:
-    body = bytearray()
-    while event["type"] == "http.request":
-        body += event.get("body", b"")
-        if len(body) > limit:
-            raise jsonrpc.too_large(limit)
-        if not event.get("more_body"):
-            return bytes(body)
-        event = await receive()
-    raise _GONE.with_traceback(None)
 
 
 async def _hold(
@@ -209,9 +224,11 @@ async def _hold(
 
     timer = loop.call_later(UNATTENDED_SECONDS, attend, True)
     try:
+        response.site.occupancy.check(response.caller)
         await response.hold(work)
     finally:
         timer.cancel()
+        work.close()
         response.outbox.close()
         if watcher is not None:
             watcher.cancel()

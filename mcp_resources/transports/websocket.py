@@ -1,6 +1,7 @@
 """MCP over a websocket: one JSON-RPC message per text frame."""
 
 import asyncio
+import time
 from contextlib import suppress
 from urllib.parse import parse_qs
 
@@ -33,15 +34,16 @@ class WebsocketConsumer(McpConsumer):
         await receive()
         site = sites.current()
         try:
-            grant = await self._admit(site)
+            socket = _Socket(site, await self._admit(site), self.slug, self.headers, self.address)
+            site.occupancy.check(socket.caller)
         except RpcError as error:
             await self._refuse(error)
             return
         offered = SUBPROTOCOL in self.scope.get("subprotocols", ())
         accept = {"type": "websocket.accept", "subprotocol": SUBPROTOCOL if offered else None}
         await self.base_send(accept)
-        socket = _Socket(site, grant, self.slug, self.headers, self.address)
         socket.send = self.base_send
+        site.occupancy.expected[socket] = time.monotonic() + site.settings.IDLE_TIMEOUT
         limit = site.settings.MAX_MESSAGE_BYTES
 
         async def read() -> bytes | None:
@@ -71,7 +73,7 @@ class WebsocketConsumer(McpConsumer):
         origins.admit(self.headers)
         proof: proofs.Proof | None
         proof = proofs.identify(self.headers, self.scope.get("scheme") == "wss")
-        query = parse_qs(self.scope.get("query_string", b"").decode("latin-1"), True)
+        query = parse_qs(self.query.decode("latin-1"), True)
         if "ticket" in query:
             site.count_guess(self.address)
             try:
