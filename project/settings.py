@@ -104,6 +104,6 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "mcp_resources.reads": {"level": "INFO" if env.bool("LOG_READS", False) else "WARNING"}
+        "mcp_resources.reads": {"level": "INFO" if read("LOG_READS", bool, False) else "WARNING"}
     },
 }

@@ -41,7 +41,7 @@ def test_no_token_or_ticket_reaches_any_log(server, dial, caplog):
         used, refused = (web.post("/api/mcp/tickets/").json()["ticket"] for _ in range(2))
         with caplog.at_level(logging.INFO):
             caplog.set_level(logging.WARNING, "httpx2")
-            caplog.handler.setLevel(logging.INFO)
+            caplog.set_level(logging.INFO, "mcp_resources.reads")
             dial(None, path=f"/mcp?ticket={used}").text("docs://guide")
             with pytest.raises(InvalidStatus):
                 dial(None, path=f"/mcp?ticket={refused}", headers={"Origin": "https://a.example"})
