@@ -64,6 +64,14 @@ def _idempotency_store(path: Any) -> None:
         raise ValueError(f"{path} lacks {', '.join(missing)}.")
 
 
+def _models(value: Any) -> None:
+    from mcp_resources.handlers.allowed_models import allowed_models
+
+    for each in allowed_models().values():
+        if isinstance(each.rows, str):
+            import_string(each.rows)
+
+
 def _aliases_in(setting: str) -> Callable[[Any], None]:
     def check(aliases: Any) -> None:
         if unknown := [each for each in aliases if each not in getattr(settings, setting)]:
@@ -108,6 +116,7 @@ _VALUES: list[tuple[str, str, Callable[[Any], None], str]] = [
     ),
     ("STORAGES", "E008", _aliases_in("STORAGES"), "List aliases of Django's STORAGES."),
     ("SQL_DATABASES", "E009", _aliases_in("DATABASES"), "List aliases of Django's DATABASES."),
+    ("MODELS", "E012", _models, 'Write {"shop.Order": {"fields": ["id"], "rows": "dotted.path"}}.'),
 ]
 
 
@@ -123,7 +132,7 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
         try:
             if (value := getattr(current, key)) != getattr(defaults, key):
                 check(value)
-        except (ImportError, TypeError, ValueError) as error:
+        except (ImportError, ImproperlyConfigured, TypeError, ValueError) as error:
             found.append(_error(id, f"MCP_RESOURCES[{key!r}] is not valid. {_cause(error)}", hint))
     return found
 

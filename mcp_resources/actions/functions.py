@@ -23,7 +23,8 @@ def sync() -> list[str]:
 
     Tags, access and status are set once. From then on they are the operators'.
     """
-    lines, faults = [], []
+    lines: list[str] = []
+    faults = []
     for declared in function.registered.values():
         try:
             lines += _sync(declared)

@@ -1,7 +1,7 @@
 """``@prompt``: a site's function that gives messages for a user to start from."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Unpack, overload
+from typing import Any, Unpack, cast, overload
 
 from mcp_resources.handlers.declarations import Declaration, F, Options
 from mcp_resources.handlers.signatures import Completer, like
@@ -43,7 +43,7 @@ def prompt(function: Any = None, /, **options: Any) -> Any:
     complete = options.pop("complete", None)
 
     def decorate(function: F) -> F:
-        Prompt(function, Options(**options), complete).add_to(registered)
+        Prompt(function, cast("Options", options), complete).add_to(registered)
         return function
 
     return decorate if function is None else decorate(function)

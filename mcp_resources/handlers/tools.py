@@ -1,7 +1,7 @@
 """``@tool``: a site's function that models can call."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Unpack, get_args, overload
+from typing import Any, Unpack, cast, get_args, overload
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
@@ -123,7 +123,7 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     own = [options.pop(key, None) for key in ("annotations", "input_schema", "output_schema")]
 
     def decorate(function: F) -> F:
-        Tool(function, Options(**options), *own).add_to(registered)
+        Tool(function, cast("Options", options), *own).add_to(registered)
         return function
 
     return decorate if function is None else decorate(function)

@@ -56,7 +56,7 @@ async def once(
         if (value := await threads.query(store.get, key, lane="records")) is None:
             # A client that hangs up will try again, so the call goes on and is recorded.
             if outcome := await asyncio.shield(request.site.spawn(run_if_first())):
-                return outcome
+                return dict(outcome)
         elif (record := orjson.loads(value))["arguments"] != asked:
             raise InvalidParams("This idempotencyKey was used with other arguments. Use a new one.")
         elif "outcome" in record:

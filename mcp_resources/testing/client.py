@@ -11,7 +11,7 @@ from mcp_resources.protocol import revisions
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.testing import serving
 
-_CAN_ANSWER = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
+_CAN_ANSWER: Message = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
 
 
 class McpError(Exception):

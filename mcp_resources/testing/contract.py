@@ -47,7 +47,7 @@ class HandlerContract:
 
     def make_user(self, name: str) -> Any:
         """A caller. Override it if the site's users need more than a name."""
-        model = get_user_model()
+        model: Any = get_user_model()
         return model._default_manager.get_or_create(**{model.USERNAME_FIELD: name})[0]
 
     def test_every_revision_reads_the_expected_content(self) -> None:

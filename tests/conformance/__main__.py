@@ -1,4 +1,4 @@
-"""``python -m tests.conformance SUITE``: serve the fixtures, and run the suite's command on them."""
+"""``python -m tests.conformance SUITE``: serve the fixtures, and run the suite on them."""
 
 import os
 import socket

@@ -242,6 +242,26 @@ def test_custom_header(
     return region
 
 
+TEXT = {"type": "string"}
+CONTACT = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "$defs": {"address": {"$anchor": "addressDef", "type": "object"}},
+    "type": "object",
+    "properties": {"address": {"$ref": "#/$defs/address"}, "phone": TEXT, "email": TEXT},
+    "additionalProperties": False,
+    "allOf": [{"anyOf": [{"required": ["phone"]}, {"required": ["email"]}]}],
+    "if": {"required": ["address"]},
+    "then": {"required": ["phone"]},
+    "else": {"required": ["email"]},
+}
+
+
+@tool(input_schema=CONTACT, **PUBLIC)
+def json_schema_2020_12_tool(**contact):
+    """Repeat arguments that a schema with newer keywords has checked."""
+    return contact
+
+
 @prompt(**PUBLIC)
 def test_simple_prompt():
     """Text."""
