@@ -8,8 +8,19 @@ from django.contrib import admin
 from django.db.models import Model
 
 from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.collections import CollectionAdmin
+from mcp_resources.admin.entries import EntryAdmin
+from mcp_resources.admin.tags import TagAdmin
+from mcp_resources.admin.tokens import TokenAdmin
+from mcp_resources.models import Collection, Resource, ResourceTemplate, Tag, Token
 
-ADMINS: dict[type[Model], type[ActionAdmin]] = {}
+ADMINS: dict[type[Model], type[ActionAdmin]] = {
+    Resource: EntryAdmin,
+    ResourceTemplate: EntryAdmin,
+    Tag: TagAdmin,
+    Collection: CollectionAdmin,
+    Token: TokenAdmin,
+}
 
 
 def register_on(site: admin.AdminSite) -> None:

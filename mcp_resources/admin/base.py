@@ -160,9 +160,16 @@ class ActionAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         self, request: HttpRequest, form: ActionForm, obj: Any, add: bool
     ) -> HttpResponse:
         """Log what the form saved, and go where the pressed button leads."""
-        log = self.log_addition if add else self.log_change
-        log(request, obj, self.construct_change_message(request, form, None, add))  # type: ignore[arg-type]
+        self.log_saved(request, form, obj, add)
         return self.response_add(request, obj) if add else self.response_change(request, obj)
+
+    def log_saved(self, request: HttpRequest, form: Any, obj: Any, add: bool) -> None:
+        """Add a save to the admin's recent actions."""
+        log = self.log_addition if add else self.log_change
+        log(request, obj, self.construct_change_message(request, form, [], add))
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self.delete_queryset(request, self.model._default_manager.filter(pk=obj.pk))
 
     def _form_context(self, form: ActionForm) -> dict[str, Any]:
         adminform = helpers.AdminForm(form, form.fieldsets(), {}, model_admin=self)  # type: ignore[arg-type]

@@ -4,10 +4,15 @@ import json
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
+from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources.admin.widgets import LineInput, TextArea, WordsInput
@@ -127,3 +132,70 @@ class JsonField(StoredField):
 
     def to_python(self, value: Any) -> Any:
         return parse_json(value) if value and value.strip() else None
+
+
+class OneOf(StoredField):
+    """A list to choose from, whose values need not be strings."""
+
+    widget = forms.Select
+
+    def __init__(self, options: Iterable[tuple[Any, Any]], **more: Any) -> None:
+        super().__init__(**more)
+        self.options = list(options)
+
+    def show(self, stored: Any) -> str:
+        # A browser would replace a value that is no longer on offer with the first that is.
+        if stored not in (None, "", *(value for value, _label in self.options)):
+            self.options = [*self.options, (stored, stored)]
+        blank = [] if self.required and stored else [("", "---------")]
+        self.widget.choices = [*blank, *((str(value), label) for value, label in self.options)]  # type: ignore[union-attr]
+        return "" if stored is None else str(stored)
+
+    def to_python(self, value: Any) -> Any:
+        values = {"": None} | {str(each): each for each, _label in self.options}
+        if (value or "") not in values:
+            raise ValidationError(_("Choose one from the list."))
+        return values[value or ""]
+
+
+class MomentField(StoredField):
+    """An ISO 8601 time, shown to the minute in the operator's time zone."""
+
+    widget = forms.TextInput({"type": "datetime-local"})
+
+    def show(self, stored: Any) -> str:
+        if not stored:
+            return ""
+        moment = datetime.fromisoformat(stored)
+        if moment.tzinfo is not None:
+            with suppress(OverflowError):
+                moment = timezone.localtime(moment)
+        return moment.replace(tzinfo=None).isoformat(timespec="minutes")
+
+    def to_python(self, value: Any) -> str | None:
+        moment = forms.DateTimeField(required=False).clean(value)
+        if moment is None:
+            return None
+        aware = moment if moment.tzinfo else timezone.make_aware(moment)
+        return str(aware.isoformat()).replace("+00:00", "Z")
+
+
+class UploadField(StoredField):
+    """A file. Unless a new one is chosen, the stored one stays."""
+
+    widget = forms.FileInput
+
+    def __init__(self, limit: int, **options: Any) -> None:
+        super().__init__(**options)
+        self.limit = limit
+
+    def to_python(self, value: Any) -> bytes | None:
+        return read_upload(value, self.limit) if isinstance(value, UploadedFile) else None
+
+
+def read_upload(file: "UploadedFile[bytes]", limit: int) -> bytes:
+    """An uploaded file's bytes, unless there are more than the limit."""
+    if (file.size or 0) > limit:
+        message = _("%(name)s is larger than the limit of %(limit)s.")
+        raise ValidationError(message % {"name": file.name, "limit": filesizeformat(limit)})
+    return file.read()

@@ -1,0 +1,76 @@
+"""Add, rename, merge and delete tags. Each applies at once, to entries and collections alike."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError
+from django.utils.translation import gettext as _
+
+from mcp_resources import changes
+from mcp_resources.actions import permissions, placing, rows
+from mcp_resources.actions.validation import TagName, validate
+from mcp_resources.models import Collection, Entry, Event, Tag
+from mcp_resources.protocol.fields import WireModel
+
+
+class _TagSpec(WireModel):
+    name: TagName
+
+
+def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
+    """Create a tag, or rename one."""
+    pk = tag.pk if tag else None
+    permissions.require(user, f"mcp_resources.{'change' if pk else 'add'}_tag")
+    saved = Tag(pk=pk, name=validate(_TagSpec, {"name": name}).name)
+    if tag and tag.name == saved.name:
+        return tag
+    try:
+        with changes.recording() as touched:
+            saved.save(force_update=bool(pk))
+            entries = _locked_entries([saved])
+            names = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+            rows.update(entries)
+            details = ((entry, ", ".join(sorted(names[entry.pk]))) for entry in entries)
+            rows.record(user, ((entry, Event.Action.TAGGED, text) for entry, text in details))
+            touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+            touched[changes.Kind.COLLECTION].update(saved.collections.values_list("pk", flat=True))
+    except IntegrityError:
+        message = _('The tag "%s" exists already. To join two tags, merge them.') % saved.name
+        raise ValidationError({"name": message}) from None
+    return saved
+
+
+def merge(tags: Iterable[Tag], into: Tag, *, user: Any) -> None:
+    """Give ``into`` to the entries and collections that have these tags, and delete the tags."""
+    permissions.require(user, "mcp_resources.change_tag", "mcp_resources.delete_tag")
+    _replace([tag for tag in tags if tag.pk != into.pk], {into.name: into.pk}, user)
+
+
+def delete(tags: Iterable[Tag], *, user: Any) -> None:
+    """Delete tags, and take them off entries and collections."""
+    permissions.require(user, "mcp_resources.delete_tag")
+    _replace(list(tags), {}, user)
+
+
+def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:
+    dropped = {tag.name for tag in old}
+    with changes.recording() as touched:
+        entries = _locked_entries(old)
+        names = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        wanted = {entry: (names[entry.pk] - dropped) | new.keys() for entry in entries}
+        rows.update(placing.write_tags(wanted, user=user))
+        for batch in rows.batches(old):
+            for collection in Collection.objects.filter(tags__in=batch).distinct():
+                collection.tags.add(*new.values())
+                touched[changes.Kind.COLLECTION].add(collection.pk)
+            Tag.objects.filter(pk__in=[tag.pk for tag in batch]).delete()
+
+
+def _locked_entries(tags: list[Tag]) -> list[Entry]:
+    found: dict[int, Entry] = {}
+    for batch in rows.batches(tags):
+        tagged = Entry.tags.through.objects.filter(tag__in=batch).values("entry_id")
+        entries = Entry.objects.filter(pk__in=tagged).only("address", "edits", "live")
+        found |= {entry.pk: entry for entry in entries.order_by("pk").select_for_update()}
+    return list(found.values())

@@ -1,0 +1,48 @@
+"""The forms of the list actions that change many entries. ``instance`` is the selection."""
+
+from collections.abc import Sized
+
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from mcp_resources.actions import placing, saving
+from mcp_resources.admin.fields import tags_field
+from mcp_resources.admin.forms import AccessFields, ActionForm, Fieldset
+
+
+class TagForm(ActionForm):
+    tags = tags_field(label=_("Tags"), required=True, help_text=_("Separate them with commas."))
+
+    def save(self) -> str:
+        return _changed(placing.tag(self.instance, add=self.cleaned_data["tags"], user=self.user))
+
+
+class UntagForm(TagForm):
+    def save(self) -> str:
+        names = self.cleaned_data["tags"]
+        return _changed(placing.tag(self.instance, remove=names, user=self.user))
+
+
+class RestrictForm(AccessFields, ActionForm):
+    def prepare(self) -> None:
+        # The default rule would open what is restricted, so the operator has to choose.
+        self.fields["visibility"].initial = None
+        self.fields["visibility"].help_text = _("This replaces the rule of each selected entry.")
+
+    def save(self) -> str:
+        return _changed(placing.restrict(self.instance, self.access_rule(), user=self.user))
+
+
+class DeleteForm(ActionForm):
+    def fieldsets(self) -> list[Fieldset]:
+        warning = _("Their versions and history go too. This cannot be undone.")
+        return [(None, {"fields": [], "description": warning})]
+
+    def save(self) -> str:
+        entries = list(self.instance)
+        saving.delete(entries, user=self.user)
+        return ngettext("Deleted %d entry.", "Deleted %d entries.", len(entries)) % len(entries)
+
+
+def _changed(entries: Sized) -> str:
+    return ngettext("Changed %d entry.", "Changed %d entries.", len(entries)) % len(entries)

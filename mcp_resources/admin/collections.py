@@ -1,0 +1,76 @@
+"""The admin of collections."""
+
+import copy
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from mcp_resources.admin import badges
+from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.fields import ExactText, tags_field
+from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.merging import MergingForm, Slot
+from mcp_resources.admin.widgets import TextArea
+from mcp_resources.models import Collection
+
+_FIELDS = ("slug", "title", "tags", "instructions")
+
+
+class CollectionForm(AccessFields, MergingForm):
+    slug = ExactText(
+        label=_("Slug"),
+        required=True,
+        help_text=_("Clients connect to /mcp/ and this slug. Changing it cuts them off."),
+    )
+    title = ExactText(label=_("Title"))
+    tags = tags_field(
+        label=_("Tags"),
+        help_text=_("It holds the entries with any of these tags. With no tags it is empty."),
+    )
+    instructions = ExactText(
+        label=_("Instructions"),
+        widget=TextArea(8),
+        help_text=_("Tells a model what the collection holds, and how to use it."),
+    )
+
+    def prepare(self) -> None:
+        from mcp_resources.actions.collections import CollectionSpec
+
+        if self.instance.pk:
+            self.document = CollectionSpec.of(self.instance).to_json()
+        for name in _FIELDS:
+            self.connect(name, Slot((name,), [] if name == "tags" else ""))
+
+    def fieldsets(self) -> list[Fieldset]:
+        return [(None, {"fields": [*_FIELDS, "shown"]}), ACCESS_FIELDSET]
+
+    def save(self) -> Collection:
+        from mcp_resources.actions import collections
+
+        data = self.merged(_FIELDS) | {"access": self.access_rule()}
+        return collections.save(data, copy.copy(self.instance), user=self.user)
+
+
+class CollectionAdmin(ActionAdmin):
+    form_path = "mcp_resources.admin.collections.CollectionForm"
+    list_display = ["slug", "title", "tagged", "who"]
+    search_fields = ["slug", "title"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
+        return Collection.objects.prefetch_related("tags", "groups")
+
+    @admin.display(description=_("tags"))
+    def tagged(self, collection: Collection) -> str:
+        return badges.tags(collection.tags.all())
+
+    @admin.display(description=_("access"))
+    def who(self, collection: Collection) -> str:
+        return badges.access(collection)
+
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        from mcp_resources.actions import collections
+
+        collections.delete(queryset, user=request.user)

@@ -1,0 +1,94 @@
+"""The list of entries: what it loads, and its filters."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import F, Prefetch, Q, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from mcp_resources.admin import badges
+from mcp_resources.handlers import registry
+from mcp_resources.models import Entry, Tag, Version
+
+Entries = QuerySet[Any]
+
+
+def brief(entries: Entries) -> Entries:
+    """Entries with what a list shows of them, which is never their content."""
+    return entries.only(
+        *("kind", "address", "name", "title", "type", "status", "digest", "live"),
+        *("visibility", "scopes", "edits", "updated_at"),
+    ).prefetch_related("tags", "groups", Prefetch("live", Version.objects.only("label", "digest")))
+
+
+def gone() -> Q:
+    """Selects the entries whose type or function the site's code no longer has."""
+    handlers = registry.handlers()
+    varying = [type for type, handler in handlers.items() if handler.implements("for_entry")]
+    rows = Entry.objects.filter(kind__in=Entry.Kind, status__in=Entry.Status, type__in=varying)
+    lost = [
+        pk
+        for pk, type, address in rows.values_list("pk", "type", "address")
+        if registry.serving(type, address) is None
+    ]
+    return ~Q(type__in=handlers) | Q(pk__in=lost)
+
+
+class EntryList(ChangeList):
+    def get_results(self, request: HttpRequest) -> None:
+        super().get_results(request)
+        self.result_list = brief(self.result_list)
+
+
+class _Filter(admin.SimpleListFilter):
+    def queryset(self, request: HttpRequest, queryset: Entries) -> Entries:
+        if (value := self.value()) is None:
+            return queryset
+        if "\x00" in value:
+            raise IncorrectLookupParameters
+        return queryset.filter(self.condition(value))
+
+    def condition(self, value: str) -> Q:
+        return Q((str(self.parameter_name), value))
+
+    def has_output(self) -> bool:
+        # Django skips a filter with no choices, and would then show everything.
+        return super().has_output() or self.value() is not None
+
+
+class StatusFilter(_Filter):
+    title = _("status")
+    parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
+        more = [("changed", _("Unpublished changes")), ("gone", _("Type or function is gone"))]
+        return [*Entry.Status.choices, *more]
+
+    def condition(self, value: str) -> Q:
+        if value == "changed":
+            return Q(live__isnull=False) & ~Q(live__digest=F("digest"))
+        return gone() if value == "gone" else super().condition(value)
+
+
+class TypeFilter(_Filter):
+    title = _("type")
+    parameter_name = "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
+        types = model_admin.model.objects.order_by().values_list("type", flat=True).distinct()
+        return [(type, badges.type_label(type)) for type in sorted(types)]
+
+
+class TagFilter(_Filter):
+    title = _("tag")
+    parameter_name = "tag"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
+        return Tag.objects.values_list("name", "name")
+
+    def condition(self, value: str) -> Q:
+        return Q(tags__name=value)

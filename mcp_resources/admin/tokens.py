@@ -1,0 +1,119 @@
+"""The admin of tokens."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth import get_user_model
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from mcp_resources.access import MANAGE_SCOPE
+from mcp_resources.admin import badges
+from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.fields import ExactText, WordsField
+from mcp_resources.admin.forms import ActionForm
+from mcp_resources.models import Token
+
+
+class TokenForm(ActionForm):
+    name = ExactText(label=_("Name"), help_text=_("What it is for, such as the host that uses it."))
+    owner = forms.CharField(
+        label=_("Owner"),
+        widget=forms.TextInput({"class": "vTextField"}),
+        help_text=_("The user that it acts as. Only a superuser can name someone else."),
+    )
+    scopes = WordsField(
+        label=_("Scopes"),
+        separators=r"[,\s]",
+        help_text=_(
+            "Separate them with commas. %s opens the REST API: never give it to an AI client."
+        ),
+    )
+    expires_at = forms.DateTimeField(
+        label=_("Expires"),
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
+        help_text=_("If empty, it lasts until it is revoked."),
+    )
+
+    def prepare(self) -> None:
+        token = self.instance
+        self.fields["scopes"].help_text %= MANAGE_SCOPE
+        self.fields["owner"].disabled = not self.user.is_superuser
+        self.initial.update(
+            name=token.name,
+            owner=(token.user if token.pk else self.user).get_username(),
+            scopes=", ".join(token.scopes),
+            expires_at=token.expires_at,
+        )
+
+    def clean_owner(self) -> Any:
+        users: Any = get_user_model()
+        try:
+            return users._default_manager.get_by_natural_key(self.cleaned_data["owner"])
+        except users.DoesNotExist:
+            raise forms.ValidationError(_("There is no user of this name.")) from None
+
+    def field_for(self, key: str) -> str | None:
+        return "owner" if key == "user" else super().field_for(key)
+
+    def save(self) -> Token:
+        from mcp_resources.actions import tokens
+
+        token, self.secret = tokens.issue(**self.cleaned_data, user=self.user)
+        return token
+
+
+class TokenAdmin(ActionAdmin):
+    """A token is never changed. Whoever may only issue tokens sees and revokes their own."""
+
+    form_path = "mcp_resources.admin.tokens.TokenForm"
+    list_display = ["__str__", "prefix", "user", "scoped", "state", "created_at", "expires_at"]
+    list_filter = [("revoked_at", admin.EmptyFieldListFilter)]
+    ordering = ["-pk"]
+    actions = ["revoke"]
+
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        return ["name", "prefix", f"user__{get_user_model().USERNAME_FIELD}"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
+        tokens = Token.objects.select_related("user")
+        if super().has_view_permission(request):
+            return tokens
+        return tokens.filter(user_id=request.user.pk)  # type: ignore[misc]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_view_permission(request) or self.has_add_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_revoke_permission(self, request: HttpRequest) -> bool:
+        return super().has_change_permission(request) or self.has_add_permission(request)
+
+    @admin.display(description=_("scopes"))
+    def scoped(self, token: Token) -> str:
+        return ", ".join(token.scopes)
+
+    @admin.display(description=_("status"))
+    def state(self, token: Token) -> str:
+        if token.is_valid:
+            return badges.badges(("published", _("Valid")))
+        return badges.badges(("retired", _("Revoked") if token.revoked_at else _("Expired")))
+
+    @admin.action(description=_("Revoke"), permissions=["revoke"])
+    def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
+        from mcp_resources.actions import tokens
+
+        with self.reporting(request):
+            count = len(tokens.revoke(queryset, user=request.user))
+            message = ngettext("Revoked %d token.", "Revoked %d tokens.", count) % count
+            self.message_user(request, message, messages.SUCCESS)
+
+    def response_saved(self, request: HttpRequest, form: Any, obj: Any, add: bool) -> HttpResponse:
+        # In the response itself: a message would put the secret in a cookie or the session.
+        self.log_saved(request, form, obj, add)
+        return self.render(request, "token.html", title=_("Your new token"), secret=form.secret)
