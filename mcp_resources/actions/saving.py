@@ -96,12 +96,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
     """Delete drafts and retired entries, with their versions and history."""
     permissions.require(user, permissions.DELETE)
     entries = list(entries)
-    if live := [entry for entry in entries if entry.status == Entry.Status.PUBLISHED]:
-        message = _("%s is published. Retire it before you delete it.")
-        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in live]})
-    if coded := [entry for entry in entries if _is_code_owned(entry)]:
-        message = _("The site's code defines %s, so the next migrate would publish it again.")
-        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in coded]})
+    check_deletable(entries)
     with changes.recording() as touched:
         rows.lock(entries)
         files = [entry.upload_id for entry in entries]
@@ -110,6 +105,16 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+
+
+def check_deletable(entries: Sequence[Entry]) -> None:
+    """Refuse to delete what is published, or what the site's code defines."""
+    if live := [entry for entry in entries if entry.status == Entry.Status.PUBLISHED]:
+        message = _("%s is published. Retire it before you delete it.")
+        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in live]})
+    if coded := [entry for entry in entries if _is_code_owned(entry)]:
+        message = _("The site's code defines %s, so the next migrate would publish it again.")
+        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in coded]})
 
 
 def _is_code_owned(entry: Entry) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
@@ -42,7 +43,9 @@ class EntryAdmin(ActionAdmin):
             self.page("<int:pk>/download/", "download", f"{pages}.preview.download"),
             self.page("<int:pk>/history/", "history", f"{pages}.history.page"),
             self.page("<int:pk>/diff/", "diff", f"{pages}.history.diff"),
-            self.page("<int:pk>/roll-back/<int:number>/", "roll_back", f"{pages}.history.roll_back"),
+            self.page(
+                "<int:pk>/roll-back/<int:number>/", "roll_back", f"{pages}.history.roll_back"
+            ),
         ]
 
     # Permissions
@@ -178,8 +181,13 @@ class EntryAdmin(ActionAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Django's own would load every version, and ask for permissions that do not exist.
-        live = [obj for obj in objs if obj.status == Entry.Status.PUBLISHED]
-        protected = [_("%s is published. Retire it before you delete it.") % obj for obj in live]
+        from mcp_resources.actions import saving
+
+        protected = []
+        try:
+            saving.check_deletable(objs)
+        except ValidationError as error:
+            protected = error.messages
         deleted = [_("%s, with its versions and history") % obj for obj in objs]
         return deleted, {self.opts.verbose_name_plural: len(objs)}, set(), protected
 

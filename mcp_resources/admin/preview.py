@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header, urlencode
 from django.utils.translation import gettext as _
 
+from mcp_resources import conf
 from mcp_resources.actions import releases
 from mcp_resources.admin import badges, diffs, history, rendering
 from mcp_resources.catalogue import listing, loading, trials
@@ -141,7 +142,7 @@ def _read(
 def _reply(entry: Entry, read: _Read) -> Any:
     hint = reads.hint_members(read.reading, read.definition.handler, entry.access)
     members = read.reading.members(read.uri, True, hint)
-    return orjson.loads(jsonrpc.result(1, members, Identity().stamp))
+    return orjson.loads(jsonrpc.result(1, members, Identity(conf.current()).stamp))
 
 
 def _descriptor(entry: Entry, version: Version | None, definition: Definition) -> Any:
@@ -153,4 +154,7 @@ def _descriptor(entry: Entry, version: Version | None, definition: Definition) -
 
 def _pretty(value: Any) -> dict[str, Any]:
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
-    return {"text": text[: rendering.MAX_CHARACTERS], "is_cut": len(text) > rendering.MAX_CHARACTERS}
+    return {
+        "text": text[: rendering.MAX_CHARACTERS],
+        "is_cut": len(text) > rendering.MAX_CHARACTERS,
+    }

@@ -6,6 +6,7 @@ from mcp_resources.access import PUBLIC, Access
 from mcp_resources.catalogue.encoding import Reading
 from mcp_resources.catalogue.views import Target
 from mcp_resources.exceptions import NotFound, ReadError
+from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.server import asking, audit, params
 from mcp_resources.server.clients import Later, Request, Result
 
@@ -59,14 +60,17 @@ async def _read_later(
 def _members(
     request: Request, target: Target, reading: Reading, uri: str, label: str | None
 ) -> bytes:
-    revision, hint = request.revision, reading.hint
+    revision = request.revision
     if not revision.stateless:
         return reading.members(uri, revision.has("_meta"))
     # A client's cache does not tell a pinned read from a plain one.
     if label is not None or request.answers:
         return reading.members(uri, True, _NOT_KEPT)
-    public = (
-        hint.scope == "public" and target.handler.shared and target.entry.access == _OPEN_TO_ALL
-    )
-    ending = b',"ttlMs":%d,"cacheScope":"%b"' % (hint.ttl_ms, b"public" if public else b"private")
-    return reading.members(uri, True, ending)
+    return reading.members(uri, True, hint_members(reading, target.handler, target.entry.access))
+
+
+def hint_members(reading: Reading, handler: ResourceHandler, access: Access) -> bytes:
+    """A read's cache hint. It is public only for shared content that anyone may see."""
+    hint = reading.hint
+    public = hint.scope == "public" and handler.shared and access == _OPEN_TO_ALL
+    return b',"ttlMs":%d,"cacheScope":"%b"' % (hint.ttl_ms, b"public" if public else b"private")

@@ -87,7 +87,10 @@ def test_a_save_alters_nothing_that_the_operator_did_not_touch(page):
         description="\r\nodd ",
         size=5,
         icons=[{"src": "https://example.com/a.png", "theme": "dark"}],
-        annotations={"audience": ["assistant", "user"], "lastModified": "2025-01-12T15:00:58+02:00"},
+        annotations={
+            "audience": ["assistant", "user"],
+            "lastModified": "2025-01-12T15:00:58+02:00",
+        },
         _meta={"deep": {"a": [1, None, {"b": 1.0}]}, "text": "1\r\n", "none": None, "empty": ""},
         cache={"ttlMs": 0, "serverTtlMs": 7},
         timeout=1e-05,
