@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -88,9 +88,10 @@ class _Batch:
         template = _template(address)
         with suppress(InvalidConfig):
             keys = allowed_models()[label].keys(template.variables, config.get("lookup", ""))
-            for row in self.before[label]:
-                values = {name: row[column.path] for name, column in keys.items()}
-                yield from _spellings(template, values)
+            for values in {
+                tuple(row[key.path] for key in keys.values()) for row in self.before[label]
+            }:
+                yield from _spellings(template, dict(zip(keys, values, strict=True)))
 
 
 def connect_signals() -> None:
@@ -173,13 +174,15 @@ def _published() -> Iterable[tuple[str, dict[str, Any]]]:
 
 
 def _spellings(template: Template, values: Row) -> Iterator[str]:
-    """Each URI whose rows include this one: a query can leave out any of its variables."""
+    """Each URI whose rows include this one: a query has any variables, in any order."""
     given = {name: spell(value) for name, value in values.items() if value not in (None, "")}
     if all(name in given for name in template.required):
         optional = [name for name in given if name not in template.required]
         for count in range(len(optional) + 1):
             for chosen in combinations(optional, count):
-                yield template.expand({name: given[name] for name in (*template.required, *chosen)})
+                uri = template.expand({name: given[name] for name in (*template.required, *chosen)})
+                path, mark, query = uri.partition("?")
+                yield from (path + mark + "&".join(each) for each in permutations(query.split("&")))
 
 
 @receiver(setting_changed)

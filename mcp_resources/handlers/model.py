@@ -27,6 +27,8 @@ from mcp_resources.protocol.templates import Template
 
 _BATCH = 200
 _SUGGESTIONS = 1000
+# A saved row is announced under each choice and order of them.
+_OPTIONAL_VARIABLES = 4
 
 
 def _choices() -> list[tuple[str, str]]:
@@ -166,16 +168,18 @@ class ModelHandler(ResourceHandler):
     def fingerprint(self, ctx: ReadContext) -> int | None:
         # Callers with different rows share a table's URI, and must not hear of each other's.
         selection = _Selection.of(ctx)
-        alike = selection.allowed.rows is None and not conf.current().HANDLER_CONTEXT
-        if selection.is_one_row(ctx) and not conf.current().HANDLER_CONTEXT:
-            return None
-        if alike and not selection.filter:
+        everyones = selection.allowed.rows is None and not selection.filter
+        if (everyones or selection.is_one_row(ctx)) and not conf.current().HANDLER_CONTEXT:
             return None
         rows = selection.values(selection.rows(ctx, ctx.params), tables.rows_wanted())
         return hash(tuple(hash(repr(row)) for row in rows))
 
     def check(self, definition: Definition) -> None:
         selection = _Selection.checked(definition.config, definition.template)
+        template = definition.template
+        if template and len(template.variables) - len(template.required) > _OPTIONAL_VARIABLES:
+            message = translate("The address can have at most %d optional variables.")
+            raise InvalidConfig(message % _OPTIONAL_VARIABLES)
         try:
             selection.allowed.model._base_manager.filter(**selection.filter).exists()
         except (FieldError, ValidationError, ValueError, TypeError) as error:

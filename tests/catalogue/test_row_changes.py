@@ -59,6 +59,13 @@ def test_a_row_changes_its_old_and_new_uris_and_its_tables(order):
     }
 
 
+def test_a_query_is_notified_in_whatever_order_it_was_written(order):
+    publish("shop://by{?status,customer__name}", type="model", config={"model": "shop.Order"})
+    changed = logged(order.save)["uri"]
+    assert "shop://by?status=open&customer__name=Acme" in changed
+    assert "shop://by?customer__name=Acme&status=open" in changed
+
+
 def test_a_row_changes_with_the_rows_that_it_shows(order):
     label = Label.objects.create(name="gift")
     for change in (

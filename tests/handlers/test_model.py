@@ -6,6 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 
 from mcp_resources.handlers.allowed_models import allowed_models
+from mcp_resources.testing import HandlerContract
 from tests.support.catalogue import publish, token
 from tests.support.clients import RpcFailure
 from tests.support.shop.models import Customer, Label, Order
@@ -153,3 +154,20 @@ def test_each_tenant_reads_lists_and_completes_only_its_own_rows(orders, dial, c
     assert list(south.resources()) == ["shop://all", "shop://orders/B2"]
     assert south.complete("shop://orders/{number}", "number") == ["B2"]
     assert north.subscribe("shop://orders/B2") == []
+
+
+@pytest.mark.django_db
+class TestContract(HandlerContract):
+    type = "model"
+    address = "shop://orders/{n}"
+    config = {"model": "shop.Order", "lookup": "number", "filter": {"status": "open"}}
+    contents = {"shop://orders/A%3F1": {"number": "A?1", "status": "open"}}
+    missing = ["shop://orders/B2", "shop://orders/C3"]
+    listed = list(contents)
+    completions = {("n", ""): ["A?1"]}
+    bad_configs = [{}, {"model": "shop.Order"}, {"model": "shop.Label", "lookup": "name"}]
+
+    @pytest.fixture(autouse=True)
+    def _orders(self, db, configure):
+        configure(MODELS={"shop.Order": ["number", "status"]})
+        Order.objects.bulk_create([Order(number="A?1"), Order(number="B2", status="sent")])

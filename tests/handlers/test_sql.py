@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from mcp_resources.testing import HandlerContract
 from tests.support import databases
 from tests.support.catalogue import publish
 from tests.support.clients import RpcFailure
@@ -44,7 +45,7 @@ def postgres():
 
 
 @pytest.fixture
-def attach(server, configure, monkeypatch):
+def attach(db, configure, monkeypatch):
     """Allow a database, and return a function that publishes a query on it."""
     # Django's test case lets through only the aliases that it knew of when it began.
     guarded = BaseDatabaseWrapper.ensure_connection
@@ -70,6 +71,18 @@ def attach(server, configure, monkeypatch):
 @pytest.fixture(params=["lite", "postgres"])
 def query(request, attach):
     return attach(request.getfixturevalue(request.param))
+
+
+@pytest.mark.django_db
+class TestContract(HandlerContract):
+    type = "sql"
+    address = "geo://cities/{name}"
+    contents = {"geo://cities/Oslo": {"rows": [{"people": 700}], "truncated": False}}
+
+    @pytest.fixture(autouse=True)
+    def _database(self, query):
+        self.config = query(self.address, "SELECT people FROM city WHERE name = %(name)s").config
+        self.bad_configs = [self.config | {"query": ""}, self.config | {"database": "default"}]
 
 
 def rows(client, uri):

@@ -89,6 +89,8 @@ def _engine(alias: str) -> Any:
         raise ReadError(f'The SQL_DATABASES setting does not allow the database "{alias}".')
     if (vendor := connections[alias].vendor) not in _VENDORS:
         raise ReadError(f'Queries run on SQLite and PostgreSQL, and "{alias}" is {vendor}.')
+    if connections[alias].Database.__name__ == "psycopg2":  # type: ignore[attr-defined]
+        raise ReadError("Queries need psycopg 3, which binds their values on the server.")
     return import_module(f"{__name__}.{vendor}")
 
 
