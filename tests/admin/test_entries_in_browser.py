@@ -56,7 +56,7 @@ def test_an_operator_publishes_with_all_metadata_and_retires(page, dial):
     expect(page.locator("#live-content .mcp-document")).to_contain_text("<script>throw 1</script>")
     assert page.locator("#live-content img").count() == 0
     assert client.text("docs://leave.md") == HOSTILE
-    assert client.read("docs://leave.md")["ttlMs"] == 60000
+    assert client.call("resources/read", uri="docs://leave.md")["ttlMs"] == 60000
     listed = client.resources()["docs://leave.md"]
     assert listed["icons"] == [
         {"src": "https://example.com/a.png", "sizes": ["48x48", "any"]},
@@ -142,7 +142,7 @@ def test_choosing_a_type_shows_its_fields_and_an_upload_is_shown_and_kept(page, 
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     assert download.value.path().read_bytes() == PNG
-    [content] = dial().read("brand://logo")["contents"]
+    content = dial().read("brand://logo")
     assert (content["mimeType"], base64.b64decode(content["blob"])) == ("image/png", PNG)
 
 
@@ -202,7 +202,7 @@ def test_the_preview_shows_the_json_that_a_client_gets(page, dial):
     press(page, "Read")
     client = dial()
     reply = json.loads(page.locator("#reply").text_content())
-    assert reply["result"] == client.read("offices://S%C3%A3o%20Paulo")
+    assert reply["result"] == client.call("resources/read", uri="offices://S%C3%A3o%20Paulo")
     listed = json.loads(page.locator("#descriptor").text_content())
     assert listed == client.templates()["offices://{city}"]
 
@@ -221,7 +221,7 @@ def test_an_operator_compares_keeps_and_rolls_back_versions(page, dial):
     second, pin = page.locator("#versions tbody tr").nth(1), {"catalogue": {"version": "2"}}
     second.get_by_role("button", name="Keep available").click()
     expect(second).to_contain_text("Kept available")
-    assert client.read("docs://guide", _meta=pin)["contents"][0]["text"] == "same\ntwo\n"
+    assert client.read("docs://guide", _meta=pin)["text"] == "same\ntwo\n"
     press(page, "Withdraw")
     assert "versions" not in client.resources()["docs://guide"]["_meta"]["catalogue"]
 
