@@ -1,0 +1,1 @@
+"""An app whose handler writes to standard output in every way, and settings that have it."""
