@@ -56,7 +56,9 @@ def start_nginx(tmp_path):
             assert written in config
             config = config.replace(written, str(here))
         (tmp_path / "nginx.conf").write_text(FRAME % config)
-        running.append(subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]))
+        running.append(
+            subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])
+        )
         eventually(lambda: is_listening(secure))
         return plain, secure
 

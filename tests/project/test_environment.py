@@ -64,7 +64,7 @@ def test_a_further_database_is_allowed_for_sql_and_left_as_it_is(load):
         ("MCP_PAGE_SIZE", "1,000"),
         ("MCP_MODELS", "shop.Order"),
         ("DATABASE_URL", "mysql://ann:hunter2@db/site"),
-        ("DATABASE_URL", "postgres://ann:hunter2#@db/site"),
+        ("DATABASE_URL", "postgres://ann:hunter2@db:port/site"),
         ("MCP_DATABASE_DEFAULT_URL", "sqlite:///other"),
     ],
 )

@@ -84,11 +84,14 @@ def site_environment(**extra):
 class ProcessServer:
     """The site as a process of its own. Use it as a context manager."""
 
-    def __init__(self, server="uvicorn", application="project.asgi:application", **environment):
+    def __init__(
+        self, server="uvicorn", application="project.asgi:application", options=(), **environment
+    ):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         quiet = ["--log-level", "warning"] if server == "uvicorn" else ["--verbosity", "0"]
-        command = [sys.executable, "-m", server, "--port", str(self.port), *quiet, application]
+        command = [sys.executable, "-m", server, "--port", str(self.port), *quiet, *options]
+        command.append(application)
         self.process = subprocess.Popen(command, cwd=ROOT, env=site_environment(**environment))
 
     def __enter__(self):
