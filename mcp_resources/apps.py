@@ -1,6 +1,7 @@
 """Start-up: connect signals and import each app's ``mcp_handlers``."""
 
 import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 from django.apps import AppConfig
@@ -24,7 +25,9 @@ class McpResourcesConfig(AppConfig):
         row_changes.connect_signals()
         search.connect_signals()
         post_migrate.connect(_publish_functions, sender=self)
-        autodiscover_modules("mcp_handlers")
+        # Standard output is the protocol of mcp_stdio, and the result of other commands.
+        with redirect_stdout(sys.stderr):
+            autodiscover_modules("mcp_handlers")
 
 
 def _publish_functions(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:
