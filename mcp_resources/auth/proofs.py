@@ -59,8 +59,13 @@ def identify(headers: Mapping[bytes, bytes], secure: bool) -> TokenProof | SiteP
     found = [(name, headers[name]) for name in credential_headers() if name in headers]
     if not found:
         return None
+    return SiteProof((*found, (b"host", headers.get(b"host", b""))), is_secure(headers, secure))
+
+
+def is_secure(headers: Mapping[bytes, bytes], secure: bool) -> bool:
+    """Whether the client used TLS: as the site's proxy says, or else as the connection does."""
     if proxy_header := settings.SECURE_PROXY_SSL_HEADER:
         name = proxy_header[0].removeprefix("HTTP_").replace("_", "-").lower().encode()
         if name in headers:
-            secure = headers[name].split(b",")[0].strip() == proxy_header[1].encode()
-    return SiteProof((*found, (b"host", headers.get(b"host", b""))), secure)
+            return headers[name].split(b",")[0].strip() == proxy_header[1].encode()
+    return secure

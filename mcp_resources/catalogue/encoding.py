@@ -29,6 +29,11 @@ class Reading:
     hint: CacheHint
     expires: float | None = None
 
+    @property
+    def is_text(self) -> bool:
+        """Whether no content is a blob. Within a JSON string, these quotes would be escaped."""
+        return not any(b',"blob":"' in body for _, body, _ in self.parts)
+
     def members(self, uri: str, with_meta: bool, ending: bytes = b"") -> bytes:
         """The ``contents`` member of a result, for the URI as the client spelled it."""
         asked = orjson.dumps(uri)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from django.db.models import QuerySet
 
 from mcp_resources import changes, uploads
-from mcp_resources.knowledge import visibility
+from mcp_resources.knowledge import index, visibility
 from mcp_resources.knowledge.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
 from mcp_resources.protocol.templates import Template
@@ -60,6 +60,7 @@ def write_parts(document: Document, found: Extraction) -> None:
         Part.objects.bulk_update(kept, ["page", "position", "image", "mime_type", "text"], 100)
         new = [part for part in pictures if not part.pk]
         Part.objects.bulk_create([*new, *_passages(document, found.sections)], BATCH)
+        index.add_document(document)
         uploads.discard(set(images) - {part.image_id for part in pictures})
         figures = (visibility.figure_uri(document.source_id, part.pk) for part in old)
         touched[changes.Kind.URI].update(_addresses(document), figures)

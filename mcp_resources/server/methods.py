@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from mcp_resources.protocol.errors import METHOD_NOT_FOUND, RpcError
 from mcp_resources.server import (
+    built_in,  # noqa: F401 (importing it registers the tools)
     completion,
     discovery,
     handshake,

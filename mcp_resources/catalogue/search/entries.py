@@ -46,10 +46,10 @@ def note(ids: Iterable[int]) -> None:
     transaction.on_commit(partial(catch_up, ids), robust=True)
 
 
-def abandoned() -> list[int]:
-    """Some of the entries that were noted long ago and never indexed."""
+def recover() -> None:
+    """Index the entries that were noted long ago, by a process that never got to them."""
     rows = Unindexed.objects.filter(since__lt=timezone.now() - ABANDONED)
-    return list(rows.order_by("pk").values_list("entry_id", flat=True)[:BATCH])
+    catch_up(sorted(set(rows.values_list("entry_id", flat=True))))
 
 
 def catch_up(ids: Iterable[int]) -> None:

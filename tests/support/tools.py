@@ -1,0 +1,33 @@
+"""Short ways to call the built-in tools."""
+
+import base64
+
+from mcp_resources.testing import Client
+from tests.support import catalogue
+
+
+def caller(username="reader", *, groups=(), **options):
+    return Client(catalogue.user(username, groups=groups), **options)
+
+
+def search(query, client=None):
+    result = (client or caller()).call_tool("search", query=query)
+    assert not result.get("isError"), result
+    return result["structuredContent"]["results"]
+
+
+def found(query, client=None):
+    return [result["id"] for result in search(query, client)]
+
+
+def upload(address, data, **fields):
+    config = {"blob": base64.b64encode(data).decode()}
+    return catalogue.publish(address, type="upload", config=config, **fields)
+
+
+def publish_many(entries):
+    """Publish ``text`` entries, given as address, text and other fields, in one change."""
+    from mcp_resources.actions import publishing
+
+    drafts = [catalogue.draft(address, text, **fields) for address, text, fields in entries]
+    publishing.publish(drafts, user=None)
