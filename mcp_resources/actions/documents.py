@@ -73,7 +73,9 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
     with changes.recording():
         # Left by a followed entry that was deleted. Its text must not pass for the upload's.
         storing.delete_documents(source.documents.filter(name=name).exclude(origin=""))
-        document, _new = source.documents.select_for_update().get_or_create(name=name)
+        document, _new = Document.objects.select_for_update().get_or_create(
+            source=source, name=name
+        )
         replaced = document.upload_id
         if replaced == sha256 and document.state != FAILED:
             return False

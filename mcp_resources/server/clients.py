@@ -39,6 +39,8 @@ class Client:
     revision: Revision | None = None
     capabilities: Mapping[str, Any] = {}
 
+    secure = False
+    """Whether the connection is over TLS."""
     can_push = True
     """Whether anything but the reply can reach this client."""
     trouble: RpcError | None = None

@@ -16,6 +16,7 @@ from mcp_resources.auth.rates import RateLimit
 from mcp_resources.auth.verification import no_credentials
 from mcp_resources.catalogue.children import Children
 from mcp_resources.catalogue.reading import Reader
+from mcp_resources.catalogue.search.entries import keep_recovering
 from mcp_resources.catalogue.snapshot import Snapshot, Update
 from mcp_resources.catalogue.usage import UsageCounter
 from mcp_resources.catalogue.views import View
@@ -85,6 +86,7 @@ class Site:
             asyncio.create_task(service, context=Context())
             for service in (
                 self.follower.run(),
+                keep_recovering(),
                 self.grants.run(),
                 self.scheduler.run(),
                 self.occupancy.run(),

@@ -106,14 +106,15 @@ class HttpConsumer(McpConsumer):
                 await self.respond(204, b"", origins.preflight(self.headers))
                 return
             site, now = sites.current(), time.monotonic()
-            proof = proofs.identify(self.headers, self.scope.get("scheme") == "https")
+            secure = self.scope.get("scheme") == "https"
+            proof = proofs.identify(self.headers, secure)
             grant = site.grants.find(proof, now)
             if grant is None or now >= site.follower.good_until:
                 grant = await site.admit(proof, self.address)
             if self.slug is not None:
                 site.view(grant.principal, self.slug)
             response = _Response(site, grant, self.slug, self.headers, self.address)
-            response.send, response.extra = self.base_send, self.cors
+            response.send, response.extra, response.secure = self.base_send, self.cors, secure
             if method == "POST":
                 await self._post(response, receive)
             else:

@@ -42,7 +42,7 @@ class WebsocketConsumer(McpConsumer):
         offered = SUBPROTOCOL in self.scope.get("subprotocols", ())
         accept = {"type": "websocket.accept", "subprotocol": SUBPROTOCOL if offered else None}
         await self.base_send(accept)
-        socket.send = self.base_send
+        socket.send, socket.secure = self.base_send, self.scope.get("scheme") == "wss"
         site.occupancy.expected[socket] = time.monotonic() + site.settings.IDLE_TIMEOUT
         limit = site.settings.MAX_MESSAGE_BYTES
 

@@ -4,6 +4,7 @@ A change only notes its entries, in its own transaction. They are indexed after 
 no lock is held while a PDF is read, and what a crash leaves undone is still noted.
 """
 
+import asyncio
 import logging
 import re
 from collections import defaultdict
@@ -16,7 +17,7 @@ import orjson
 from django.db import transaction
 from django.utils import timezone
 
-from mcp_resources import uploads
+from mcp_resources import threads, uploads
 from mcp_resources.catalogue import texts
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.catalogue.search import audiences
@@ -44,6 +45,16 @@ def note(ids: Iterable[int]) -> None:
     now = timezone.now()
     Unindexed.objects.bulk_create((Unindexed(None, pk, now) for pk in ids), BATCH)
     transaction.on_commit(partial(catch_up, ids), robust=True)
+
+
+async def keep_recovering() -> None:
+    """Call ``recover`` now and then, until cancelled."""
+    while True:
+        await asyncio.sleep(ABANDONED.total_seconds() / 2)
+        try:
+            await threads.query(recover, lane="recovery")
+        except Exception:
+            logger.exception("Entries are waiting to be indexed. Trying again later.")
 
 
 def recover() -> None:

@@ -33,7 +33,7 @@ def url(request: Request, uri: str) -> str:
         path = reverse("mcp_resources:document")
     except NoReverseMatch:
         return uri
-    scheme = "https" if proofs.is_secure(request.headers, False) else "http"
+    scheme = "https" if proofs.is_secure(request.headers, request.client.secure) else "http"
     return f"{scheme}://{host.decode('latin-1')}{path}?{urlencode({'id': uri}, safe=':/')}"
 
 
