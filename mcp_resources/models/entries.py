@@ -180,7 +180,9 @@ class Version(Defined):
         indexes = [
             models.Index(
                 fields=["entry"], condition=models.Q(available=True), name="mcp_version_available"
-            )
+            ),
+            # Saving a row of an allowed model looks up the entries of one type.
+            models.Index(fields=["type"], name="mcp_version_type"),
         ]
 
     def __str__(self) -> str:

@@ -119,7 +119,7 @@ class Template:
             name: quote(value) if name in self._reserved and isinstance(value, str) else value
             for name, value in params.items()
         }
-        if self.rest in params:
+        if self.rest is not None and self.rest in params:
             escaped[self.rest] = params[self.rest]
         return self._forms[0].expand(escaped)
 

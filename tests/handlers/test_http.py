@@ -4,9 +4,15 @@ import base64
 import gzip
 import itertools
 import socket
+import ssl
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from django.core.exceptions import ValidationError
 
 from mcp_resources.actions import connections
@@ -264,3 +270,32 @@ def test_a_hung_entry_takes_few_sockets_and_holds_up_no_other(client, web, confi
     assert len(web.seen) == 4
     with pytest.raises(RpcFailure, match=r"time limit of 0\.1 seconds"):
         client.read("brief://a")
+
+
+def test_https_verifies_the_name_that_was_asked_for(server, dial, configure, tmp_path):
+    configure(PRIVATE_HOSTS=["127.0.0.1"])
+    key = ec.generate_private_key(ec.SECP256R1())
+    name, now = x509.Name.from_rfc4514_string("CN=localhost"), datetime.now(UTC)
+    builder = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1)
+    ).add_extension(x509.SubjectAlternativeName([x509.DNSName("localhost")]), False)
+    pem = builder.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM)
+    path = tmp_path / "server.pem"
+    path.write_bytes(pem + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(path)
+    with web_server({"/v1/a": Reply(b"safe")}, tls) as web:
+        web.routes["/v1/plain"] = redirect(f"http://localhost:{web.port}/")
+        trusting = {"scheme": "https", "caCertificate": pem.decode()}
+        connect(web, name="named", host="localhost", **trusting)
+        connect(web, name="misnamed", **trusting)
+        connect(web, name="unknown", host="localhost", scheme="https")
+        for each in ("named", "misnamed", "unknown"):
+            serve(f"{each}://{{x}}", "{x}", each)
+        client = dial()
+        assert client.text("named://a") == "safe"
+        for uri in ("misnamed://a", "unknown://a"):
+            with pytest.raises(RpcFailure, match="certificate is not trusted"):
+                client.read(uri)
+        with pytest.raises(RpcFailure, match="less secure"):
+            client.read("named://plain")

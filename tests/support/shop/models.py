@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 
 
@@ -7,7 +9,7 @@ class Named(models.Model):
     class Meta:
         abstract = True
 
-    def __str__(self):
+    def __str__(self) -> str:
         return self.name
 
 
@@ -29,7 +31,7 @@ class Order(models.Model):
     customer = models.ForeignKey(Customer, models.CASCADE, null=True)
     labels = models.ManyToManyField(Label)
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"{self.number} with a margin of {self.margin}"
 
 
@@ -38,6 +40,6 @@ class RushOrder(Order):
         proxy = True
 
 
-def own_orders(ctx):
+def own_orders(ctx: Any) -> models.QuerySet[Order]:
     """Each user is a tenant."""
     return Order.objects.filter(tenant=ctx.user.username)
