@@ -56,6 +56,7 @@ class Settings:
     INDEX_TIMEOUT: float = 300
     READ_TIMEOUT: float = 30
     INPUT_TIMEOUT: float = 600
+    FILE_POLL_SECONDS: float = 2
     IDEMPOTENCY_SECONDS: float = 86_400
     PAGE_SIZE: int = 1000
     MAX_ROWS: int = 1000
