@@ -2,12 +2,15 @@
 
 from django.urls import path, re_path
 
-from mcp_resources.api import documents, tickets
+from mcp_resources.api import documents, reference, routes
 from mcp_resources.api.misrouted import misrouted
 
 app_name = "mcp_resources"
 urlpatterns = [
     path("mcp-document/", documents.document, name="document"),
-    path("api/mcp/tickets/", tickets.ticket, name="tickets"),
+    *routes.urlpatterns(),
+    path(routes.PREFIX, reference.page, name="api"),
+    path(f"{routes.PREFIX}schema/", reference.schema, name="schema"),
+    path(f"{routes.PREFIX}assets/<name>", reference.asset),
     re_path(r"^mcp(?:/[^/]*/?|/health/\w+)?$", misrouted),
 ]

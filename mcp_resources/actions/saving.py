@@ -56,7 +56,7 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             check_address(entry, spec.definition)
     redefined = [(entry, spec.definition) for entry, spec in drafts if _differs(entry, spec)]
     for entry, definition in redefined:
-        _check_owner(entry, definition)
+        check_owner(entry, definition)
         permissions.require(user, *definition.handler.permissions(definition.config))
     edited = [entry for entry, _definition in redefined if entry.pk]
     replaced = [entry.upload_id for entry in edited]
@@ -122,7 +122,7 @@ def _is_code_owned(entry: Entry) -> bool:
     return handler is not None and handler.code_owned
 
 
-def _check_owner(entry: Entry, definition: Definition) -> None:
+def check_owner(entry: Entry, definition: Definition) -> None:
     """Refuse to give an entry that the code defines any definition but the code's."""
     if definition.handler.code_owned:
         releases.check(definition, None)

@@ -9,9 +9,12 @@ import pydantic
 from mcp_resources import uploads
 from mcp_resources.actions import permissions, rows
 from mcp_resources.actions.collections import CollectionSpec
+from mcp_resources.actions.connection_specs import ConnectionSpec
 from mcp_resources.actions.transfer import formats
+from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
-from mcp_resources.models import Collection, Entry, Version
+from mcp_resources.models import Collection, Connection, Entry, Version
+from mcp_resources.models.guarded import Guarded
 
 _ORDER = (
     *("uri", "uriTemplate", "slug", "name", "title", "description", "instructions", "mimeType"),
@@ -27,17 +30,25 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
         "resources": _entries(Entry.Kind.RESOURCE),
         "resourceTemplates": _entries(Entry.Kind.TEMPLATE),
     }
-    if user is None or user.has_perm("mcp_resources.view_collection"):
-        found = sorted(Collection.objects.prefetch_related("tags", "groups"), key=lambda c: c.slug)
-        if found:
-            sections["collections"] = map(collection_json, found)
+    if _may_view(user, "collection"):
+        found = Collection.objects.prefetch_related("tags", "groups").in_bulk(field_name="slug")
+        sections["collections"] = [collection_json(found[slug]) for slug in sorted(found)]
+    if _may_view(user, "connection"):
+        named = Connection.objects.in_bulk(field_name="name")
+        sections["connections"] = [ConnectionSpec.of(named[key]).to_json() for key in sorted(named)]
     return formats.render(sections, format)
 
 
 def collection_json(collection: Collection) -> dict[str, Any]:
     """A collection in the catalogue file's shape."""
-    data = CollectionSpec.of(collection).to_json()
-    return in_order(data | {"access": {"visibility": collection.visibility} | data["access"]})
+    return in_order(CollectionSpec.of(collection).to_json() | {"access": access_json(collection)})
+
+
+def access_json(guarded: Guarded, groups: Iterable[str] | None = None) -> dict[str, Any]:
+    """An access rule. It names even the default visibility, so that an import applies it."""
+    names = [group.name for group in guarded.groups.all()] if groups is None else groups
+    lists = {"groups": sorted(names), "scopes": guarded.scopes}
+    return {"visibility": str(guarded.visibility)} | {k: v for k, v in lists.items() if v}
 
 
 def definition_json(entry: Entry, version: Version | None = None) -> dict[str, Any]:
@@ -60,16 +71,14 @@ def placements(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     ids = [entry.pk for entry in entries]
     tags = rows.links(Entry.tags, "tag__name", ids)
     groups = rows.links(Entry.groups, "group__name", ids)
-    placed = {}
-    for entry in entries:
-        lists = {"groups": sorted(groups[entry.pk]), "scopes": entry.scopes}
-        access = {"visibility": str(entry.visibility)} | {k: v for k, v in lists.items() if v}
-        placed[entry.pk] = {
+    return {
+        entry.pk: {
             "tags": sorted(tags[entry.pk]),
-            "access": access,
+            "access": access_json(entry, groups[entry.pk]),
             "status": str(entry.status),
         }
-    return placed
+        for entry in entries
+    }
 
 
 def in_order(data: dict[str, Any]) -> dict[str, Any]:
@@ -86,13 +95,23 @@ def _entries(kind: Entry.Kind) -> Iterator[dict[str, Any]]:
     order = sorted(Entry.objects.filter(kind=kind).values_list("address", "pk"))
     for ids in rows.batches(pk for _address, pk in order):
         found = Entry.objects.select_related("live").in_bulk(ids)
-        entries = [found[pk] for pk in ids if pk in found]
+        entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
         placed = placements(entries)
         for entry in entries:
             data = definition_json(entry, entry.live)
             if entry.has_unpublished_changes and (draft := definition_json(entry)) != data:
                 data["draft"] = {k: v for k, v in draft.items() if k not in ("uri", "uriTemplate")}
             yield in_order(data | placed[entry.pk])
+
+
+def _is_orphan(entry: Entry) -> bool:
+    """Whether its function is gone. It then has no content, and no site could import it."""
+    handler = registry.find(entry.type)
+    return handler is not None and handler.code_owned and not handler.for_entry(entry.address)
+
+
+def _may_view(user: Any, model: str) -> bool:
+    return user is None or bool(user.has_perm(f"mcp_resources.view_{model}"))
 
 
 def _sorted(value: Any) -> Any:

@@ -21,6 +21,8 @@ Listed = list[tuple[Place, dict[str, Any]]]
 
 ADDRESS_KEYS = {"resources": "uri", "resourceTemplates": "uriTemplate"}
 SECTIONS = ("connections", "collections", *ADDRESS_KEYS)
+# What the REST API adds to the same shapes.
+_REPLY_ONLY = {"id", "liveVersion", "hasUnpublishedChanges", "updatedAt", "lacksSecret"}
 
 
 @dataclass(slots=True)
@@ -54,7 +56,7 @@ def sections(document: Any, faults: Faults) -> dict[str, Listed]:
         for index, data in enumerate(section or ()):
             place = Place(name).inside(index, data)
             if isinstance(data, dict):
-                listed.append((place, data))
+                listed.append((place, {k: v for k, v in data.items() if k not in _REPLY_ONLY}))
             else:
                 faults.add(place, "", _("Give a mapping of fields."))
     return found
@@ -64,7 +66,7 @@ def entries(listed: Iterable[Any], folder: Folder | None, faults: Faults) -> lis
     """The valid entries. An address can be used only once, however it is spelled."""
     items: dict[str, Item] = {}
     for place, data in listed:
-        item = _item(place, dict(data), folder, faults)
+        item = _item(place, data, folder, faults)
         if item is not None and (first := items.setdefault(item.key, item)) is not item:
             field = "uri" if item.definition.uri else "uriTemplate"
             faults.add(place, field, _("%s has the same address.") % first.place.path)
@@ -72,7 +74,6 @@ def entries(listed: Iterable[Any], folder: Folder | None, faults: Faults) -> lis
 
 
 def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Faults) -> Item | None:
-    data.pop("id", None)  # The REST API's, and of no use on another site.
     draft = data.pop("draft", None)
     section = place.path.partition(".")[0]
     for other, key in ADDRESS_KEYS.items():

@@ -3,40 +3,29 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import orjson
 from django.core.exceptions import ValidationError
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from mcp_resources.access import Access
 from mcp_resources.actions import permissions, placing, publishing, releases, rows, saving
 from mcp_resources.actions.releases import Release
-from mcp_resources.actions.transfer.faults import Faults
 from mcp_resources.actions.transfer.items import Item
-from mcp_resources.actions.transfer.reports import Step
-from mcp_resources.actions.validation import AccessSpec, EntrySpec, validate_entry
+from mcp_resources.actions.transfer.reports import Change, Kind, Step
+from mcp_resources.actions.transfer.runs import Run
+from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import trials
+from mcp_resources.handlers.connections import ConnectionHandler
 from mcp_resources.handlers.definition import Definition, stored_json
-from mcp_resources.models import Entry, Event, Version
+from mcp_resources.models import Connection, Entry, Event, Version
 from mcp_resources.protocol import templates
 
 IMPORTED = "import"
 """The detail of the history lines that an import writes."""
 
 PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to import. ``content_only`` keeps all of an existing upload entry but its file."""
-
-    user: Any
-    publish: bool = False
-    force: bool = False
-    content_only: bool = False
 
 
 @dataclass(slots=True)
@@ -49,25 +38,15 @@ class Plan:
     steps: list[Step] = field(default_factory=list)
 
 
-def rule_of(spec: AccessSpec, groups: Mapping[str, int]) -> Access:
-    """An access rule whose groups may be yet to be created."""
-    ids = frozenset(groups.get(name, -1) for name in spec.groups)
-    return Access(spec.visibility, ids, frozenset(spec.scopes))
-
-
-def widening() -> str:
-    """The message for an access rule that only a forced import applies."""
-    return _("This would let more callers see it. Force the import (--force) to allow that.")
-
-
 class Planner:
     """Holds what the catalogue has at a file's addresses, loaded in few queries."""
 
     def __init__(
-        self, items: Sequence[Item], groups: Mapping[str, int], options: Options, faults: Faults
+        self, items: Sequence[Item], connections: Mapping[str, Connection], run: Run
     ) -> None:
-        self._groups, self._options, self._faults = groups, options, faults
-        self._principal = principal_of(options.user)
+        self._run = run
+        self._no_secret = {name for name, row in connections.items() if row.lacks_secret}
+        self._principal = principal_of(run.user)
         self._entries = {
             entry.address_key: entry
             for keys in rows.batches(item.key for item in items)
@@ -79,24 +58,29 @@ class Planner:
         self._labels = publishing.used_labels(entries)
         self._imported = _last_saved_by_import([e.pk for e in entries if e.live is None])
 
-    def plan(self, item: Item, *, usable: bool = True) -> Plan:
-        """What to do with an item. One that is not ``usable`` yet is not published."""
+    def plan(self, item: Item) -> Plan:
+        """What to do with an item. It goes into the run's report, or its faults."""
         plan = Plan(self._entries.get(item.key) or Entry())
         entry = plan.entry
         self._require(permissions.CHANGE if entry.pk else permissions.ADD)
-        with self._faults.at(item.place):
+        with self._run.faults.at(item.place):
             if entry.pk:
                 self._adapt(item, entry)
+            status = self._status(item, entry)
             self._plan_draft(plan, item)
-            self._plan_status(plan, item, usable)
+            self._plan_status(plan, item.definition, status)
+        kind: Kind = "resource" if item.definition.uri else "template"
+        self._run.report.add(Change(kind, item.definition.address, tuple(plan.steps)))
         return plan
 
     def _adapt(self, item: Item, entry: Entry) -> None:
         given = item.definition
-        if entry.type == given.type == "function":
+        if entry.type == given.type and given.handler.code_owned:
             # The code owns the definition, and operators only its tags, access and status.
             item.definition = item.draft = releases.stored_definition(entry)
-        elif self._options.content_only and (row := entry.live or entry).type == given.type:
+            if item.placement.status != PUBLISHED:
+                item.definition = releases.stored_definition(entry, entry.live)
+        elif self._run.content_only and (row := entry.live or entry).type == given.type:
             data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
             if row.upload_id != given.columns["upload_id"]:
                 data |= {"version": None, "size": None}
@@ -108,6 +92,19 @@ class Planner:
             spelling = {"uri" if given.uri else "uri_template": entry.address}
             item.definition = given.model_copy(update=spelling)
             item.draft = item.draft.model_copy(update=spelling)
+
+    def _status(self, item: Item, entry: Entry) -> str | None:
+        """The status that the import gives an entry, or None to leave it."""
+        status = item.placement.status
+        if status is None and self._run.publish and entry.status != RETIRED:
+            status = "published"
+        if status == PUBLISHED and isinstance(item.definition.handler, ConnectionHandler):
+            name = item.definition.config.connection
+            if name in self._no_secret:
+                message = _('%(entry)s is not published: the connection "%(name)s" has no secret.')
+                self._run.report.notes.append(message % {"entry": item.place.name, "name": name})
+                return None
+        return status
 
     def _plan_draft(self, plan: Plan, item: Item) -> None:
         entry, tags, access = plan.entry, item.placement.tags, item.placement.access
@@ -122,35 +119,31 @@ class Planner:
                 )
                 # Publishing the very edit that is waiting loses nothing.
                 if edited and not _holds(entry, None, item.definition):
-                    message = _(
-                        "This would overwrite an unpublished edit. "
-                        "Force the import (--force) to allow that."
-                    )
-                    self._needs_force(item, "", message)
+                    message = _("This would overwrite an unpublished edit.")
+                    self._run.needs_force(item.place, "", message)
             if tags is not None and set(tags) != self._tags[entry.pk]:
                 plan.steps.append("tagged")
-            if access and (rule := rule_of(access, self._groups)) != self._access[entry]:
+            if access and (rule := self._run.groups.rule(access)) != self._access[entry]:
                 plan.steps.append("restricted")
                 if rule.widens(self._access[entry]):
-                    self._needs_force(item, "access", widening())
+                    self._run.widens(item.place)
                     if entry.status == PUBLISHED:
                         self._require(permissions.PUBLISH)
         if plan.steps:
             if plan.steps[0] in ("created", "updated"):
+                saving.check_owner(entry, draft)
                 self._require(*draft.handler.permissions(draft.config))
             plan.draft = EntrySpec(draft, item.placement)
 
-    def _plan_status(self, plan: Plan, item: Item, usable: bool) -> None:
-        entry, definition, status = plan.entry, item.definition, item.placement.status
-        if status is None and self._options.publish and entry.status != RETIRED:
-            status = "published"
+    def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
+        entry = plan.entry
         is_live = entry.live is not None and _holds(entry, entry.live, definition)
         if status == RETIRED and not (is_live and entry.status == RETIRED):
             self._require(permissions.RETIRE)
             plan.steps.append("retired")
             if is_live:
                 return
-        elif status == PUBLISHED and usable and not (is_live and entry.status == PUBLISHED):
+        elif status == PUBLISHED and not (is_live and entry.status == PUBLISHED):
             plan.steps.append("published")
         else:
             return
@@ -167,12 +160,8 @@ class Planner:
         except ValidationError:
             plan.release = Release(definition, orjson.dumps(trials.describe(definition)).decode())
 
-    def _needs_force(self, item: Item, field: str, message: str) -> None:
-        if not self._options.force:
-            self._faults.add(item.place, field, message)
-
     def _require(self, *names: str) -> None:
-        permissions.require(self._options.user, *names)
+        permissions.require(self._run.user, *names)
 
 
 def _holds(entry: Entry, version: Version | None, definition: Definition) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+Kind = Literal["resource", "template", "collection", "connection", "group"]
 Step = Literal["created", "updated", "tagged", "restricted", "published", "retired"]
 
 LABELS = {
@@ -22,7 +23,7 @@ LABELS = {
 class Change(NamedTuple):
     """What happens to one thing, which ``name`` gives the address, slug or name of."""
 
-    kind: Literal["resource", "template", "collection", "connection", "group"]
+    kind: Kind
     name: str
     steps: tuple[Step, ...]
 

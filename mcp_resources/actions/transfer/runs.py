@@ -1,0 +1,33 @@
+"""The state of one import."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions.transfer.faults import Faults, Place
+from mcp_resources.actions.transfer.groups import Groups
+from mcp_resources.actions.transfer.reports import Report
+
+
+@dataclass(frozen=True)
+class Run:
+    """Its options, and what it has found. ``content_only`` keeps all of an upload but its file."""
+
+    user: Any
+    report: Report
+    publish: bool = False
+    force: bool = False
+    content_only: bool = False
+    faults: Faults = field(default_factory=Faults)
+    groups: Groups = field(default_factory=Groups)
+
+    def widens(self, place: Place) -> None:
+        """Note that the file widens access, which only a forced import does."""
+        self.needs_force(place, "access", _("This would let more callers see it."))
+
+    def needs_force(self, place: Place, field: str, message: str) -> None:
+        """Note a fault, unless the import is forced."""
+        if not self.force:
+            advice = _("Force the import (--force) to allow that.")
+            self.faults.add(place, field, f"{message} {advice}")

@@ -1,0 +1,39 @@
+"""``collections/``."""
+
+from django.db.models import QuerySet
+
+from mcp_resources.actions import collections, editing
+from mcp_resources.actions.collections import CollectionSpec
+from mcp_resources.actions.transfer import exporting
+from mcp_resources.api.pagination import Paging
+from mcp_resources.api.shapes import read_only, shape
+from mcp_resources.api.views import Json, Table, without_nulls
+from mcp_resources.models import Collection
+from mcp_resources.protocol.fields import Line
+
+
+class CollectionFilters(Paging):
+    slug: Line | None = None
+
+
+class Collections(Table):
+    """Selections by tag, each served at `/mcp/<slug>`. A change applies at once."""
+
+    model, Filters = Collection, CollectionFilters
+    New = shape("NewCollection", CollectionSpec)
+    Patch = shape("CollectionPatch", CollectionSpec, partial=True)
+    Shape = Summary = shape("Collection", CollectionSpec, id=read_only(int))
+
+    def rows(self) -> QuerySet[Collection]:
+        return Collection.objects.prefetch_related("tags", "groups")
+
+    def represent(self, row: Collection) -> Json:
+        return {"id": row.pk, **exporting.collection_json(row)}
+
+    def save(self, fields: Json, row: Collection | None = None) -> Collection:
+        if row is not None:
+            fields = exporting.collection_json(row) | editing.with_whole_access(fields, row)
+        return collections.save(without_nulls(fields), row, user=self.request.user)
+
+    def remove(self, row: Collection) -> None:
+        collections.delete([row], user=self.request.user)

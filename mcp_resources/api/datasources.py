@@ -1,0 +1,156 @@
+"""``datasources/``, with their documents."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from pydantic import Field
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from mcp_resources.actions import datasources, documents, editing
+from mcp_resources.actions.datasources import SourceSpec
+from mcp_resources.actions.transfer import exporting
+from mcp_resources.api.pagination import Paging
+from mcp_resources.api.shapes import read_only, shape
+from mcp_resources.api.views import Json, Operation, Table, one, timestamp, without_nulls
+from mcp_resources.models import DataSource, Document
+from mcp_resources.protocol.fields import Line, WireModel
+
+Status = Literal["draft", "published", "retired"]
+State = Literal["queued", "indexing", "indexed", "failed"]
+
+
+class SourceFilters(Paging):
+    slug: Line | None = None
+    status: Status | None = None
+
+
+class DocumentFilters(Paging):
+    state: State | None = None
+
+
+class DocumentFiles(WireModel):
+    files: list[bytes] = Field(
+        min_length=1, description="Each takes the place of the document of its name."
+    )
+
+
+class AddedDocuments(WireModel):
+    queued: list[str]
+    unchanged: list[str]
+    refused: dict[str, str] = Field(description="The reason for each file name.")
+
+
+DocumentShape = shape(
+    "Document",
+    id=read_only(int),
+    name=read_only(str),
+    state=read_only(State),
+    error=read_only(str),
+    size=read_only(int | None),
+    pages=read_only(int | None),
+    indexed_at=read_only(datetime | None),
+)
+
+
+class DataSources(Table):
+    """Sets of documents that are indexed for search. A change applies at once."""
+
+    model, Filters = DataSource, SourceFilters
+    New = shape("NewDataSource", SourceSpec)
+    Patch = shape("DataSourcePatch", SourceSpec, partial=True)
+    Shape = Summary = shape(
+        "DataSource",
+        SourceSpec,
+        id=read_only(int),
+        status=read_only(Status),
+        synced_at=read_only(datetime | None),
+        sync_error=read_only(str),
+    )
+
+    def get_parsers(self) -> Any:
+        uploading = self.action_map.get("post") == "add_documents"
+        return [MultiPartParser()] if uploading else super().get_parsers()
+
+    def rows(self) -> QuerySet[DataSource]:
+        sources = DataSource.objects.select_related("follows").defer("follows__config")
+        return sources.prefetch_related("groups")
+
+    def represent(self, row: DataSource) -> Json:
+        return {
+            "id": row.pk,
+            **_fields(row),
+            "status": str(row.status),
+            "syncedAt": timestamp(row.synced_at),
+            "syncError": row.sync_error,
+        }
+
+    def save(self, fields: Json, row: DataSource | None = None) -> DataSource:
+        if row is not None:
+            fields = _fields(row) | editing.with_whole_access(fields, row)
+        return datasources.save(without_nulls(fields), row, user=self.request.user)
+
+    def remove(self, row: DataSource) -> None:
+        datasources.delete([row], user=self.request.user)
+
+    @Operation(gives="Shape", etag=True)
+    def publish(self, request: Request, id: str) -> Response:
+        """Show it to clients."""
+        with self.changing(id) as source:
+            datasources.publish([source], user=request.user)
+        return self.reply(source)
+
+    @Operation(gives="Shape", etag=True)
+    def retire(self, request: Request, id: str) -> Response:
+        """Take it away from clients, and keep everything."""
+        with self.changing(id) as source:
+            datasources.retire([source], user=request.user)
+        return self.reply(source)
+
+    @Operation(gives="Shape", status=202, etag=True)
+    def sync(self, request: Request, id: str) -> Response:
+        """Sync it with the entry that it follows, in the background."""
+        source = self.find(id)
+        if not datasources.sync_now([source], user=request.user):
+            raise ValidationError({"follows": _("This data source follows no entry.")})
+        return self.reply(source, 202)
+
+    @Operation(gives=DocumentShape, query=DocumentFilters, paged=True)
+    def list_documents(self, request: Request, id: str) -> Response:
+        """List the documents, with the state of their indexing."""
+        source, filters = self.find(id), self.query(DocumentFilters)
+        found = source.documents.filter(**({"state": filters.state} if filters.state else {}))
+        return self.page(found, filters, lambda page: [_document_json(each) for each in page])
+
+    @Operation(DocumentFiles, AddedDocuments, status=202, media_types=["multipart/form-data"])
+    def add_documents(self, request: Request, id: str) -> Response:
+        """Upload documents, which are indexed in the background."""
+        source = self.find(id)
+        if not (files := request.FILES.getlist("files")):
+            raise ValidationError({"files": _("Send at least one file under this name.")})
+        added = documents.add(source, files, user=request.user)
+        return Response(added._asdict() | {"refused": dict(added.refused)}, 202)
+
+    @Operation(status=204)
+    def destroy_document(self, request: Request, id: str, document: str) -> Response:
+        """Delete a document. A followed file comes back with the next sync."""
+        found = self.find(id).documents
+        documents.remove(found.filter(pk=one(found, pk=document).pk), user=request.user)
+        return Response(status=204)
+
+
+def _fields(source: DataSource) -> Json:
+    fields = SourceSpec.of(source).model_dump(mode="json", by_alias=True)
+    return fields | {"access": exporting.access_json(source)}
+
+
+def _document_json(document: Document) -> Json:
+    return {
+        "id": document.pk,
+        **{name: getattr(document, name) for name in ("name", "state", "error", "size", "pages")},
+        "indexedAt": timestamp(document.indexed_at),
+    }

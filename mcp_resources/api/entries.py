@@ -1,0 +1,235 @@
+"""``resources/`` and ``templates/``, with their versions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Literal
+
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from mcp_resources.actions import editing, publishing, saving
+from mcp_resources.actions.transfer import exporting
+from mcp_resources.actions.validation import Placement, validate
+from mcp_resources.api.pagination import Paging
+from mcp_resources.api.shapes import read_only, shape
+from mcp_resources.api.views import Json, Operation, Table, one, timestamp
+from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.models import Entry, Version
+from mcp_resources.protocol.fields import Line, Storable, WireModel
+
+Address = Annotated[str, Storable]
+Label = Annotated[
+    Line, BeforeValidator(lambda given: str(given) if type(given) is int else given, str | int)
+]
+
+
+class EntryFilters(Paging):
+    status: Literal["draft", "published", "retired"] | None = None
+    type: Line | None = None
+    visibility: Literal["authenticated", "public", "groups"] | None = None
+    tag: list[Line] = Field([], max_length=20, description="Repeat it to demand several tags.")
+    search: Line | None = Field(None, description="Part of the address, name or title.")
+    has_unpublished_changes: bool | None = None
+
+
+class ResourceFilters(EntryFilters):
+    address: Address | None = Field(None, alias="uri", description="However it is spelled.")
+
+
+class TemplateFilters(EntryFilters):
+    address: Address | None = Field(None, alias="uriTemplate")
+
+
+class Rollback(WireModel):
+    version: Label = Field(description="The label of the version to publish again.")
+    label: Label = Field("", description="The label of the new version. By default it is counted.")
+
+
+class Availability(WireModel):
+    available: StrictBool = Field(description="Whether clients can pin it once it is superseded.")
+
+
+_CONFIG: Any = {"config": (dict[str, Any], Field(description="What the entry's type takes."))}
+_ADDRESSES = ("uri", "uri_template")
+Draft = shape("Draft", Definition, without=_ADDRESSES, **_CONFIG)
+VersionShape = shape(
+    "Version",
+    Draft,
+    Availability,
+    version=(str, Field(description="Its label.")),
+    number=read_only(int),
+    live=read_only(bool, "Whether it is the last one that was published."),
+    published_at=read_only(datetime),
+)
+VersionSummary = shape("VersionSummary", VersionShape, without=["config"])
+
+
+def _shapes(name: str, **address: Any) -> tuple[type[BaseModel], ...]:
+    new = shape(f"New{name}", shape(name, **address), Draft, Placement)
+    whole = shape(
+        name,
+        new,
+        id=read_only(int),
+        live_version=read_only(str | None, "The label that was last published."),
+        has_unpublished_changes=read_only(bool),
+        updated_at=read_only(datetime),
+    )
+    summary = shape(f"{name}Summary", whole, without=["config"])
+    return new, shape(f"{name}Patch", new, partial=True), whole, summary
+
+
+class Entries(Table):
+    """An entry shows its draft. What clients get is its live version."""
+
+    model = Entry
+    kind: ClassVar[Entry.Kind]
+    address_key: ClassVar[str]
+
+    def rows(self) -> QuerySet[Entry]:
+        entries = Entry.objects.filter(kind=self.kind).select_related("live")
+        return entries.defer("live__config", "live__descriptor", "live__icons")
+
+    def filtered(self, filters: Any) -> QuerySet[Entry]:
+        exact = filters.model_dump(include={"status", "type", "visibility"}, exclude_none=True)
+        entries = self.rows().defer("config").filter(**exact)
+        if filters.address is not None:
+            entries = entries.filter(address_key=Entry.key_of(filters.address))
+        for name in filters.tag:
+            links = Entry.tags.through.objects.filter(entry=OuterRef("pk"), tag__name=name)
+            entries = entries.filter(Exists(links))
+        if text := filters.search:
+            entries = entries.filter(
+                Q(address__icontains=text) | Q(name__icontains=text) | Q(title__icontains=text)
+            )
+        if filters.has_unpublished_changes is not None:
+            settled = Q(live=None) | Q(live__digest=F("digest"))
+            entries = entries.filter(~settled if filters.has_unpublished_changes else settled)
+        return entries
+
+    def represent(self, row: Entry) -> Json:
+        return _entry_json(row, exporting.definition_json(row), exporting.placements([row]))
+
+    def summarise(self, page: list[Entry]) -> list[Json]:
+        placed = exporting.placements(page)
+        return [_entry_json(entry, _without_config(entry), placed) for entry in page]
+
+    def etag(self, row: Entry) -> str:
+        return f"{row.pk}-{row.edits}"
+
+    @contextmanager
+    def changing(self, id: str) -> Iterator[Entry]:
+        # A trial read must hold no lock. The actions compare ``edits`` when they write.
+        yield self.find(id)
+
+    def save(self, fields: Json, row: Entry | None = None) -> Entry:
+        for other in {"uri", "uriTemplate"} - {self.address_key}:
+            if fields.get(other) is not None:
+                message = _('Give "%s" here. Resources and templates each have their own path.')
+                raise ValidationError({other: message % self.address_key})
+        if row is None or self.address_key in fields:
+            # An empty address gets its own error, beside those of the other fields.
+            fields = fields | {self.address_key: fields.get(self.address_key) or ""}
+        return editing.apply(fields, row, user=self.request.user)
+
+    def remove(self, row: Entry) -> None:
+        saving.delete([row], user=self.request.user)
+
+    @Operation(gives="Shape", etag=True)
+    def publish(self, request: Request, id: str) -> Response:
+        """Make the draft live, after a trial read."""
+        entry = self.find(id)
+        publishing.publish([entry], user=request.user)
+        return self.reply(entry)
+
+    @Operation(gives="Shape", etag=True)
+    def retire(self, request: Request, id: str) -> Response:
+        """Take it away from clients, and keep everything."""
+        entry = self.find(id)
+        publishing.retire([entry], user=request.user)
+        return self.reply(entry)
+
+    @Operation(takes=Rollback, gives="Shape", etag=True)
+    def rollback(self, request: Request, id: str) -> Response:
+        """Publish an old version's content as a new version."""
+        entry, wanted = self.find(id), validate(Rollback, dict(request.data))
+        version = entry.versions.filter(label=wanted.version).first()
+        if version is None:
+            raise ValidationError({"version": _('There is no version "%s".') % wanted.version})
+        publishing.roll_back(entry, version, label=wanted.label, user=request.user)
+        return self.reply(entry)
+
+    @Operation(gives=VersionSummary, query=Paging, paged=True)
+    def list_versions(self, request: Request, id: str) -> Response:
+        """List the versions, newest first."""
+        entry = self.find(id)
+        return self.page(
+            entry.versions.defer("config", "descriptor"),
+            self.query(Paging),
+            lambda page: [_version_json(entry, v, _without_config(entry, v)) for v in page],
+            "-number",
+        )
+
+    @Operation(gives=VersionShape)
+    def retrieve_version(self, request: Request, id: str, number: str) -> Response:
+        """Get a version, with its content."""
+        entry = self.find(id)
+        version = one(entry.versions, number=number)
+        return Response(_version_json(entry, version, exporting.definition_json(entry, version)))
+
+    @Operation(takes=Availability, gives=VersionShape)
+    def update_version(self, request: Request, id: str, number: str) -> Response:
+        """Keep a version available to clients, or withdraw it."""
+        entry = self.find(id)
+        version = one(entry.versions, number=number)
+        available = validate(Availability, dict(request.data)).available
+        publishing.keep_available(entry, version, available, user=request.user)
+        return Response(_version_json(entry, version, exporting.definition_json(entry, version)))
+
+
+class Resources(Entries):
+    """Entries with a fixed URI. Each shows its draft, and clients get its live version."""
+
+    kind, address_key, Filters = Entry.Kind.RESOURCE, "uri", ResourceFilters
+    New, Patch, Shape, Summary = _shapes("Resource", uri=(str, Field(examples=["docs://guide"])))
+
+
+class Templates(Entries):
+    """Entries with a URI template. Each shows its draft, and clients get its live version."""
+
+    kind, address_key, Filters = Entry.Kind.TEMPLATE, "uriTemplate", TemplateFilters
+    New, Patch, Shape, Summary = _shapes(
+        "Template", uri_template=(str, Field(examples=["offices://{city}"]))
+    )
+
+
+def _without_config(entry: Entry, version: Version | None = None) -> Json:
+    # Content can be megabytes an item, so a list neither loads nor shows it.
+    (version or entry).config = None
+    return {key: value for key, value in stored_json(entry, version).items() if key != "config"}
+
+
+def _entry_json(entry: Entry, definition: Json, placed: dict[int, Json]) -> Json:
+    return {
+        "id": entry.pk,
+        **exporting.in_order(definition | placed[entry.pk]),
+        "liveVersion": entry.live.label if entry.live else None,
+        "hasUnpublishedChanges": entry.has_unpublished_changes,
+        "updatedAt": timestamp(entry.updated_at),
+    }
+
+
+def _version_json(entry: Entry, version: Version, definition: Json) -> Json:
+    fields = {k: v for k, v in definition.items() if k not in ("uri", "uriTemplate", "version")}
+    return {
+        "number": version.number,
+        "version": version.label,
+        "live": version.pk == entry.live_id,
+        "available": version.available,
+        "publishedAt": timestamp(version.published_at),
+        **exporting.in_order(fields),
+    }
