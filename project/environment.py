@@ -13,7 +13,9 @@ from django.core.exceptions import ImproperlyConfigured
 
 from mcp_resources.conf import Settings
 
-POSTGRESQL, SQLITE = "django.db.backends.postgresql", "django.db.backends.sqlite3"
+SQLITE = "django.db.backends.sqlite3"
+# Without these, a query to a machine that has vanished waits a quarter of an hour or more.
+_LOST_SERVER = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
 
 given: dict[str, str] = {}
 """The variables that the settings were read from."""
@@ -76,11 +78,14 @@ def main_database(default_file: Path) -> dict[str, Any]:
             init_command="PRAGMA journal_mode=WAL", transaction_mode="IMMEDIATE", timeout=20
         )
     else:
-        options.setdefault("connect_timeout", 5)
+        for option, value in _LOST_SERVER.items():
+            options.setdefault(option, value)
         options["pool"] = {
             "min_size": 2,
             "max_size": read("DATABASE_POOL_SIZE", int, 20),
             "timeout": 10,
+            # Until it gives up and starts anew, the pool doubles its pause after each attempt.
+            "reconnect_timeout": 10,
         }
         database.update(CONN_MAX_AGE=0, CONN_HEALTH_CHECKS=True)
     return database

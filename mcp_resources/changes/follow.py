@@ -112,6 +112,10 @@ class Follower(Generic[T]):
                 return position, touched, self._load(touched)
         except Exception:
             connection.close()
+            # A restart breaks every pooled connection. Left to find them one by one, the pool
+            # pauses longer after each, and requests time out though the database is back.
+            if (pool := getattr(connection, "pool", None)) is not None:
+                pool.check()
             raise
 
 

@@ -112,6 +112,12 @@ def test_a_socket_outlives_a_restart_of_the_database(database, launch, dial):
         assert set(callers.map(ticket, range(48))) == {200}
 
     with database.outage():
+        pass
+    publish("docs://guide", "after a blink")
+    assert client.notification("resources/updated")["uri"] == "docs://guide"
+    assert ticket() == 200
+
+    with database.outage():
         eventually(lambda: health("ready") == (503, "waiting for the database"))
         assert health("live") == (200, "ok")
         with pytest.raises(RpcFailure, match="cannot reach its database"):

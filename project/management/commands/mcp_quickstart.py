@@ -47,7 +47,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         # Listening first: a taken port changes nothing, and the printed address works at once.
-        with _listen(port) as listener:
+        with _listen(port) as listener, suppress(KeyboardInterrupt):
             call_command("migrate", interactive=False, verbosity=0)
             first_run.set_up()
             self.stdout.write(_greeting(f"{HOST}:{listener.getsockname()[1]}", first_run.login()))
@@ -60,8 +60,7 @@ class Command(BaseCommand):
                 ws_max_size=conf.current().MAX_MESSAGE_BYTES,
                 ws_per_message_deflate=False,
             )
-            with suppress(KeyboardInterrupt):
-                uvicorn.Server(config).run([listener])
+            uvicorn.Server(config).run([listener])
 
 
 def _listen(port: int) -> socket.socket:
