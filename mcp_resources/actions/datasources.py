@@ -137,9 +137,9 @@ def delete(sources: Iterable[DataSource], *, user: Any) -> None:
 
 
 def sync_now(sources: Iterable[DataSource], *, user: Any) -> int:
-    """Have those sources that follow an entry synced in the background. Returns how many."""
+    """Have those sources that follow a live entry synced in the background. Returns how many."""
     permissions.require(user, CHANGE)
-    following = DataSource.objects.filter(pk__in=[s.pk for s in sources], follows__isnull=False)
+    following = DataSource.objects.filter(pk__in=[s.pk for s in sources], follows__status=PUBLISHED)
     with changes.recording():
         storing.announce()
         return following.update(sync_due_at=timezone.now(), enqueued_at=None)

@@ -8,7 +8,7 @@ _REST = r"(?:\s*[:|\u2013\u2014\uff1a]|\s+-\s|\.(?:\s|$)|\s*$|\s+[^\sa-z(,])"
 
 
 def _beginning(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\s*(?i:{words}){_NUMBER}{_REST}")
+    return re.compile(rf"\s*(?![a-z])(?i:{words}){_NUMBER}{_REST}")
 
 
 FIGURE = _beginning(

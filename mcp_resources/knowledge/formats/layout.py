@@ -8,6 +8,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from mcp_resources.knowledge.formats import captions
+from mcp_resources.knowledge.formats.boxes import Box
 
 # Graphics this close belong together, and so does a label this close to them.
 GRAPHICS_GAP = 10
@@ -18,47 +19,6 @@ PANEL_GAP = 60
 # A figure with no caption has to be this large, and to have little text in it.
 SMALLEST = 56
 MOST_TEXT = 0.2
-
-
-class Box(NamedTuple):
-    """A rectangle."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def area(self) -> float:
-        return self.width * self.height
-
-    def join(self, other: "Box") -> "Box":
-        """The smallest box that holds both."""
-        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
-
-    def across(self, other: "Box") -> float:
-        """The horizontal gap to another box. It is negative if they overlap."""
-        return max(self.left, other.left) - min(self.right, other.right)
-
-    def down(self, other: "Box") -> float:
-        """The vertical gap to another box. It is negative if they overlap."""
-        return max(self.top, other.top) - min(self.bottom, other.bottom)
-
-    def gap(self, other: "Box") -> float:
-        """The larger of the two gaps."""
-        return max(self.across(other), self.down(other))
-
-    def holds(self, other: "Box") -> bool:
-        """Whether nearly all of the other box is inside this one."""
-        return self.gap(other) < 0 and self.across(other) * self.down(other) >= 0.8 * other.area
 
 
 class Line(NamedTuple):
@@ -97,17 +57,21 @@ def find_figures(graphics: list[Graphic], lines: list[Line]) -> list[Region]:
     labels = [line for line in lines if line not in prose]
     walls = [line.box for line in (*prose, *titles)]
     free = [each for each in clusters if min(each.box.width, each.box.height) > 6]
-    found: dict[Line, Box] = {}
     figures = [title for title in titles if captions.FIGURE.match(title.text)]
-    # Most captions are below their figure, so each looks up before any looks down.
-    for above in (True, False):
-        for title in figures:
-            if title not in found and (taken := _claim(title, above, free, walls, figures)):
-                free = [each for each in free if each not in taken]
-                found[title] = reduce(Box.join, (each.box for each in taken))
+    claims = min(
+        (_assign(figures, free, walls, below) for below in (True, False)),
+        key=lambda each: (-len(each[0]), each[1]),
+    )[0]
+    free = [each for each in free if not any(each in taken for taken in claims.values())]
+    found = {title: reduce(Box.join, (e.box for e in taken)) for title, taken in claims.items()}
     regions = [
         Region(_captioned_box(box, title.box, labels, walls), title.text, True)
         for title, box in found.items()
+    ]
+    regions += [
+        Region(block, title.text, True)
+        for title in figures
+        if title not in found and (block := _text_above(title.box, labels, walls))
     ]
     tables = [title.box for title in titles if title not in figures]
     for box, plain in free:
@@ -186,6 +150,34 @@ def _merge(graphics: Iterable[Graphic]) -> list[Graphic]:
     return merged
 
 
+def _assign(
+    figures: list[Line], free: list[Graphic], walls: list[Box], below: bool
+) -> tuple[dict[Line, list[Graphic]], float]:
+    """Each caption's graphics if captions are mostly below them, or not, and how ill that fits."""
+    claims: dict[Line, list[Graphic]] = {}
+    misfit = 0.0
+    for above in (below, not below):
+        for title in figures:
+            if title not in claims and (taken := _claim(title, above, free, walls, figures)):
+                free = [each for each in free if each not in taken]
+                claims[title] = taken
+                # Below is the custom, and an axis's labels stand between a chart and its caption.
+                misfit += taken[0].box.gap(title.box) + (0 if above else 3 * LABEL_GAP)
+    return claims, misfit
+
+
+def _text_above(caption: Box, labels: list[Line], walls: list[Box]) -> Box | None:
+    """A figure that is only text, such as a listing: the unbroken block above its caption."""
+    block = None
+    for box, _text in sorted(labels, key=lambda line: -line.box.bottom):
+        near = box.down(block or caption) < (1.5 * box.height if block else 3 * LABEL_GAP)
+        if box.bottom < caption.top and near:
+            joined = box.join(block or box)
+            if not any(joined.join(caption).holds(wall) for wall in walls if wall != caption):
+                block = joined
+    return block if block and block.height > 2 * caption.height else None
+
+
 def _claim(
     title: Line, above: bool, free: list[Graphic], walls: list[Box], figures: list[Line]
 ) -> list[Graphic]:
@@ -243,8 +235,10 @@ def _with_labels(box: Box, labels: list[Line], walls: list[Box]) -> Box:
 
 
 def _words_near(box: Box, lines: list[Line]) -> str:
-    inside = (line.text for line in lines if box.holds(line.box))
-    if words := " ".join(dict.fromkeys(text for text in inside if any(map(str.isalpha, text)))):
-        return words[:300]
-    near = [line for line in lines if line.box.across(box) < 0 and line.box.down(box) < PANEL_GAP]
-    return min(near, key=lambda line: line.box.down(box)).text if near else ""
+    """The words in a figure, and then the nearest sentence, which usually introduces it."""
+    words = [text for at, text in lines if box.holds(at) and sum(map(str.isalpha, text)) > 2]
+    outside = [line for line in lines if not box.holds(line.box) and len(line.text.split()) > 1]
+    if outside:
+        nearest = min(outside, key=lambda e: e.box.gap(box) * (1 if _is_sentence(e.text) else 3))
+        words = [*words[:20], nearest.text]
+    return " ".join(dict.fromkeys(words))

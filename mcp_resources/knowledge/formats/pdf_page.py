@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,8 +10,9 @@ import pypdfium2 as pdfium
 from PIL import Image, ImageFilter, ImageOps
 from pypdfium2 import raw
 
-from mcp_resources.knowledge.formats import image
-from mcp_resources.knowledge.formats.layout import Box, Graphic, Line, Region, find_figures
+from mcp_resources.knowledge.formats import captions, image
+from mcp_resources.knowledge.formats.boxes import Box
+from mcp_resources.knowledge.formats.layout import Graphic, Line, Region, find_figures
 from mcp_resources.knowledge.values import Job, Picture
 
 # Graphics are looked for on a grid of this many points, or a coarser one on a very large page.
@@ -48,7 +50,8 @@ class Page:
 
     def pictures(self, text: Any) -> Iterator[tuple[Picture, bool]]:
         """Each picture, and whether it has a caption of its own."""
-        if not (self.drawn or self.images):
+        captioned = any(map(captions.FIGURE.match, text.get_text_range().splitlines()))
+        if not (self.drawn or self.images or captioned):
             return
         lines = list(self._lines(text))
         # An image under the whole page's text is its background, or the scan that it was read from.
@@ -62,7 +65,8 @@ class Page:
         if self.drawn:
             graphics += self._drawings([*self.texts, *(e[1] for e in self.images + backdrops)])
         for region in find_figures(graphics, lines):
-            yield self._picture(region, graphics, lines), region.captioned
+            if region.box.gap(self.box) < -MARGIN:  # Text can lie outside the page.
+                yield self._picture(region, graphics, lines), region.captioned
 
     def _shown(self, left: float, bottom: float, right: float, top: float) -> Box:
         size = (round(self.box.width * _FINE), round(self.box.height * _FINE))
@@ -79,7 +83,7 @@ class Page:
         letters: list[str] = []
         run: Box | None = None
         for index in range(text.count_chars()):
-            letter = chr(raw.FPDFText_GetUnicode(text, index))
+            letter = chr(min(raw.FPDFText_GetUnicode(text, index), sys.maxunicode))
             if letter.isspace() and letter != "\n":
                 letters.append(" ")
                 continue
@@ -111,7 +115,7 @@ class Page:
 
     def _picture(self, region: Region, graphics: list[Graphic], lines: list[Line]) -> Picture:
         inside = [each for each in self.images if region.box.holds(each[0])]
-        covered = sum(box.area for box, *_ in inside) / region.box.area
+        covered = sum(box.area for box, *_ in inside) / max(region.box.area, 1)
         scale = CHART_SCALE
         if covered > 0.5:
             box, largest, upright = max(inside, key=lambda each: each[0].area)
