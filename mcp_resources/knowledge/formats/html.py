@@ -24,9 +24,10 @@ def convert(job: Job, markup: str, load: Callable[[str], bytes | None]) -> Extra
     for hidden in page(["script", "style", "template", "noscript"]):
         hidden.extract()
     found = Extraction()
-    for element in page("img"):
-        if job.figures and (data := load(str(element.get("src", "")))):
-            found.pictures += image.embedded(job, data, _caption(element))
+    elements = list(page("img")) if job.figures else []
+    for element, caption in zip(elements, _captions(elements), strict=True):
+        if data := load(str(element.get("src", ""))):
+            found.pictures += image.embedded(job, data, caption)
     for element in page("img"):
         element.replace_with(str(element.get("alt", "")))
     if page.title:
@@ -51,17 +52,31 @@ def _inline_image(source: str) -> bytes | None:
         return None
 
 
-def _caption(element: Tag) -> str:
+def _captions(elements: list[Tag]) -> list[str]:
+    """Each image's caption. One between two images is of the side that this document favours."""
+    near = [_captions_near(element) for element in elements]
+    above = sum(bool(before) for _own, before, _after in near)
+    below = sum(bool(after) for _own, _before, after in near)
+    return [
+        own or (before if above > below else after) or str(each.get("alt") or "")
+        for each, (own, before, after) in zip(elements, near, strict=True)
+    ]
+
+
+def _captions_near(element: Tag) -> tuple[str, str, str]:
     if (figure := element.find_parent("figure")) and (caption := figure.find("figcaption")):
-        return caption.get_text()
+        return caption.get_text(), "", ""
     block = element.find_parent(_BLOCKS) or element
-    after, before = (
-        next((each for each in islice(siblings, 4) if isinstance(each, Tag)), block)
-        for siblings in (block.next_siblings, block.previous_siblings)
+    before, after = (
+        next((each for each in islice(siblings, 4) if isinstance(each, Tag)), None)
+        for siblings in (block.previous_siblings, block.next_siblings)
     )
-    for near in (block, after, before):
-        if captions.FIGURE.match(words := near.get_text()) or "caption" in (
-            near.get_attribute_list("class")
-        ):
-            return words
-    return str(element.get("alt") or element.get("title") or "")
+    return _as_caption(block), _as_caption(before), _as_caption(after)
+
+
+def _as_caption(block: Tag | None) -> str:
+    if block is None:
+        return ""
+    words = "".join(islice(block.strings, 50))
+    styled = "caption" in block.get_attribute_list("class") and not captions.TABLE.match(words)
+    return words if styled or captions.FIGURE.match(words) else ""

@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+import threading
+
+from mcp_resources.indexing import worker
+from mcp_resources.knowledge.visibility import document_uri
+from tests.support import sources
+from tests.support.servers import ROOT, eventually
+
+OWN_QUEUE = """
+import django
+from django.conf import settings
+
+settings.INSTALLED_APPS += ["django_tasks_db"]
+settings.TASKS = {"slow": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
+settings.MCP_RESOURCES = {"TASK_BACKEND": "slow"}
+django.setup()
+
+from django.core.files.base import ContentFile
+from django.core.management import call_command
+from django_tasks_db.models import DBTaskResult
+
+from mcp_resources.actions import datasources, documents
+from mcp_resources.indexing.scheduler import enqueue_waiting
+
+call_command("migrate", verbosity=0)
+source = datasources.save({"slug": "kb"}, user=None)
+documents.add(source, [ContentFile(b"One", "a.md")], user=None)
+enqueue_waiting()
+enqueue_waiting()
+print(DBTaskResult.objects.count(), source.documents.get().state)
+call_command("db_worker", "--batch", "--backend=slow", "--no-startup-delay", verbosity=0)
+print(source.documents.get().state)
+"""
+
+
+def test_a_serving_process_indexes_in_the_background_with_nothing_else_started(dial, monkeypatch):
+    client, source, extract, threads = dial(), sources.source("kb"), worker.extract, []
+
+    def spy(*args):
+        threads.append(threading.current_thread().name)
+        return extract(*args)
+
+    monkeypatch.setattr(worker, "extract", spy)
+    client.templates()
+    sources.add(source, {"a.md": "One"})
+    eventually(lambda: client.finds(document_uri(source.pk, "a.md")))
+    assert threads == ["mcp-indexing"]
+
+
+def test_a_site_can_hand_the_work_to_its_own_queue(tmp_path):
+    environment = {"DATA_DIR": tmp_path, "DJANGO_SETTINGS_MODULE": "project.settings"}
+    run = subprocess.run(
+        [sys.executable, "-c", OWN_QUEUE],
+        cwd=ROOT,
+        env={**os.environ, **environment, "DATABASE_URL": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert run.stdout.splitlines() == ["1 queued", "indexed"], run.stderr
