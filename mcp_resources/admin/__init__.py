@@ -9,10 +9,11 @@ from django.db.models import Model
 
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.collections import CollectionAdmin
+from mcp_resources.admin.datasources import DataSourceAdmin
 from mcp_resources.admin.entries import EntryAdmin
 from mcp_resources.admin.tags import TagAdmin
 from mcp_resources.admin.tokens import TokenAdmin
-from mcp_resources.models import Collection, Resource, ResourceTemplate, Tag, Token
+from mcp_resources.models import Collection, DataSource, Resource, ResourceTemplate, Tag, Token
 
 ADMINS: dict[type[Model], type[ActionAdmin]] = {
     Resource: EntryAdmin,
@@ -20,6 +21,7 @@ ADMINS: dict[type[Model], type[ActionAdmin]] = {
     Tag: TagAdmin,
     Collection: CollectionAdmin,
     Token: TokenAdmin,
+    DataSource: DataSourceAdmin,
 }
 
 

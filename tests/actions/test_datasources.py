@@ -47,7 +47,7 @@ def test_only_a_source_that_is_not_published_is_deleted_and_its_files_go_too():
         datasources.delete([source], user=None)
     datasources.retire([source], user=None)
     datasources.delete([source], user=None)
-    assert not (DataSource.objects.exists() or Part.objects.exists() or Upload.objects.exists())
+    assert [each.objects.count() for each in (DataSource, Part, Upload)] == [0, 0, 0]
 
 
 def test_a_refused_file_stops_no_other(configure):

@@ -7,9 +7,10 @@ from django.core.files.base import ContentFile
 from PIL import Image
 
 from mcp_resources.actions import datasources, documents
-from mcp_resources.indexing import worker
+from mcp_resources.indexing import following, leases, worker
 from mcp_resources.knowledge import visibility
 from mcp_resources.models import DataSource, Part
+from tests.support.servers import eventually
 
 PROSE = "This is a line of running text that is long enough to be taken for a paragraph."
 
@@ -36,9 +37,6 @@ def add(source, files, user=None):
 
 def index(source):
     """Do the source's waiting work here, or wait for the server that is doing it."""
-    from mcp_resources.indexing import following, leases
-    from tests.support.servers import eventually
-
     row = DataSource.objects.filter(pk=source.pk)
 
     def done():
@@ -68,7 +66,7 @@ def png(colour="red", size=(120, 90), format="PNG"):
     return file.getvalue()
 
 
-def pdf(*pages, rotate=0, **options):
+def pdf(*pages, **options):
     """A page is a list, from the top down, of text, image bytes and ``chart`` drawings."""
     from reportlab.lib.utils import ImageReader
     from reportlab.pdfgen.canvas import Canvas
