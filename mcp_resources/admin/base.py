@@ -19,7 +19,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
 from mcp_resources.admin.forms import ActionForm
-from mcp_resources.exceptions import Conflict
+from mcp_resources.exceptions import Conflict, ReadError
 
 MAX_MESSAGES = 10
 
@@ -87,7 +87,7 @@ class ActionAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         """Turn an action's refusal into messages on the next page."""
         try:
             yield
-        except (ValidationError, PermissionDenied, Conflict) as error:
+        except (ValidationError, PermissionDenied, Conflict, ReadError) as error:
             causes = error.messages if isinstance(error, ValidationError) else [str(error)]
             if (more := len(causes) - MAX_MESSAGES) > 0:
                 causes[MAX_MESSAGES:] = [_("And %d more.") % more]

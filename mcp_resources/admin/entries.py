@@ -22,6 +22,11 @@ from mcp_resources.models import Entry
 Entries = QuerySet[Any]
 
 
+def can_view(request: HttpRequest) -> bool:
+    """Whether the user may look at entries."""
+    return request.user.has_perm(permissions.VIEW) or request.user.has_perm(permissions.CHANGE)
+
+
 class EntryAdmin(ActionAdmin):
     """Serves both proxies of ``Entry``, under the permissions of ``Entry``."""
 
@@ -51,7 +56,7 @@ class EntryAdmin(ActionAdmin):
     # Permissions
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm(permissions.VIEW) or self.has_change_permission(request)
+        return can_view(request)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(permissions.ADD)
@@ -195,3 +200,16 @@ class EntryAdmin(ActionAdmin):
         from mcp_resources.actions import saving
 
         saving.delete(queryset, user=request.user)
+
+
+class ResourceAdmin(EntryAdmin):
+    """Also holds the pages that concern the whole catalogue."""
+
+    def get_pages(self) -> list[URLPattern]:
+        return [
+            self.page("upload/", "upload", "mcp_resources.admin.uploading.page"),
+            self.page("who-sees-what/", "sight", "mcp_resources.admin.sight.page"),
+            self.page("import/", "transfer", "mcp_resources.admin.transfer.page"),
+            self.page("export/", "export", "mcp_resources.admin.transfer.export"),
+            *super().get_pages(),
+        ]

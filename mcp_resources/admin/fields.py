@@ -3,12 +3,13 @@
 import json
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
 from django.template.defaultfilters import filesizeformat
@@ -83,17 +84,9 @@ class ExactText(StoredField):
 
 
 class WordsField(StoredField):
-    """A list of tags or scopes, on one line."""
+    """A list of words, on one line."""
 
-    def __init__(
-        self,
-        *,
-        separators: str = ",",
-        suggestions: Callable[[], Iterable[str]] = tuple,
-        **options: Any,
-    ) -> None:
-        super().__init__(widget=WordsInput(suggestions), **options)
-        self.separators = separators
+    separators = ","
 
     def show(self, stored: Any) -> str:
         return ", ".join(stored or ())
@@ -103,11 +96,17 @@ class WordsField(StoredField):
         return list(dict.fromkeys(filter(None, words)))
 
 
+class ScopesField(WordsField):
+    """Scopes, which hold no spaces and so can be separated by them."""
+
+    widget = LineInput
+    separators = r"[,\s]"
+
+
 def tags_field(**options: Any) -> WordsField:
     """A field for tags, which offers those that exist."""
-    return WordsField(
-        suggestions=lambda: Tag.objects.values_list("name", flat=True)[:MAX_SUGGESTIONS], **options
-    )
+    widget = WordsInput(lambda: Tag.objects.values_list("name", flat=True)[:MAX_SUGGESTIONS])
+    return WordsField(widget=widget, **options)
 
 
 class LinesField(StoredField):
@@ -199,3 +198,17 @@ def read_upload(file: "UploadedFile[bytes]", limit: int) -> bytes:
         message = _("%(name)s is larger than the limit of %(limit)s.")
         raise ValidationError(message % {"name": file.name, "limit": filesizeformat(limit)})
     return file.read()
+
+
+class UserField(forms.CharField):
+    """A user, by name. A list of all would not do for a large site."""
+
+    widget = LineInput
+
+    def clean(self, value: Any) -> Any:
+        users: Any = get_user_model()
+        name = super().clean(value)
+        try:
+            return users._default_manager.get_by_natural_key(name) if name else None
+        except (users.DoesNotExist, ValueError):
+            raise ValidationError(_("There is no user of this name.")) from None

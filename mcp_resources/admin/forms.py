@@ -7,8 +7,8 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.admin.fields import WordsField
-from mcp_resources.exceptions import Conflict
+from mcp_resources.admin.fields import ScopesField
+from mcp_resources.exceptions import Conflict, ReadError
 from mcp_resources.models.guarded import Guarded, Visibility
 
 Fieldset = tuple[Any, dict[str, Any]]
@@ -49,7 +49,7 @@ class ActionForm(forms.Form):
             return self.save()
         except ValidationError as error:
             self.add_errors(error)
-        except (PermissionDenied, Conflict) as error:
+        except (PermissionDenied, Conflict, ReadError) as error:
             self.add_error(None, str(error))
         return None
 
@@ -80,9 +80,8 @@ class AccessFields(forms.Form):
         widget=forms.CheckboxSelectMultiple({"class": "mcp-options"}),
         help_text=_("With “Only these groups” and none ticked, nobody has access."),
     )
-    scopes = WordsField(
+    scopes = ScopesField(
         label=_("Required scopes"),
-        separators=r"[,\s]",
         help_text=_("A caller's token needs all of these too. Separate them with commas."),
     )
 

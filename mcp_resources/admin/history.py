@@ -88,10 +88,6 @@ def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRespon
                 model_admin.message_user(request, told % version, messages.SUCCESS)
         return HttpResponseRedirect(request.get_full_path())
     versions = entry.versions.only("entry", "number", "label", "available", "published_at")
-    pages = {
-        name: Paginator(rows.order_by("-pk"), PER_PAGE).get_page(request.GET.get(name))
-        for name, rows in (("versions", versions), ("events", entry.events))
-    }
     return model_admin.render(
         request,
         "history.html",
@@ -100,7 +96,8 @@ def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRespon
         form=CompareForm(request, entry),
         can_publish=model_admin.has_publish_permission(request),
         can_retire=model_admin.has_retire_permission(request),
-        **pages,
+        versions=versions.order_by("-number"),
+        events=Paginator(entry.events.order_by("-pk"), PER_PAGE).get_page(request.GET.get("page")),
     )
 
 

@@ -13,21 +13,19 @@ from django.utils.translation import ngettext
 from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.fields import ExactText, WordsField
+from mcp_resources.admin.fields import ExactText, ScopesField, UserField
 from mcp_resources.admin.forms import ActionForm
 from mcp_resources.models import Token
 
 
 class TokenForm(ActionForm):
     name = ExactText(label=_("Name"), help_text=_("What it is for, such as the host that uses it."))
-    owner = forms.CharField(
+    owner = UserField(
         label=_("Owner"),
-        widget=forms.TextInput({"class": "vTextField"}),
         help_text=_("The user that it acts as. Only a superuser can name someone else."),
     )
-    scopes = WordsField(
+    scopes = ScopesField(
         label=_("Scopes"),
-        separators=r"[,\s]",
         help_text=_(
             "Separate them with commas. %s opens the REST API: never give it to an AI client."
         ),
@@ -49,13 +47,6 @@ class TokenForm(ActionForm):
             scopes=", ".join(token.scopes),
             expires_at=token.expires_at,
         )
-
-    def clean_owner(self) -> Any:
-        users: Any = get_user_model()
-        try:
-            return users._default_manager.get_by_natural_key(self.cleaned_data["owner"])
-        except users.DoesNotExist:
-            raise forms.ValidationError(_("There is no user of this name.")) from None
 
     def field_for(self, key: str) -> str | None:
         return "owner" if key == "user" else super().field_for(key)

@@ -89,3 +89,9 @@ class Rows(forms.Widget):
             widget.render(f"{name}-{index}", cell, {"aria-label": label, "disabled": disabled})
             for index, ((label, widget), cell) in enumerate(zip(self.columns, row, strict=True))
         ]
+
+
+class ManyFiles(forms.FileInput):
+    """Its value is a list of files."""
+
+    allow_multiple_selected = True

@@ -71,6 +71,34 @@
     if (response.ok) box.innerHTML = await response.text();
   }
 
+  function limitFiles(input) {
+    input.addEventListener("change", () => {
+      const tooMany = input.files.length > Number(input.dataset.maxFiles);
+      input.setCustomValidity(tooMany ? input.dataset.tooMany : "");
+    });
+  }
+
+  // Leaving the page would make the browser forget the file between a dry run and the import.
+  function sendInPlace(form) {
+    const result = document.getElementById(form.dataset.result);
+    form.addEventListener("submit", async (event) => {
+      event.preventDefault();
+      const body = new FormData(form, event.submitter);
+      form.inert = true;
+      result.textContent = "…";
+      try {
+        const response = await fetch(form.action, { method: "POST", body });
+        const page = new DOMParser().parseFromString(await response.text(), "text/html");
+        const outcome = page.getElementById(result.id);
+        result.replaceChildren(...(outcome?.childNodes ?? [`${response.status} ${page.title}`]));
+      } catch (error) {
+        result.textContent = error.message;
+      } finally {
+        form.inert = false;
+      }
+    });
+  }
+
   function copyOnClick(button) {
     // Browsers offer the clipboard only over HTTPS and on localhost.
     button.hidden = !navigator.clipboard;
@@ -87,6 +115,8 @@
     all(".mcp-rows").forEach(editRows);
     all("textarea[data-any-size]").forEach(sendLongTextAsFile);
     all("[data-load]").forEach(loadContent);
+    all("[data-max-files]").forEach(limitFiles);
+    all("form[data-result]").forEach(sendInPlace);
     all("[data-copy]").forEach(copyOnClick);
   });
 }

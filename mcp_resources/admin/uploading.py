@@ -1,0 +1,105 @@
+"""Make a resource of each of many files."""
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from mcp_resources import conf
+from mcp_resources.actions import saving
+from mcp_resources.actions.transfer import importing
+from mcp_resources.actions.validation import name_entries, validate_entry
+from mcp_resources.admin.fields import read_upload, tags_field
+from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
+from mcp_resources.admin.widgets import LineInput, ManyFiles
+from mcp_resources.handlers.definition import stored_json
+from mcp_resources.models import Entry
+from mcp_resources.protocol import uris
+
+if TYPE_CHECKING:
+    from mcp_resources.admin.entries import EntryAdmin
+
+
+class UploadForm(AccessFields, ActionForm):
+    uploads = forms.Field(label=_("Files"), widget=ManyFiles)
+    prefix = forms.CharField(
+        label=_("URI prefix"),
+        initial="files://",
+        widget=LineInput,
+        help_text=_("Each file's URI is this and its name, such as files://report.pdf."),
+    )
+    tags = tags_field(label=_("Tags"), help_text=_("Separate them with commas."))
+    replace = forms.BooleanField(
+        label=_("Replace the content of entries that exist"),
+        required=False,
+        help_text=_("They keep their metadata, tags and access."),
+    )
+
+    def prepare(self) -> None:
+        if limit := settings.DATA_UPLOAD_MAX_NUMBER_FILES:
+            field = self.fields["uploads"]
+            field.help_text = _("Choose up to %d files at once.") % limit
+            field.widget.attrs.update({"data-max-files": limit, "data-too-many": field.help_text})
+
+    def fieldsets(self) -> list[Fieldset]:
+        return [(None, {"fields": ["uploads", "prefix", "tags", "replace"]}), ACCESS_FIELDSET]
+
+    def clean_prefix(self) -> str:
+        prefix: str = self.cleaned_data["prefix"]
+        try:
+            uris.check(prefix)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+        return prefix if prefix.endswith(("/", ":")) else f"{prefix}/"
+
+    def save(self) -> list[Entry]:
+        files, drafts, failures = self.cleaned_data["uploads"], {}, []
+        importing.check_size(sum(file.size for file in files))
+        for file in files:
+            uri = self.cleaned_data["prefix"] + quote(file.name)
+            try:
+                if uri in drafts:
+                    raise ValidationError(_("Two files have this name."))
+                drafts[uri] = self._draft(uri, file)
+            except ValidationError as error:
+                failures.append((uri, ValidationError({"uploads": error.messages})))
+        if failures:
+            raise name_entries(failures)
+        saving.write_drafts(list(drafts.values()), user=self.user)
+        return [entry for entry, _spec in drafts.values()]
+
+    def _draft(self, uri: str, file: Any) -> saving.Draft:
+        entry = Entry.objects.filter(address_key=Entry.key_of(uri)).first()
+        if entry is None:
+            placement = {"tags": self.cleaned_data["tags"], "access": self.access_rule()}
+            data = {"uri": uri, "name": file.name, **placement}
+        elif self.cleaned_data["replace"]:
+            # The size and the label belong to the old content.
+            data = stored_json(entry) | {"size": None, "version": None}
+        else:
+            raise ValidationError(_("An entry has this address. To replace it, tick the box."))
+        blob = read_upload(file, conf.current().MAX_CONTENT_BYTES)
+        return entry or Entry(), validate_entry(data | {"type": "upload", "config": {"blob": blob}})
+
+
+def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
+    """Save the files as drafts, all or none, and publish them if that button was pressed."""
+    if not model_admin.has_add_permission(request):
+        raise PermissionDenied
+    form = UploadForm(request.POST or None, request.FILES or None, user=request.user)
+    if entries := form.submit():
+        saved = ngettext("Saved %d file.", "Saved %d files.", len(entries)) % len(entries)
+        model_admin.message_user(request, saved, messages.SUCCESS)
+        if "_publish" in request.POST:
+            model_admin.publish(request, entries)
+        return HttpResponseRedirect(model_admin.url("changelist"))
+    can_publish = model_admin.has_publish_permission(request)
+    return model_admin.render(
+        request, "upload.html", title=_("Upload files"), form=form, can_publish=can_publish
+    )
