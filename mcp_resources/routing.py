@@ -37,7 +37,8 @@ def with_mcp(app: Any, path: str = "/mcp") -> "Application":
                     return await consumer(rest)(scope, receive, send)
                 if rest in probes and kind == "http":
                     return await lifecycle.HealthConsumer(probes[rest])(scope, receive, send)
-        await app(scope, receive, send)
+        # The Connect page has no other way to learn where the endpoint is.
+        await app({**scope, "mcp_path": endpoint}, receive, send)
         return None
 
     return application

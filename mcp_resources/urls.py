@@ -1,5 +1,6 @@
 """The app's URLs. Include them at the site's root."""
 
+from django.apps import apps
 from django.urls import path, re_path
 
 from mcp_resources.api import documents, reference, routes
@@ -14,3 +15,8 @@ urlpatterns = [
     path(f"{routes.PREFIX}assets/<name>", reference.asset),
     re_path(r"^mcp(?:/[^/]*/?|/health/\w+)?$", misrouted),
 ]
+
+if apps.is_installed("django.contrib.admin"):
+    from mcp_resources.admin import connect
+
+    urlpatterns.append(path("mcp-connect/", connect.page, name="connect"))

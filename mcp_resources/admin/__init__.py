@@ -10,13 +10,23 @@ from django.db.models import Model
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.collections import CollectionAdmin
 from mcp_resources.admin.datasources import DataSourceAdmin
-from mcp_resources.admin.entries import EntryAdmin
+from mcp_resources.admin.entries import EntryAdmin, ResourceAdmin
+from mcp_resources.admin.overview import OverviewAdmin
 from mcp_resources.admin.tags import TagAdmin
 from mcp_resources.admin.tokens import TokenAdmin
-from mcp_resources.models import Collection, DataSource, Resource, ResourceTemplate, Tag, Token
+from mcp_resources.models import (
+    Collection,
+    DataSource,
+    Resource,
+    ResourceTemplate,
+    Tag,
+    Token,
+    Usage,
+)
 
 ADMINS: dict[type[Model], type[ActionAdmin]] = {
-    Resource: EntryAdmin,
+    Usage: OverviewAdmin,
+    Resource: ResourceAdmin,
     ResourceTemplate: EntryAdmin,
     Tag: TagAdmin,
     Collection: CollectionAdmin,

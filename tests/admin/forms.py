@@ -1,4 +1,4 @@
-"""Send an admin form back as a browser would, without one."""
+"""Fill in and send the admin's forms, with a browser or without."""
 
 from html.parser import HTMLParser
 
@@ -10,6 +10,17 @@ ROOT = "/admin/mcp_resources/"
 def url(entry, page="change"):
     model = "resourcetemplate" if entry.kind == "template" else "resource"
     return f"{ROOT}{model}/{entry.pk}/{page}/"
+
+
+def file(name, data):
+    """A file for a browser to choose."""
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+
+
+def press(page, name):
+    """Press a button in a browser, and wait for the next page."""
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
 
 
 class _Inputs(HTMLParser):

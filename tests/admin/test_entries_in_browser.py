@@ -7,22 +7,13 @@ from playwright.sync_api import expect
 
 from mcp_resources import ResourceHandler
 from mcp_resources.models import Entry
-from tests.admin.forms import ROOT, url
+from tests.admin.forms import ROOT, file, press, url
 from tests.support import catalogue
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
 HOSTILE = "<script>throw 1</script> {{ x }} {% if %} DROP TABLE ![](http://127.0.0.1:1/x.png)"
-
-
-def file(name, data):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_an_operator_publishes_with_all_metadata_and_retires(page, dial):
