@@ -19,7 +19,7 @@ _OneLine = pattern(r"[^\x00-\x1f\x7f]*", "one line of text")
 _Pem = Annotated[str, StringConstraints(strip_whitespace=True, max_length=65_536), Storable]
 _Secret = Annotated[str, StringConstraints(max_length=65_536), Storable]
 
-_AUTHS = {
+AUTHS = {
     "http": ("none", "password", "bearer", "header"),
     "https": ("none", "password", "bearer", "header"),
     "ftp": ("none", "password"),
@@ -101,7 +101,7 @@ class ConnectionSpec(WireModel):
     @field_validator("auth")
     @classmethod
     def _check_auth(cls, auth: str, info: ValidationInfo) -> str:
-        if auth not in (wanted := _AUTHS.get(info.data.get("scheme", ""), (auth,))):
+        if auth not in (wanted := AUTHS.get(info.data.get("scheme", ""), (auth,))):
             raise ValueError(_("This scheme takes: %s.") % ", ".join(wanted))
         return auth
 
@@ -118,7 +118,8 @@ class ConnectionSpec(WireModel):
 
     @field_validator("host_key")
     @classmethod
-    def _check_host_key(cls, key: str) -> str:
+    def check_host_key(cls, key: str) -> str:
+        """An OpenSSH public key without its comment, or a ``ValueError``."""
         key = " ".join(key.split()[:2])
         try:
             if key:

@@ -81,11 +81,16 @@ def save(data: Mapping[str, Any], connection: Connection | None = None, *, user:
 def delete(connections: Iterable[Connection], *, user: Any) -> None:
     """Delete connections that no entry uses."""
     permissions.require(user, "mcp_resources.delete_connection")
+    connections = list(connections)
     with transaction.atomic():
-        for connection in connections:
-            if used := _in_use(connection):
-                raise ValidationError({NON_FIELD_ERRORS: used})
-            connection.delete()
+        check_unused(connections)
+        Connection.objects.filter(pk__in=[each.pk for each in connections]).delete()
+
+
+def check_unused(connections: Iterable[Connection]) -> None:
+    """Raise ``ValidationError`` with the entries that use any of these connections."""
+    if used := list(filter(None, map(_in_use, connections))):
+        raise ValidationError({NON_FIELD_ERRORS: used})
 
 
 def test(connection: Connection, *, user: Any) -> Outcome:

@@ -9,6 +9,7 @@ from django.db.models import Model
 
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.collections import CollectionAdmin
+from mcp_resources.admin.connections import ConnectionAdmin
 from mcp_resources.admin.datasources import DataSourceAdmin
 from mcp_resources.admin.entries import EntryAdmin, ResourceAdmin
 from mcp_resources.admin.overview import OverviewAdmin
@@ -16,6 +17,7 @@ from mcp_resources.admin.tags import TagAdmin
 from mcp_resources.admin.tokens import TokenAdmin
 from mcp_resources.models import (
     Collection,
+    Connection,
     DataSource,
     Resource,
     ResourceTemplate,
@@ -30,6 +32,7 @@ ADMINS: dict[type[Model], type[ActionAdmin]] = {
     ResourceTemplate: EntryAdmin,
     Tag: TagAdmin,
     Collection: CollectionAdmin,
+    Connection: ConnectionAdmin,
     Token: TokenAdmin,
     DataSource: DataSourceAdmin,
 }
