@@ -116,7 +116,7 @@ def _listen(label: str, allowed: AllowedModel) -> None:
                 names = [each.name for each in column.steps[:depth]]
                 shown.add((step.related_model, "__".join([*names, "pk"])))
             if step.many_to_many:
-                through = (step.remote_field if step.concrete else step).through
+                through = (step if step.auto_created else step.remote_field).through
                 _connect(signals.m2m_changed, _relation_changed, through)
     for model, path in shown:
         # A proxy, child or parent of a model writes its rows under another name.

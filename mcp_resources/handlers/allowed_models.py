@@ -157,7 +157,8 @@ def _parse(model: type[models.Model], rule: Any) -> AllowedModel:
 
 def _column(model: type[models.Model], path: str) -> Column:
     column = Column.at_start_of(model, path)
-    if len(column.steps) != len(path.split("__")) or not hasattr(column.steps[-1], "get_lookup"):
+    generic = any(step.is_relation and step.related_model is None for step in column.steps)
+    if generic or len(column.steps) != len(path.split("__")):
         raise ValueError(f'"{path}" is not a field in the database.')
     for reached in (model, *(step.related_model for step in column.steps if step.is_relation)):
         if is_private(reached):

@@ -67,7 +67,8 @@ def select(
     uri = name if name.startswith("file:") else f"{Path(name).absolute().as_uri()}?mode=ro"
     try:
         # Not Django's connection, whose REGEXP runs in Python where no time limit stops it.
-        with closing(sqlite3.connect(uri, deadline - time.monotonic(), uri=True)) as connection:
+        connection = sqlite3.connect(uri, timeout=deadline - time.monotonic(), uri=True)
+        with closing(connection):
             # SQLite lets any bytes be text.
             connection.text_factory = lambda data: data.decode(errors="replace")
             connection.execute("PRAGMA query_only = ON")
