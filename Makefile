@@ -11,7 +11,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python \
 CONFORMANCE_VERSION := 0.2.0-alpha.12
 CONFORMANCE := .tools/conformance-$(CONFORMANCE_VERSION)/node_modules/.bin/conformance
 
-.PHONY: run setup test lint bench conformance constraints
+.PHONY: run setup test lint bench faults conformance constraints
 
 run: $(VENV)/.has-site
 	@$(BIN)/python manage.py mcp_quickstart
@@ -29,6 +29,9 @@ lint: $(VENV)/.has-everything
 
 bench: $(VENV)/.has-everything
 	$(BIN)/python -m benchmarks $(ARGS)
+
+faults: $(VENV)/.has-everything
+	$(BIN)/python -m benchmarks.faults $(ARGS)
 
 # The official suite, which needs Node 22. Only the required scenarios decide the outcome.
 conformance: $(VENV)/.has-everything $(CONFORMANCE)

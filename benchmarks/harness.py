@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import urlsplit
 
 import psutil
@@ -54,12 +54,16 @@ def _scratch_database(url: str) -> Iterator[str]:
 
     name = f"mcp_bench_{secrets.token_hex(4)}"
     parts = urlsplit(url)
-    with psycopg.connect(parts._replace(path="/postgres").geturl(), autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield parts._replace(path=f"/{name}").geturl()
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def execute(sql: str) -> None:
+        with psycopg.connect(url, dbname="postgres", autocommit=True) as server:
+            server.execute(sql)
+
+    execute(f"CREATE DATABASE {name}")
+    try:
+        yield parts._replace(path=f"/{name}").geturl()
+    finally:
+        execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def publish(entries: Iterable[dict[str, Any]]) -> None:
@@ -109,6 +113,8 @@ def free_port() -> int:
 class Server:
     """One uvicorn worker on loopback. Every server gets the same options."""
 
+    log: IO[str] | None = None
+
     def __init__(self, application: str = OURS, port: int = 0, **environment: str) -> None:
         self.port = port or free_port()
         self.started = time.monotonic()
@@ -121,6 +127,7 @@ class Server:
             ],
             cwd=ROOT,
             env={**os.environ, **environment},
+            stderr=self.log,
         )
 
     def __enter__(self) -> Self:

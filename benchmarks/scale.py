@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import statistics
 import time
 import urllib.request
 from collections import defaultdict
@@ -10,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import httpx2
 import uvloop
 
 from benchmarks import catalogues, corpus, harness
@@ -17,6 +20,13 @@ from benchmarks.harness import Server
 from benchmarks.load import Client, Http, Sample, Work, expect, measure
 
 RESOURCES, TEMPLATES = 100_000, 10_000
+PAGES = [
+    "/admin/mcp_resources/resource/",
+    "/admin/mcp_resources/resource/?q=page-4242",
+    "/admin/mcp_resources/resource/?status__exact=published&type=text&p=500",
+    "/api/mcp/resources/",
+    "/api/mcp/resources/?tag=part-7&status=published",
+]
 
 
 def timed_import(folder: Path, entries: Iterable[dict[str, Any]], **environment: str) -> float:
@@ -106,13 +116,36 @@ async def longest_read_during_publishes(server: Server, token: str) -> float:
     for number in range(5):
         entry = catalogues.entry(f"docs://late/{number}", text="late")
         publishing = asyncio.create_task(asyncio.to_thread(harness.publish, [entry]))
-        until = time.perf_counter() + 1
-        while (before := time.perf_counter()) < until or not publishing.done():
+        until = math.inf
+        while (before := time.perf_counter()) < until:
             await work(client, 0)
             longest = max(longest, time.perf_counter() - before)
+            if publishing.done():
+                until = min(until, before + 1)
         await publishing
         expect(await client.read(entry["uri"]), "late")
     return longest * 1000
+
+
+def page_times(server: Server) -> list[list[str]]:
+    """The admin's and the API's lists, as a signed-in operator asks for them."""
+    from django.contrib.auth import get_user_model
+    from django.test import Client as Browser
+
+    (token,) = harness.tokens(1, "operator", ["catalogue:manage"])
+    operators = get_user_model().objects.filter(username="operator-0")
+    operators.update(is_superuser=True, is_staff=True)
+    browser = Browser()
+    browser.force_login(operators.get())
+    cookie = {"Cookie": f"sessionid={browser.cookies['sessionid'].value}"}
+    bearer, rows = {"Authorization": f"Bearer {token}"}, []
+    with httpx2.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False) as web:
+        for path in PAGES:
+            headers = bearer if path.startswith("/api") else cookie
+            replies = [web.get(path, headers=headers).raise_for_status() for _ in range(5)]
+            took = statistics.median(reply.elapsed.total_seconds() for reply in replies)
+            rows.append(harness.at_most(f"GET {path}", took * 1000, 300, "ms"))
+    return rows
 
 
 def main() -> None:
@@ -147,6 +180,7 @@ def main() -> None:
             rows.append(harness.at_most("memory, all listed and read", large.memory(), 400, "MiB"))
             longest = uvloop.run(longest_read_during_publishes(large, token))
             rows.append(harness.at_most("longest read during five publishes", longest, 100, "ms"))
+            rows += page_times(large)
         title = f"{RESOURCES:,} resources and {TEMPLATES:,} templates on {harness.database()}"
         harness.table(title, ["Measure", "Result", "Target"], rows)
     harness.finish()

@@ -1,5 +1,7 @@
 """Handlers as a site would write them. The peers have the same functions."""
 
+import asyncio
+
 from benchmarks import corpus
 from mcp_resources import ReadContext, ResourceHandler, register, tool
 
@@ -19,3 +21,9 @@ class AsyncHandler(ResourceHandler):
 @tool(name="add")
 async def add(a: int, b: int) -> int:
     return a + b
+
+
+@tool(name="tasks")
+async def tasks() -> int:
+    """How many tasks the event loop has, for the soak."""
+    return len(asyncio.all_tasks())

@@ -1,0 +1,1 @@
+"""Faults under load, and a soak. Run them with ``make faults``."""
