@@ -19,13 +19,10 @@ from mcp_resources import conf
 
 TAG = "mcp_resources"
 
-# What each is needed for. Without those of the first kind, nothing works.
+# Each with what it is needed for.
 REQUIRED_APPS = {
     "django.contrib.auth": "users, groups and permissions",
     "django.contrib.contenttypes": "permissions",
-}
-PAGE_APPS = {
-    "rest_framework": "the REST API's pages",
 }
 
 
@@ -151,7 +148,7 @@ def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
         return []
     options = '{"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}'
     message = 'Two writes at once can fail with "database is locked".'
-    return [_warning("W004", message, f"Set the default database's OPTIONS to {options}.")]
+    return [_warning("W003", message, f"Set the default database's OPTIONS to {options}.")]
 
 
 def _database() -> Iterator[CheckMessage]:
@@ -161,11 +158,10 @@ def _database() -> Iterator[CheckMessage]:
 
 
 def _apps() -> Iterator[CheckMessage]:
-    for needed, id, make in ((REQUIRED_APPS, "E011", _error), (PAGE_APPS, "W001", _warning)):
-        for name, purpose in needed.items():
-            if not apps.is_installed(name):
-                message = f"{name} is not installed, and is needed for {purpose}."
-                yield make(id, message, f'Add "{name}" to INSTALLED_APPS.')
+    for name, purpose in REQUIRED_APPS.items():
+        if not apps.is_installed(name):
+            message = f"{name} is not installed, and is needed for {purpose}."
+            yield _error("E011", message, f'Add "{name}" to INSTALLED_APPS.')
 
 
 def _urls() -> Iterator[CheckMessage]:
@@ -174,7 +170,7 @@ def _urls() -> Iterator[CheckMessage]:
             reverse("mcp_resources:tickets")
     except NoReverseMatch:
         hint = 'Add path("", include("mcp_resources.urls")) to urlpatterns.'
-        yield _warning("W002", "The REST API, tickets and discovery have no URLs.", hint)
+        yield _warning("W001", "The REST API, tickets and discovery have no URLs.", hint)
 
 
 def _asgi() -> Iterator[CheckMessage]:
@@ -186,7 +182,7 @@ def _asgi() -> Iterator[CheckMessage]:
             "Write application = with_mcp(get_asgi_application()) there, with with_mcp from "
             "mcp_resources.routing. If another module does so, name it in ASGI_APPLICATION."
         )
-        yield _warning("W003", f"{module} does not call with_mcp, so /mcp is not served.", hint)
+        yield _warning("W002", f"{module} does not call with_mcp, so /mcp is not served.", hint)
 
 
 def _source(module: str) -> str:

@@ -73,19 +73,21 @@ def test_another_database_is_refused(monkeypatch):
 
 
 def test_each_missing_edit_is_named(settings):
-    settings.INSTALLED_APPS = [each for each in settings.INSTALLED_APPS if each != "rest_framework"]
+    settings.INSTALLED_APPS = [
+        each for each in settings.INSTALLED_APPS if "contenttypes" not in each
+    ]
     settings.ROOT_URLCONF = __name__
     settings.ASGI_APPLICATION = "django.core.asgi.application"
     messages = found()
-    assert list(messages) == ["W001", "W002", "W003"]
-    assert messages["W001"].startswith("rest_framework is not installed")
+    assert list(messages) == ["E011", "W001", "W002"]
+    assert messages["E011"].startswith("django.contrib.contenttypes is not installed")
 
 
 def test_a_deployment_on_sqlites_defaults_is_warned(monkeypatch):
     monkeypatch.setattr(connection, "vendor", "sqlite")
     monkeypatch.setitem(connection.settings_dict, "OPTIONS", {})
     assert found() == {}
-    assert list(found(include_deployment_checks=True)) == ["W004"]
+    assert list(found(include_deployment_checks=True)) == ["W003"]
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/mcp/", "/mcp/handbook", "/mcp/health/ready"])
