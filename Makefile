@@ -11,7 +11,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python \
 CONFORMANCE_VERSION := 0.2.0-alpha.12
 CONFORMANCE := .tools/conformance-$(CONFORMANCE_VERSION)/node_modules/.bin/conformance
 
-.PHONY: run setup test lint bench faults conformance constraints
+.PHONY: run setup test lint bench faults conformance installs constraints
 
 run: $(VENV)/.has-site
 	@$(BIN)/python manage.py mcp_quickstart
@@ -36,6 +36,10 @@ faults: $(VENV)/.has-everything
 # The official suite, which needs Node 22. Only the required scenarios decide the outcome.
 conformance: $(VENV)/.has-everything $(CONFORMANCE)
 	$(BIN)/python -m tests.conformance $(CONFORMANCE)
+
+# Installs a wheel and a git URL into fresh sites, and serves them under each server.
+installs: $(VENV)/.has-everything
+	$(BIN)/python -m pytest tests/embedding/installs.py $(ARGS)
 
 # Pins what is new in pyproject.toml. With ARGS=--upgrade it moves every pin too.
 constraints: | $(BIN)/uv
