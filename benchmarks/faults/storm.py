@@ -190,7 +190,8 @@ class Storm:
         self.check("acknowledged publishes that were lost", len(lost), not lost)
 
         halves = self.query(
-            """SELECT e.id FROM mcp_resources_entry e JOIN mcp_resources_version v ON v.entry_id = e.id
+            """SELECT e.id FROM mcp_resources_entry e
+            JOIN mcp_resources_version v ON v.entry_id = e.id
             WHERE e.live_id IS NULL OR v.id > e.live_id OR NOT EXISTS (
                 SELECT FROM mcp_resources_event h
                 WHERE h.entry_id = e.id AND h.action = 'published' AND h.detail = v.label)"""
