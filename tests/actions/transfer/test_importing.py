@@ -13,6 +13,7 @@ from mcp_resources.models import Collection, Connection, Entry, Event, Upload
 from mcp_resources.testing import Client
 from tests.actions.transfer.files import load, refusal, text
 from tests.support.catalogue import draft, only, publish, retire, user
+from tests.support.servers import ROOT
 
 pytestmark = pytest.mark.django_db
 
@@ -251,3 +252,12 @@ def test_a_file_cannot_send_a_stored_secret_to_another_host():
     moved = FTP | {"host": "elsewhere.example"}
     assert list(refusal(load, connections=[moved], force=True)) == ["connections.0.secret"]
     assert unseal(Connection.objects.get(host="files.example"))[0] == "s"
+
+
+def test_the_example_in_the_docs_imports():
+    page = (ROOT / "docs/catalogue-files.md").read_text(encoding="utf-8")
+    example = page.split("```yaml\n")[1].partition("```")[0]
+    importing.import_file(example.encode(), publish=True, user=None)
+    client = Client(user(groups=["staff"]), collection="hr")
+    (listed,) = client.resources().values()
+    assert listed["_meta"]["catalogue"] == {"tags": ["hr", "policy"], "version": "2.10"}
