@@ -48,16 +48,17 @@ def is_text(mime_type: str) -> bool:
     return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
 
 
-def decode_text(data: bytes) -> str | None:
+def decode_text(data: bytes, min_confidence: float = 0) -> str | None:
     """A file's text, in whatever encoding it was saved, or None if it is binary."""
     import chardet  # Loads its models, which no management command should wait for.
 
-    encoding = chardet.detect(
+    guess = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
         max_bytes=len(data) + 1,
-    )["encoding"]
+    )
+    encoding = guess["encoding"] if not data or guess["confidence"] >= min_confidence else None
     try:
         return data.decode(encoding) if encoding else None
     except UnicodeDecodeError:

@@ -21,7 +21,11 @@ class Content:
     @classmethod
     def from_file(cls, data: bytes, mime_type: str | None = None) -> "Content":
         """A file as text if it is text, in whatever encoding it was saved, and else as a blob."""
-        text = media.decode_text(data) if not mime_type or media.is_text(mime_type) else None
+        if mime_type:
+            text = media.decode_text(data) if media.is_text(mime_type) else None
+        else:
+            # Any few bytes spell something in some code page, and a blob loses nothing.
+            text = media.decode_text(data, min_confidence=0.1)
         return cls(data if text is None else text, mime_type=mime_type)
 
 

@@ -38,7 +38,7 @@ def catalogue():
     publish(
         "docs://raw",
         type="upload",
-        mimeType="image/png",
+        
         config={"blob": "+//+"},
         access={"visibility": "public"},
     )
