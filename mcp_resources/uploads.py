@@ -63,6 +63,12 @@ def load(sha256: str) -> bytes:
     return bytes(data)
 
 
+def in_database(digests: Iterable[str]) -> dict[str, bytes]:
+    """The bytes of those files that the database holds, in one query. ``load`` gets the rest."""
+    rows = Upload.objects.filter(pk__in=digests, data__isnull=False).values_list("pk", "data")
+    return {sha256: bytes(data or b"") for sha256, data in rows}
+
+
 def discard(digests: Iterable[str | None]) -> None:
     """Delete those of the files that nothing refers to any more."""
     unused = {

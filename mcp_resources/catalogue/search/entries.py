@@ -123,11 +123,18 @@ def _texts(entries: list[LiveEntry]) -> Iterator[tuple[LiveEntry, str]]:
     for group in _groups(entries):
         typed = [e.version_id for e in group if stored.get(e.version_id) == ["text", None]]
         configs = dict(Version.objects.filter(pk__in=typed).values_list("pk", "config"))
+        files = {
+            entry.version_id: stored[entry.version_id][1]
+            for entry in group
+            if stored.get(entry.version_id, [""])[0] == "upload"
+            and not _mime_type(entry).startswith(("image/", "audio/", "video/"))
+        }
+        known = _indexed_texts([entry.id for entry in group if entry.version_id in files])
+        held = uploads.in_database([files[pk] for pk in files if not known[pk]])
         for entry in group:
-            type, upload = stored.get(entry.version_id, ("", None))
-            mime_type = orjson.loads(entry.descriptor).get("mimeType", "")
-            if type == "upload":
-                text = _file_text(entry, upload, mime_type)
+            mime_type = _mime_type(entry)
+            if sha256 := files.get(entry.version_id):
+                text = known[entry.version_id] or _file_text(entry, sha256, held.get(sha256))
             else:
                 text = configs.get(entry.version_id, {}).get("text", "")
             if "html" in mime_type:
@@ -147,15 +154,23 @@ def _groups(entries: list[LiveEntry]) -> Iterator[list[LiveEntry]]:
     yield group
 
 
-def _file_text(entry: LiveEntry, sha256: str, mime_type: str) -> str:
-    # After a change of tags or access, the text is in the index already.
-    known = Passage.objects.filter(entry=entry.id, version_id=entry.version_id)
-    if text := "".join(known.order_by("position").values_list("text", flat=True)):
-        return text
-    if mime_type.startswith(("image/", "audio/", "video/")):
-        return ""
+def _mime_type(entry: LiveEntry) -> str:
+    return str(orjson.loads(entry.descriptor).get("mimeType", ""))
+
+
+def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
+    """These entries' texts by version. After a change of tags or access, they are indexed."""
+    pieces = defaultdict(list)
+    passages = Passage.objects.filter(entry__in=ids).order_by("position")
+    for version_id, text in passages.values_list("version_id", "text"):
+        pieces[version_id].append(text)
+    return defaultdict(str, {pk: "".join(each) for pk, each in pieces.items()})
+
+
+def _file_text(entry: LiveEntry, sha256: str, data: bytes | None) -> str:
     try:
-        return texts.of(Content.from_file(uploads.load(sha256), mime_type), entry.key) or ""
+        content = Content.from_file(data or uploads.load(sha256), _mime_type(entry))
+        return texts.of(content, entry.key) or ""
     except ReadError as error:
         logger.warning("%s can be found by its description alone: %s", entry.key, error)
         return ""

@@ -38,7 +38,6 @@ def catalogue():
     publish(
         "docs://raw",
         type="upload",
-        
         config={"blob": "+//+"},
         access={"visibility": "public"},
     )
