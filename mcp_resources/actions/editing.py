@@ -32,11 +32,11 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         placement = spec.placement
     status = None if placement.status == entry.status else placement.status
     release = None
-    if status == Entry.Status.PUBLISHED:
+    if status == "published":
         permissions.require(user, permissions.PUBLISH)
         definition = spec.definition if spec else releases.stored_definition(entry)
         release = releases.prepare(definition, principal_of(user))
-    elif status == Entry.Status.DRAFT:
+    elif status == "draft":
         raise ValidationError({"status": _("What was published stays so, or is retired.")})
     elif status and entry.status == Entry.Status.DRAFT:
         raise ValidationError({"status": _("Only a published entry can be retired.")})

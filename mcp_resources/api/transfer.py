@@ -76,7 +76,7 @@ class Transfer(View):
         if request.content_type.startswith("multipart/"):
             if (file := request.FILES.get("file")) is None:
                 raise ValidationError({"file": _("Send the catalogue file under this name.")})
-            data, name = file.read(), file.name
+            data, name = file.read(), file.name or ""
         else:
             data = request.stream.read() if request.stream else b""
             name = "body.yaml" if "yaml" in request.content_type else ""

@@ -86,7 +86,7 @@ class View(ViewSet):
             raise Refusal(411, _("Send the body with a Content-Length."))
         super().initial(request, *args, **kwargs)
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Any:
+    def options(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         self._extra_headers += origins.preflight(authentication.headers_of(request._request))
         return HttpResponse(status=204)
 
@@ -206,7 +206,9 @@ class Table(View):
     def fields(self) -> Json:
         """The body, less what only replies have, so that a reply can be edited and sent back."""
         read_only = aliases(self.Shape) - aliases(self.Patch)
-        return {key: value for key, value in self.request.data.items() if key not in read_only}
+        return {
+            key: value for key, value in dict(self.request.data).items() if key not in read_only
+        }
 
     def require_view(self) -> None:
         """As in the admin, whoever may change a row may see it."""
