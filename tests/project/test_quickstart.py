@@ -28,7 +28,8 @@ def site(tmp_path_factory):
         try:
             printed = ""
             while "Ctrl+C" not in printed:
-                assert (line := process.stdout.readline()), process.stderr.read()
+                line = process.stdout.readline()
+                assert line, process.stderr.read()
                 printed += line
             url, port = re.search(r"(http://127\.0\.0\.1:(\d+))/admin/", printed).groups()
             secrets = dict(re.findall(r"(Username|Password|Token) +(\S+)", printed))
