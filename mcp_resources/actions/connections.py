@@ -41,12 +41,12 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
     """The connection that ``save`` would write. With no ``secret`` it keeps the one it has."""
     permissions.require(user, f"mcp_resources.{'change' if old else 'add'}_connection")
     spec = validate(ConnectionSpec, {k: v for k, v in data.items() if v is not None})
-    row = Connection(pk=old and old.pk, **{name: getattr(spec, name) for name in COLUMNS})
+    row = Connection(pk=old.pk if old else None, **{name: getattr(spec, name) for name in COLUMNS})
     if spec.secret:
         row.sealed = links.seal(spec.secret, spec.passphrase)
     elif spec.passphrase:
         raise ValidationError({"secret": _("Give the private key with its passphrase.")})
-    elif old and old.sealed and spec.auth != Connection.Auth.NONE:
+    elif old and old.sealed and spec.auth != "none":
         if _redirects(old, row):
             message = _("This change alters where the secret is sent. Enter the secret again.")
             raise ValidationError({"secret": message})

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, cast
 
 import asyncssh
 from asyncssh.constants import FILEXFER_TYPE_DIRECTORY, FILEXFER_TYPE_REGULAR
@@ -71,7 +71,7 @@ class Sftp(BackEnd):
             file = await sftp.open(self._whole(path), "rb")
             try:
                 while len(data) < most and (chunk := await file.read(most - len(data), len(data))):
-                    data += chunk  # type: ignore[arg-type]
+                    data += cast("bytes", chunk)
             except asyncssh.SFTPError:
                 await file.close()
                 raise

@@ -86,3 +86,10 @@ def test_a_file_that_outgrows_its_stat_is_whole_or_refused(place, client, config
     assert len(client.read("docs://grown.txt")) == 300_000
     with pytest.raises(McpError, match="limit of 400,000 bytes"):
         client.read("docs://over.txt")
+
+
+@on("storage", "s3", "ftp")
+def test_a_resource_serves_one_file(place, client):
+    place.put({"sub/a.md": "one"})
+    place.publish("fixed://a", place.at("sub/a.md"))
+    assert client.read("fixed://a") == "one"

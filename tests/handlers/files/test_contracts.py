@@ -41,7 +41,7 @@ class TestFolder(HandlerContract):
         self.bad_configs = [{}, place.at("../.."), place.config | {"exclude": ["!a.md"]}]
 
 
-@on("directory", "s3", "ftp", "sftp")
+@on("directory", "sftp")
 class TestFile(HandlerContract):
     address = "docs://guide"
     contents = {address: "# Café"}
