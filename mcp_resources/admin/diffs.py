@@ -19,7 +19,7 @@ MAX_LINES = 2000
 MAX_LINE_LENGTH = 5000
 MAX_FILE_BYTES = MIB
 # Matching takes quadratic time at worst. A longer change is shown as one replacement.
-MAX_MATCHED_LINES = 3000
+MAX_MATCHED_LINES = 5000
 
 
 class Line(NamedTuple):
@@ -34,8 +34,11 @@ def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str,
     before, after = (dict(_leaves(stored_json(entry, each))) for each in (old, new))
     differences = {}
     for field in before | after:
-        if before.get(field) != after.get(field):
-            lines = _compare(_lines(before.get(field)), _lines(after.get(field)))
+        if before.get(field) == after.get(field):
+            continue
+        old_lines, new_lines = _lines(before.get(field)), _lines(after.get(field))
+        if old_lines != new_lines:
+            lines = _compare(old_lines, new_lines)
             differences[field] = list(islice(lines, MAX_LINES))
             if next(lines, None):
                 differences[field].append(Line("gap", _("The rest is not shown.")))
@@ -50,7 +53,9 @@ class _File(NamedTuple):
 def _leaves(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | _File]]:
     for key, item in value.items():
         if prefix == "config." and isinstance(item, dict) and item.keys() == set(_File._fields):
-            yield prefix + key, _File(**item)
+            yield prefix + key, _("A file of %(size)d bytes, with the SHA-256 %(sha256)s") % item
+            if item["size"] <= MAX_FILE_BYTES:
+                yield _("%s, as text") % (prefix + key), _File(**item)
         elif key in ("config", "annotations", "cache", "_meta") and not prefix:
             yield from _leaves(item, f"{key}.")
         elif isinstance(item, str):
@@ -60,14 +65,12 @@ def _leaves(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str 
 
 
 def _lines(value: str | _File | None) -> list[str]:
-    if not isinstance(value, _File):
-        return (value or "").splitlines(keepends=True)
-    heading = _("A file of %(size)d bytes, with the SHA-256 %(sha256)s") % value._asdict()
-    try:
-        text = value.size <= MAX_FILE_BYTES and media.decode_text(uploads.load(value.sha256))
-    except ReadError as error:
-        text = str(error)
-    return [heading, *_lines(text or None)]
+    if isinstance(value, _File):
+        try:
+            value = media.decode_text(uploads.load(value.sha256))
+        except ReadError as error:
+            value = str(error)
+    return (value or "").splitlines(keepends=True)
 
 
 def _compare(old: list[str], new: list[str]) -> Iterator[Line]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.views.main import ORDER_VAR, PAGE_VAR
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -15,7 +16,13 @@ from django.utils.translation import ngettext
 from mcp_resources.actions import permissions
 from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.entry_list import EntryList, StatusFilter, TagFilter, TypeFilter
+from mcp_resources.admin.entry_list import (
+    EntryList,
+    EntryPaginator,
+    StatusFilter,
+    TagFilter,
+    TypeFilter,
+)
 from mcp_resources.admin.forms import ActionForm
 from mcp_resources.models import Entry
 
@@ -37,6 +44,7 @@ class EntryAdmin(ActionAdmin):
     list_filter = [StatusFilter, TypeFilter, TagFilter, "visibility"]
     search_fields = ["address", "name", "title"]
     ordering = ["-pk"]
+    list_per_page = 50
     show_full_result_count = False
     actions = ["publish", "retire", "tag", "untag", "restrict", "delete_selected"]
 
@@ -80,6 +88,12 @@ class EntryAdmin(ActionAdmin):
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[EntryList]:
         return EntryList
+
+    def get_paginator(
+        self, request: HttpRequest, queryset: Entries, per_page: int, *args: Any, **kwargs: Any
+    ) -> EntryPaginator:
+        narrowed = bool(request.GET.keys() - {ORDER_VAR, PAGE_VAR})
+        return EntryPaginator(queryset, per_page, is_narrowed=narrowed)
 
     @admin.display(description=_("name"), ordering="name")
     def label(self, entry: Entry) -> str:

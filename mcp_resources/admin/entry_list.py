@@ -6,7 +6,8 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import F, Prefetch, Q, QuerySet
+from django.core.paginator import Paginator
+from django.db.models import OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -15,6 +16,8 @@ from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Tag, Version
 
 Entries = QuerySet[Any]
+
+FEW = 5000
 
 
 def brief(entries: Entries) -> Entries:
@@ -38,10 +41,23 @@ def gone() -> Q:
     return ~Q(type__in=handlers) | Q(pk__in=lost)
 
 
+class EntryPaginator(Paginator):  # type: ignore[type-arg]
+    """Finds a page's keys in the index, and only then loads their rows."""
+
+    def __init__(self, entries: Entries, *args: Any, is_narrowed: bool) -> None:
+        keys = entries.values_list("pk", flat=True)
+        # A search has to look at every entry. If it finds few, one pass gives count and page.
+        found = list(keys[:FEW]) if is_narrowed else None
+        super().__init__(keys if found is None or len(found) == FEW else found, *args)
+
+
 class EntryList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
-        self.result_list = brief(self.result_list)
+        whole = (self.show_all and self.can_show_all) or not self.multi_page
+        keys = list(self.paginator.object_list if whole else self.result_list)
+        rows = brief(Entry.objects.all()).in_bulk(keys)
+        self.result_list = [rows[key] for key in keys if key in rows]
 
 
 class _Filter(admin.SimpleListFilter):
@@ -70,7 +86,9 @@ class StatusFilter(_Filter):
 
     def condition(self, value: str) -> Q:
         if value == "changed":
-            return Q(live__isnull=False) & ~Q(live__digest=F("digest"))
+            # A join would read each version's row, where this reads an index.
+            same = Version.objects.filter(entry=OuterRef("pk"), digest=OuterRef("digest"))
+            return Q(live__isnull=False) & ~Q(live__in=same.values("pk"))
         return gone() if value == "gone" else super().condition(value)
 
 

@@ -1,0 +1,95 @@
+"""The admin's lists over 100,000 entries: the time of a whole response, and its queries."""
+
+import statistics
+import time
+from typing import Any
+
+from benchmarks import catalogues, harness
+
+ORIGINALS, COPIES = 1000, 100
+LIMIT_MS = 300
+
+PAGES = [
+    "resource/",
+    "resource/?p=900",
+    "resource/?o=1",
+    "resource/?o=2&p=500",
+    "resource/?q=copy-77",
+    "resource/?q=absent",
+    "resource/?status=published&type=text",
+    "resource/?status=changed",
+    "resource/?status=gone",
+    "resource/?visibility__exact=public",
+    "resource/?tag=part-7",
+    "resource/?tag=part-7&q=copy-7&status=published",
+    "resourcetemplate/",
+    "tag/",
+    "usage/",
+    "resource/who-sees-what/",
+]
+
+
+def fill() -> None:
+    """Publish documents, and copy their rows in SQL, which is far quicker than publishing all."""
+    from django.db import connection, transaction
+    from django.utils import timezone
+
+    from mcp_resources.models import Entry, Usage, Version
+
+    harness.publish(catalogues.documents(range(ORIGINALS)))
+    Usage.objects.bulk_create(
+        Usage(entry_id=pk, hour=timezone.now(), reads=pk, errors=pk == 1)
+        for pk in range(1, ORIGINALS + 1, 10)
+    )
+    with transaction.atomic(), connection.cursor() as cursor:
+        for copy in range(1, COPIES):
+            own = {key: f"{key} + {copy * ORIGINALS}" for key in ("id", "entry_id", "live_id")}
+            own["address"] = f"address || '/copy-{copy}'"
+            own["address_key"] = f"substr(address_key, 1, 60) || '-{copy}'"
+            for model in (Entry, Version, Entry.tags.through, Usage):
+                table, names = model._meta.db_table, [f.column for f in model._meta.fields]
+                values = ", ".join(own.get(name, f'"{name}"') for name in names)
+                columns = ", ".join(f'"{name}"' for name in names)
+                source = f"{table} WHERE id <= {ORIGINALS}"
+                if model is Usage:
+                    source = f"{table} WHERE entry_id <= {ORIGINALS}"
+                cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} FROM {source}")
+    if connection.vendor == "postgresql":
+        # Autovacuum would have done this by the time that a catalogue is so large.
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE")
+    assert Entry.objects.count() == ORIGINALS * COPIES
+
+
+def measure(client: Any, page: str) -> list[object]:
+    from django.db import connection
+    from django.test.utils import CaptureQueriesContext
+
+    times = []
+    for _ in range(3):
+        with CaptureQueriesContext(connection) as queries:
+            started = time.perf_counter()
+            response = client.get(f"/admin/mcp_resources/{page}")
+            times.append((time.perf_counter() - started) * 1000)
+        assert response.status_code == 200, page
+    return [*harness.at_most(page, statistics.median(times), LIMIT_MS, "ms"), len(queries)]
+
+
+def main() -> None:
+    with harness.scratch_site():
+        from django.contrib.auth.models import User
+        from django.test import Client
+
+        fill()
+        client = Client(headers={"Host": "localhost"})
+        client.force_login(User.objects.create_superuser("operator"))
+        harness.table(
+            f"The admin at {ORIGINALS * COPIES:,} entries, on {harness.database()}",
+            ["Page", "Median of 3", "Target", "Queries"],
+            [measure(client, page) for page in PAGES],
+        )
+    harness.finish()
+
+
+if __name__ == "__main__":
+    main()
