@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.models.guarded import Guarded
+from mcp_resources.models.indexes import ListIndex
 from mcp_resources.protocol import templates
 
 
@@ -102,7 +103,15 @@ class Entry(Defined, Guarded):
             ("publish_entry", _("Can publish entries")),
             ("retire_entry", _("Can retire entries")),
         ]
-        indexes = [models.Index(fields=["kind", "status", "type"], name="mcp_entry_filters")]
+        indexes = [
+            ListIndex(
+                fields=[
+                    *("kind", "status", "type", "visibility", "live", "digest", "updated_at"),
+                    *ListIndex.TEXT,
+                ],
+                name="mcp_entry_lists",
+            )
+        ]
         constraints = [
             models.CheckConstraint(
                 name="mcp_entry_only_a_draft_has_no_version",
@@ -181,6 +190,7 @@ class Version(Defined):
             models.Index(
                 fields=["entry"], condition=models.Q(available=True), name="mcp_version_available"
             ),
+            models.Index(fields=["entry", "digest"], name="mcp_version_digest"),
             # Saving a row of an allowed model looks up the entries of one type.
             models.Index(fields=["type"], name="mcp_version_type"),
         ]

@@ -1,6 +1,7 @@
 """How often entries are read."""
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.models.entries import Entry
 
@@ -16,6 +17,7 @@ class Usage(models.Model):
 
     class Meta:
         default_permissions = ()
+        verbose_name = verbose_name_plural = _("usage overview")
         constraints = [models.UniqueConstraint(fields=["entry", "hour"], name="mcp_usage_hour")]
 
     def __str__(self) -> str:
