@@ -87,8 +87,11 @@ def _read(
     variables: Mapping[str, str] | None,
     mime_type: str | None,
 ) -> Reading | None:
+    # A file that came with the definition waits for no back end, and an import has thousands.
+    at_hand = definition.type == "upload" and not definition.config.blob.is_stored
     try:
-        return trials.read(trials.context(definition, principal, variables, mime_type))
+        ctx = trials.context(definition, principal, variables, mime_type)
+        return trials.read(ctx, on_thread=not at_hand)
     except InputRequired:
         return None
     except NotFound as error:

@@ -69,8 +69,9 @@ VersionShape = shape(
 VersionSummary = shape("VersionSummary", VersionShape, without=["config"])
 
 
-def _shapes(name: str, **address: Any) -> tuple[type[BaseModel], ...]:
-    new = shape(f"New{name}", shape(name, **address), Draft, Placement)
+def _shapes(name: str, address: str, example: Json) -> tuple[type[BaseModel], ...]:
+    field: Any = {address: (str, ...)}
+    new = shape(f"New{name}", shape(name, **field), Draft, Placement, example=example)
     whole = shape(
         name,
         new,
@@ -80,7 +81,7 @@ def _shapes(name: str, **address: Any) -> tuple[type[BaseModel], ...]:
         updated_at=read_only(datetime),
     )
     summary = shape(f"{name}Summary", whole, without=["config"])
-    return new, shape(f"{name}Patch", new, partial=True), whole, summary
+    return new, shape(f"{name}Patch", new, partial=True, example={"tags": ["hr"]}), whole, summary
 
 
 class Entries(Table):
@@ -195,7 +196,11 @@ class Resources(Entries):
     """Entries with a fixed URI. Each shows its draft, and clients get its live version."""
 
     kind, address_key, Filters = Entry.Kind.RESOURCE, "uri", ResourceFilters
-    New, Patch, Shape, Summary = _shapes("Resource", uri=(str, Field(examples=["docs://guide"])))
+    New, Patch, Shape, Summary = _shapes(
+        "Resource",
+        "uri",
+        {"uri": "docs://guide", "name": "guide", "type": "text", "config": {"text": "Hi"}},
+    )
 
 
 class Templates(Entries):
@@ -203,7 +208,14 @@ class Templates(Entries):
 
     kind, address_key, Filters = Entry.Kind.TEMPLATE, "uriTemplate", TemplateFilters
     New, Patch, Shape, Summary = _shapes(
-        "Template", uri_template=(str, Field(examples=["offices://{city}"]))
+        "Template",
+        "uri_template",
+        {
+            "uriTemplate": "hi://{you}",
+            "name": "hi",
+            "type": "text",
+            "config": {"text": "{{ you }}"},
+        },
     )
 
 

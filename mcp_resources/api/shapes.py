@@ -14,6 +14,7 @@ def shape(
     *models: type[BaseModel],
     without: Collection[str] = (),
     partial: bool = False,
+    example: Any = None,
     **extra: Any,
 ) -> type[BaseModel]:
     """A model with the fields of others. In a ``partial`` one, each is optional."""
@@ -27,7 +28,8 @@ def shape(
             else:
                 fields[key] = (annotation, Field(None if partial else ..., **options))
     kept = {key: field for key, field in (fields | extra).items() if key not in without}
-    return create_model(name, __base__=WireModel, **kept)
+    config = {"json_schema_extra": {"examples": [example]}} if example else {}
+    return create_model(name, __base__=WireModel, __cls_kwargs__=config, **kept)
 
 
 def read_only(annotation: Any, description: str | None = None) -> Any:

@@ -56,6 +56,6 @@ def context(
     return ctx
 
 
-def read(ctx: ReadContext) -> Reading:
+def read(ctx: ReadContext, *, on_thread: bool = True) -> Reading:
     """Read now, from blocking code, with no cache. Raises ``ReadError`` or ``InputRequired``."""
-    return read_call(ctx).run_blocking(bindings.lane(ctx.binding))
+    return read_call(ctx).run_blocking(bindings.lane(ctx.binding) if on_thread else None)
