@@ -21,8 +21,9 @@ from django.dispatch import receiver
 from mcp_resources.catalogue.updates import notify_updated
 from mcp_resources.changes import Kind, append_on_commit
 from mcp_resources.exceptions import InvalidConfig
-from mcp_resources.handlers.allowed_models import AllowedModel, allowed_models, spell
+from mcp_resources.handlers.allowed_models import AllowedModel, allowed_models
 from mcp_resources.models import Entry, Version
+from mcp_resources.protocol.spelling import spell
 from mcp_resources.protocol.templates import Template
 
 # Past this many rows in one transaction, every model entry counts as changed.

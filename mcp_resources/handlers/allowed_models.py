@@ -6,7 +6,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from functools import cache
 from typing import Any
 
@@ -132,13 +131,6 @@ def allowed_models() -> dict[str, AllowedModel]:
             raise ImproperlyConfigured(f"MCP_RESOURCES['MODELS'][{label!r}]: {error}") from None
         allowed[each.model._meta.label_lower] = each
     return allowed
-
-
-def spell(value: Any) -> str:
-    """A key's value as it is written in a URI."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def _parse(model: type[models.Model], rule: Any) -> AllowedModel:

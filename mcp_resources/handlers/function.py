@@ -1,6 +1,7 @@
 """The ``function`` type, and ``@resource``, which registers its functions."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Unpack
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, ConfigDict, Field
 
-from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound
+from mcp_resources.exceptions import InputRequired, InvalidConfig, InvalidParams, NotFound
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.content import Child
 from mcp_resources.handlers.context import ReadContext
@@ -83,6 +84,8 @@ class Resource(Declaration):
             "asks": self.signature.context_name is not None,
             "shared": shared,
         }
+        if self.signature.context_name is not None:
+            members["exists"] = staticmethod(_probing(members["read"].__func__))
         if completers:
             members["complete"] = staticmethod(_dispatching(completers))
         if lister is not None:
@@ -137,6 +140,23 @@ def _check_spelling(name: str, given: Any, value: Any) -> None:
             _check_spelling(name, *each)
     elif isinstance(value, SCALARS) and spell(value) != given:
         raise InvalidParams(f'{name}: write "{spell(value)[:100]}", not "{given[:100]}".')
+
+
+def _probing(read: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that knows its caller may hide a row, whose changes must then stay hidden too."""
+
+    def exists(ctx: ReadContext) -> bool:
+        with suppress(InputRequired):
+            found = read(ctx)
+            return (next(found, None) if isinstance(found, Iterator) else found) is not None
+        return True
+
+    async def exists_async(ctx: ReadContext) -> bool:
+        with suppress(InputRequired):
+            return await read(ctx) is not None
+        return True
+
+    return exists_async if is_async(read) else exists
 
 
 def _dispatching(completers: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:

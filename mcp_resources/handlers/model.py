@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from mcp_resources import conf
 from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
 from mcp_resources.handlers import tables
-from mcp_resources.handlers.allowed_models import AllowedModel, Column, allowed_models, spell
+from mcp_resources.handlers.allowed_models import AllowedModel, Column, allowed_models
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.content import Child, Contents
 from mcp_resources.handlers.context import ReadContext
@@ -23,6 +23,7 @@ from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.fields import Choices
 from mcp_resources.handlers.registry import register
 from mcp_resources.protocol.fields import Metadata
+from mcp_resources.protocol.spelling import spell
 from mcp_resources.protocol.templates import Template
 
 _BATCH = 200

@@ -177,6 +177,18 @@ def test_taking_ctx_is_all_that_it_takes_to_ask():
     assert client.read("shop://safe") == '{"pin":4}'
 
 
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_caller_cannot_subscribe_to_what_the_function_hides_from_it(dial, is_async):
+    def own(name, ctx):
+        return "mine" if name == ctx.principal.username else None
+
+    async def own_async(name, ctx):
+        return own(name, ctx)
+
+    deploy("people://{name}", own_async if is_async else own)
+    assert dial().subscribe("people://reader", "people://other") == ["people://reader"]
+
+
 def test_only_a_shared_function_can_be_cached_publicly():
     for shared, scope in ((False, "private"), (True, "public")):
         cache = {"ttlMs": 500, "scope": "public"}
