@@ -70,7 +70,6 @@ class ConnectionForm(_SecretForm):
     port = forms.IntegerField(
         label=_("Port"),
         required=False,
-        widget=forms.NumberInput({"class": "vIntegerField"}),
         help_text=_("Leave it empty for the scheme's usual port."),
     )
     path = _text(_("Base path"), _("Entries can reach only what is under it."))
@@ -85,7 +84,7 @@ class ConnectionForm(_SecretForm):
     host_key = _text(
         _("Host key"),
         _("Leave it empty, and a test shows the server's key for you to confirm."),
-        forms.Textarea(_CODE | {"rows": 2}),
+        forms.Textarea(_CODE),
     )
     auth = forms.ChoiceField(label=_("Sign in with"), choices=Connection.Auth.choices)
     username = _text(_("User name"))
