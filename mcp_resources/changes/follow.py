@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +19,12 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 POLL_SECONDS = 0.25
+FRESH_SECONDS = 0.9
+"""If the last poll is older than this, as after a stall, requests wait for the next."""
 TRUST_SECONDS = 29.0
-"""How long what was read from the database may be served without hearing from it again."""
+"""How long what was read from the database may be served while it is out of reach."""
+# How long a request waits for the database to answer a poll, and then for the news to load.
+PATIENCE_SECONDS = 2.0
 WAIT_SECONDS = 20.0
 
 
@@ -44,6 +49,9 @@ class Follower(Generic[T]):
         self._woken = asyncio.Event()
         self._next_round: asyncio.Future[bool] = self._loop.create_future()
         self._commits = 0
+        # When the last good poll began, and how many commits this process had made by then.
+        self._heard = (-math.inf, 0)
+        self._loading = False
         # While the database is out of reach: how many commits there were at the last try.
         self._failed_at: int | None = None
 
@@ -66,14 +74,23 @@ class Follower(Generic[T]):
             self._thread.shutdown(wait=False)
 
     async def catch_up(self) -> bool:
-        """Wait for everything committed so far. False if the database is out of reach."""
-        if self._failed_at == self._commits:
-            return False
-        self._woken.set()
-        try:
-            return await asyncio.wait_for(asyncio.shield(self._next_round), WAIT_SECONDS)
-        except TimeoutError:
-            return False
+        """Wait for everything committed so far. False if nothing may be served."""
+        if self._failed_at != (commits := self._commits):
+            self._woken.set()
+            awaited = self._next_round
+            await asyncio.wait([awaited], timeout=PATIENCE_SECONDS)
+            if not awaited.done() and (self._loading or not self._trust_left()):
+                await asyncio.wait([awaited], timeout=WAIT_SECONDS)
+            if not awaited.done():
+                self._failed_at = commits
+            elif awaited.result():
+                return True
+        return self._trust_left()
+
+    def _trust_left(self) -> bool:
+        """Whether the snapshot may stand in for a database that is out of reach."""
+        heard_at, commits = self._heard
+        return commits == self._commits and time.monotonic() < heard_at + TRUST_SECONDS
 
     def _committed(self) -> None:
         self._commits += 1
@@ -93,11 +110,14 @@ class Follower(Generic[T]):
                 logger.exception("The catalogue cannot be refreshed. Trying until it can.")
             self._failed_at = commits
             return False
+        finally:
+            self._loading = False
         if self._failed_at is not None:
             logger.warning("The catalogue is being refreshed again.")
         self._failed_at = None
+        self._heard = (started, commits)
         # Set first and check after, since another thread may commit between the two.
-        self.good_until = started + TRUST_SECONDS
+        self.good_until = started + FRESH_SECONDS
         if commits != self._commits:
             self.good_until = 0.0
         return True
@@ -106,6 +126,7 @@ class Follower(Generic[T]):
         try:
             if log.head() == self.position:
                 return None
+            self._loading = True
             with _one_moment():
                 position = log.head()
                 touched = None if self.position is None else log.between(self.position, position)

@@ -23,12 +23,12 @@ class HealthConsumer(McpConsumer):
     async def serve(self, receive: Receive) -> None:
         site, status = sites.current(), "ok"
         if self.slug == "ready":
-            if time.monotonic() >= site.follower.good_until:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(site.follower.catch_up(), 1)
+            ready = time.monotonic() < site.follower.good_until
+            with suppress(TimeoutError):
+                ready = ready or await asyncio.wait_for(site.follower.catch_up(), 1)
             if site.closing:
                 status = "shutting down"
-            elif time.monotonic() >= site.follower.good_until:
+            elif not ready:
                 status = "waiting for the database"
         body = orjson.dumps({"status": status})
         await self.respond(200 if status == "ok" else 503, body, ((b"cache-control", b"no-store"),))

@@ -1,6 +1,10 @@
 """A snapshot that follows the log equals one that is loaded afresh."""
 
+import asyncio
 import random
+import threading
+import time
+from concurrent.futures import Future
 
 import pytest
 from django.contrib.auth.models import Group
@@ -9,9 +13,10 @@ from mcp_resources import changes
 from mcp_resources.actions import collections, placing, publishing, saving
 from mcp_resources.catalogue import snapshot as snapshots
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.changes import log
+from mcp_resources.changes import follow, log, wake
 from mcp_resources.models import Change, Collection, Entry, Generation, Version
 from tests.support.catalogue import draft, only, publish, retire
+from tests.support.clients import RpcFailure
 from tests.support.servers import eventually
 
 ADDRESSES = ["d://a", "d://b", "d://a%26b", "d://a/b/", "d://{x}", "d://a/{+y}", "d://a%26/{z}"]
@@ -105,3 +110,22 @@ def test_an_address_that_is_freed_and_taken_between_two_polls_goes_to_the_new_en
         saving.delete(Entry.objects.all(), user=None)
         publish("docs://a", "new")
     assert client.text("docs://a") == "new"
+
+
+def test_a_process_that_stalled_serves_nothing_from_before_the_stall(dial, server, monkeypatch):
+    async def stall(request):
+        stalled.set()
+        request.result()
+        time.sleep(follow.FRESH_SECONDS)  # noqa: ASYNC251
+
+    publish("docs://a")
+    client, stalled, request = dial(), threading.Event(), Future()
+    assert client.finds("docs://a")
+    # As if another process made the change.
+    monkeypatch.setattr(wake, "followers", set())
+    asyncio.run_coroutine_threadsafe(stall(request), server.loop)
+    assert stalled.wait(20)
+    retire("docs://a")
+    request.set_result(client.start("resources/read", uri="docs://a"))
+    with pytest.raises(RpcFailure, match="not found"):
+        client.finish(request.result())

@@ -146,7 +146,7 @@ def test_processes_agree_with_redis_and_after_it_stops(redis, launch, dial):
 def test_redis_wakes_a_process_that_never_polls_and_does_so_again_after_a_restart(
     redis, launch, dial
 ):
-    never = {"changes.follow.POLL_SECONDS": 3600, "changes.follow.TRUST_SECONDS": 3600}
+    never = {"changes.follow.POLL_SECONDS": 3600, "changes.follow.FRESH_SECONDS": 3600}
     (server,) = launch(tuned=never, REDIS_URL=redis.url)
     client = dial(to=server)
 
