@@ -47,7 +47,7 @@ def fill() -> None:
             own["address"] = f"address || '/copy-{copy}'"
             own["address_key"] = f"substr(address_key, 1, 60) || '-{copy}'"
             for model in (Entry, Version, Entry.tags.through, Usage):
-                table, names = model._meta.db_table, [f.column for f in model._meta.fields]
+                table, names = model._meta.db_table, [str(f.column) for f in model._meta.fields]
                 values = ", ".join(own.get(name, f'"{name}"') for name in names)
                 columns = ", ".join(f'"{name}"' for name in names)
                 source = f"{table} WHERE id <= {ORIGINALS}"

@@ -99,7 +99,7 @@ class ActionAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         request: HttpRequest,
         queryset: QuerySet[Any],
         form_class: Callable[..., ActionForm],
-        title: str,
+        title: Any,
     ) -> HttpResponse | None:
         """The page of a list action that needs input. The form's ``save`` returns a message."""
         answered = "_answered" in request.POST

@@ -44,8 +44,8 @@ def starting_values(model: type[BaseModel], stored: dict[str, Any]) -> dict[str,
             continue
         if isinstance(value, dict) and kind.is_model:
             value = starting_values(kind.base, value)
-        elif isinstance(value, dict) and kind.base is File:
-            value = File(**value)
+        elif isinstance(value, dict) and kind.base is File and "sha256" in value:
+            value = File(value["sha256"], value["size"])
         values[key] = value
     return values
 

@@ -40,7 +40,7 @@ class EntryAdmin(ActionAdmin):
     form_path = "mcp_resources.admin.entry_form.EntryForm"
     change_form_template = "admin/mcp_resources/entry_form.html"
     change_list_template = "admin/mcp_resources/entry_list.html"
-    list_display = ["address", "label", "kind_of", "state", "version", "who", "tagged"]
+    list_display = ["address", "state", "label", "kind_of", "tagged", "who", "version"]
     list_filter = [StatusFilter, TypeFilter, TagFilter, "visibility"]
     search_fields = ["address", "name", "title"]
     ordering = ["-pk"]
@@ -186,6 +186,9 @@ class EntryAdmin(ActionAdmin):
         self, request: HttpRequest, form: ActionForm, obj: Any, add: bool
     ) -> HttpResponse:
         if not self.accepts_post(request):
+            if obj.status == Entry.Status.PUBLISHED and obj.has_unpublished_changes:
+                note = _("Clients get version %s until you publish the changes.") % obj.live
+                self.message_user(request, note, messages.WARNING)
             return super().response_saved(request, form, obj, add)
         if add or form.changed_data:
             self.log_saved(request, form, obj, add)

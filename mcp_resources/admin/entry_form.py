@@ -12,7 +12,14 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources import changes, media
 from mcp_resources.actions import placing, saving
 from mcp_resources.admin import config_fields
-from mcp_resources.admin.fields import ExactText, MomentField, OneOf, UploadField, tags_field
+from mcp_resources.admin.fields import (
+    ExactText,
+    JsonField,
+    MomentField,
+    OneOf,
+    UploadField,
+    tags_field,
+)
 from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, Fieldset
 from mcp_resources.admin.merging import MergingForm, Slot
 from mcp_resources.admin.tables import IconsField, ValuesField
@@ -147,7 +154,12 @@ class EntryForm(AccessFields, MergingForm):
             for field, slot in config_fields.form_fields(handler.Config, ("configs", type)):
                 name = "-".join(("config", *slot.path[1:]))
                 self.fields[name] = field
-                self.connect(name, slot)
+                try:
+                    self.connect(name, slot)
+                except (TypeError, AttributeError):
+                    # The Config has changed this field's type since the entry was saved.
+                    self.fields[name] = JsonField(label=field.label, help_text=field.help_text)
+                    self.connect(name, slot)
                 self.config_names[type].append(name)
                 if isinstance(field, UploadField) and self.initial[name]:
                     field.help_text = _("The present file stays unless you choose another.")
@@ -233,11 +245,11 @@ class EntryForm(AccessFields, MergingForm):
         key = self.slots["address"].path[0]
         data[key] = data[key].strip()
         if icon := self.cleaned_data["icon_file"]:
-            data["icons"] = [*data.get("icons", ()), _icon(icon, self.files["icon_file"].name)]
+            data["icons"] = [*data.get("icons", ()), _icon(icon, self["icon_file"].data.name)]
         if not (data.get("mimeType") or any(map(media.guess_mime_type, (data[key], data["name"])))):
             for name in self.active:
                 if isinstance(self.fields[name], UploadField) and name in self.files:
-                    data["mimeType"] = media.guess_mime_type(self.files[name].name or "")
+                    data["mimeType"] = media.guess_mime_type(self[name].data.name)
         return data
 
     def field_for(self, key: str) -> str | None:

@@ -54,6 +54,8 @@ class EntryPaginator(Paginator):  # type: ignore[type-arg]
 class EntryList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
+        if not (self.query or self.has_active_filters):
+            self.full_result_count = self.result_count
         whole = (self.show_all and self.can_show_all) or not self.multi_page
         keys = list(self.paginator.object_list if whole else self.result_list)
         rows = brief(Entry.objects.all()).in_bulk(keys)

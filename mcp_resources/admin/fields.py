@@ -147,7 +147,7 @@ class OneOf(StoredField):
         if stored not in (None, "", *(value for value, _label in self.options)):
             self.options = [*self.options, (stored, stored)]
         blank = [] if self.required and stored else [("", "---------")]
-        self.widget.choices = [*blank, *((str(value), label) for value, label in self.options)]  # type: ignore[union-attr]
+        self.widget.choices = [*blank, *((str(value), label) for value, label in self.options)]
         return "" if stored is None else str(stored)
 
     def to_python(self, value: Any) -> Any:

@@ -56,7 +56,7 @@ class ActionForm(forms.Form):
     def add_errors(self, error: ValidationError) -> None:
         """Show an action's errors, which are keyed as in a catalogue file."""
         for key, messages in error.update_error_dict({}).items():
-            self.add_error(self.field_for(key), messages)  # type: ignore[arg-type]
+            self.add_error(self.field_for(key), messages)
 
     def field_for(self, key: str) -> str | None:
         """The field that an error's key, such as ``access.scopes.0``, belongs to."""

@@ -35,7 +35,7 @@ def default_choice(entry: Entry) -> str:
 
 def version_field(entry: Entry, label: Any) -> forms.Field:
     """A choice of an entry's versions. It cleans to a ``Version``, or to None for the draft."""
-    choices = [(DRAFT, _("Draft"))]
+    choices: list[tuple[str, Any]] = [(DRAFT, _("Draft"))]
     for pk, number, name in entry.versions.order_by("-number").values_list("pk", "number", "label"):
         live = pk == entry.live_id and entry.status == Entry.Status.PUBLISHED
         choices.append((str(number), _("%s (live)") % name if live else name))
@@ -118,11 +118,13 @@ def roll_back(
     entry = model_admin.find(request, pk)
     version = get_object_or_404(entry.versions, number=number)
     differences = diffs.between(entry, entry.live, version)
+    # The old label does not come back: the form asks for a new one.
+    differences.pop("version", None)
     form = RollBackForm(request.POST or None, instance=version, user=request.user)
     if published := form.submit():
         message = _("Version %(new)s is live, with the content of %(old)s.")
-        message %= {"new": published, "old": version}
-        model_admin.message_user(request, message, messages.SUCCESS)
+        labels = {"new": published, "old": version}
+        model_admin.message_user(request, message % labels, messages.SUCCESS)
         return HttpResponseRedirect(model_admin.url("history", entry.pk))
     return model_admin.render(
         request,

@@ -56,6 +56,10 @@ class MergingForm(ActionForm):
         """Show the document's value in a field."""
         field, stored = self.fields[name], lookup(self.document, slot.path)
         self.slots[name] = slot
+        if isinstance(field, forms.MultipleChoiceField):
+            # A browser would drop the values that are no longer on offer.
+            offered: Any = field.choices
+            field.choices = [*offered, *((x, x) for x in stored or () if not field.valid_value(x))]
         self.initial[name] = field.show(stored) if isinstance(field, StoredField) else stored
 
     def merged(self, names: Iterable[str]) -> dict[str, Any]:
@@ -66,7 +70,7 @@ class MergingForm(ActionForm):
             field, stored = self.fields[name], lookup(self.document, self.slots[name].path)
             # A required checkbox or text that starts out empty has a value all the same.
             holder = lookup(document, parents)
-            unset = empty is not ABSENT and holder is not None and key not in holder
+            unset = empty is not ABSENT and isinstance(holder, dict) and key not in holder
             if name not in self.changed_data and not unset:
                 continue
             value = self.cleaned_data[name]
@@ -74,7 +78,9 @@ class MergingForm(ActionForm):
                 value = field.merge(value, stored)
             holder = document
             for parent in parents:
-                holder[parent] = holder = holder.get(parent) or {}
+                if not isinstance(holder.get(parent), dict):
+                    holder[parent] = {}
+                holder = holder[parent]
             holder[key] = empty if value in field.empty_values else value
             if holder[key] is ABSENT:
                 del holder[key]

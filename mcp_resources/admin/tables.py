@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.admin.fields import StoredField, as_sent, lines, parse_json
-from mcp_resources.admin.widgets import Column, LineInput, Rows, TextArea
+from mcp_resources.admin.widgets import Column, LineInput, Rows
 
 Row = list[str]
 
@@ -104,7 +104,10 @@ class MappingField(TableField):
 class ListsField(MappingField):
     """Lists of text by name."""
 
-    columns = (Column(_("Name"), LineInput("")), Column(_("Values, one on each line"), TextArea()))
+    columns = (
+        Column(_("Name"), LineInput("")),
+        Column(_("Values, one on each line"), forms.Textarea({"rows": 3})),
+    )
 
     def row_of(self, item: Any) -> Row:
         return [item[0], "\n".join(item[1])]

@@ -48,7 +48,7 @@ class MergeForm(ActionForm):
         from mcp_resources.actions import tags
 
         tags.merge(self.instance, self.cleaned_data["into"], user=self.user)
-        return _('Merged the tags into "%s".') % self.cleaned_data["into"]
+        return _('Merged the tags into "%s".') % str(self.cleaned_data["into"])
 
 
 class TagAdmin(ActionAdmin):
@@ -58,7 +58,7 @@ class TagAdmin(ActionAdmin):
     actions = ["merge"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tag]:
-        links = Entry.tags.through.objects.filter(tag=OuterRef("pk")).values("tag")
+        links: Any = Entry.tags.through.objects.filter(tag=OuterRef("pk")).values("tag")
         templates = links.filter(entry__in=Entry.objects.filter(kind=Entry.Kind.TEMPLATE))
         return Tag.objects.prefetch_related("collections").annotate(
             entry_count=Subquery(links.annotate(count=Count("*")).values("count")),

@@ -104,6 +104,12 @@ class TokenAdmin(ActionAdmin):
             message = ngettext("Revoked %d token.", "Revoked %d tokens.", count) % count
             self.message_user(request, message, messages.SUCCESS)
 
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context.update(show_save_and_continue=False, show_save_and_add_another=False)
+        return super().render_change_form(request, context, *args, **kwargs)
+
     def response_saved(self, request: HttpRequest, form: Any, obj: Any, add: bool) -> HttpResponse:
         # In the response itself: a message would put the secret in a cookie or the session.
         self.log_saved(request, form, obj, add)

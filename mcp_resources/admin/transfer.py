@@ -28,7 +28,7 @@ class ImportForm(ActionForm):
     )
 
     def save(self) -> Report:
-        options = dict(self.cleaned_data, dry_run="_import" not in self.data, user=self.user)
+        options = self.cleaned_data | {"dry_run": "_import" not in self.data, "user": self.user}
         file = options.pop("file")
         importing.check_size(file.size)
         return importing.import_file(file.read(), file.name, **options)

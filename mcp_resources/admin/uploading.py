@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 class UploadForm(AccessFields, ActionForm):
     uploads = forms.Field(label=_("Files"), widget=ManyFiles)
-    prefix = forms.CharField(
+    uri_prefix = forms.CharField(
         label=_("URI prefix"),
         initial="files://",
         widget=LineInput,
@@ -48,10 +48,10 @@ class UploadForm(AccessFields, ActionForm):
             field.widget.attrs.update({"data-max-files": limit, "data-too-many": field.help_text})
 
     def fieldsets(self) -> list[Fieldset]:
-        return [(None, {"fields": ["uploads", "prefix", "tags", "replace"]}), ACCESS_FIELDSET]
+        return [(None, {"fields": ["uploads", "uri_prefix", "tags", "replace"]}), ACCESS_FIELDSET]
 
-    def clean_prefix(self) -> str:
-        prefix: str = self.cleaned_data["prefix"]
+    def clean_uri_prefix(self) -> str:
+        prefix: str = self.cleaned_data["uri_prefix"]
         try:
             uris.check(prefix)
         except ValueError as error:
@@ -62,7 +62,7 @@ class UploadForm(AccessFields, ActionForm):
         files, drafts, failures = self.cleaned_data["uploads"], {}, []
         importing.check_size(sum(file.size for file in files))
         for file in files:
-            uri = self.cleaned_data["prefix"] + quote(file.name)
+            uri = self.cleaned_data["uri_prefix"] + quote(file.name)
             try:
                 if uri in drafts:
                     raise ValidationError(_("Two files have this name."))

@@ -10,6 +10,7 @@ from django.db import connection, connections
 from pydantic import BaseModel, Field
 
 from mcp_resources import Choices, LongText, ReadError, ResourceHandler
+from mcp_resources.admin.fields import JsonField
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry
 from tests.admin.forms import ROOT, act, errors, inputs, messages, send, url
@@ -46,6 +47,7 @@ def rich(types):
             since: datetime.date | None = None
             paths: list[str] = ["*"]
             modes: list[Literal["r", "w"]] = []
+            rooms: Annotated[list[str], Choices(lambda: [("a", "Room A")])] = []
             headers: dict[str, str] = {}
             options: dict[str, list[str]] = {}
             pairs: list[tuple[int, int]] = []
@@ -103,6 +105,7 @@ def test_each_kind_of_config_field_is_entered_without_json_and_emptied_again(adm
         "since": "2026-01-02",
         "paths": ["a", "b"],
         "modes": ["w"],
+        "rooms": [],
         "headers": {"A": "b"},
         "options": {"k": ["1", "2"]},
         "pairs": [[1, 2]],
@@ -117,11 +120,26 @@ def test_each_kind_of_config_field_is_entered_without_json_and_emptied_again(adm
 
 
 def test_a_choice_that_is_no_longer_offered_survives_a_save(admin_client, rich):
-    values = {"space": "hr", "strict": True, "room": "closed"}
+    values = {"space": "hr", "strict": True, "room": "closed", "rooms": ["closed", "a"]}
     entry = catalogue.draft("a://b", type="rich", config=values)
     send(admin_client, url(entry), title="New")
     saved = Entry.objects.get()
     assert (saved.title, saved.config) == ("New", entry.config)
+
+
+def test_a_config_from_before_its_type_changed_can_be_opened_and_repaired(admin_client, rich):
+    entry = catalogue.draft("a://b", type="rich", config={"space": "hr", "strict": True})
+    old = {"headers": "A: b", "main": "host", "dropped": 1}
+    Entry.objects.update(config=entry.config | old)
+    send(admin_client, url(entry), config(headers='{"A": "b"}', main_host="new"))
+    repaired = {"headers": {"A": "b"}, "main": {"host": "new", "port": 80}}
+    assert Entry.objects.get().config == entry.config | repaired
+
+
+def test_no_built_in_type_needs_json(admin_client):
+    fields = admin_client.get(ADD).context["adminform"].form.fields
+    assert "config-sftp-path" in fields
+    assert [name for name, field in fields.items() if isinstance(field, JsonField)] == []
 
 
 def test_each_fault_is_shown_beside_its_field(admin_client, rich):
