@@ -9,11 +9,11 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
-from functools import partial
-from itertools import filterfalse, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
-from django.db import connection
+import orjson
+from django.db import connection, transaction
 
 from mcp_resources.knowledge import terms
 from mcp_resources.models import Document, Part, Passage, Posting
@@ -28,11 +28,11 @@ _ROWS = 120
 
 
 class Field(IntEnum):
-    """Where a term stands. Each field includes those before it."""
+    """Where a term stands. Each includes those before it. Its number is added to a code."""
 
-    TITLE = 1
-    TOPIC = 2
-    ANYWHERE = 3
+    TITLE = 2
+    TOPIC = 1
+    ANYWHERE = 0
 
 
 class Text(NamedTuple):
@@ -48,12 +48,21 @@ class Text(NamedTuple):
     figure_id: int | None = None
 
 
-def _code(kind: int, key: str) -> str:
-    return str(zlib.crc32(key.encode(), kind) >> 1)
+def _code(key: str) -> int:
+    # Within PostgreSQL's integer, with room to add a field's number.
+    return zlib.crc32(key.encode()) % (2**31 - len(Field))
 
 
-_codes = {field: terms.Memo(partial(_code, field)) for field in Field}
-_audience_codes = terms.Memo(partial(_code, 0))
+_codes_of_word = terms.Memo(lambda word: tuple(map(_code, terms.of_word(word)))).__getitem__
+_STOP_CODES = frozenset(map(_code, terms.STOP_WORDS))
+
+
+def _codes(text: str) -> Iterable[int]:
+    return chain.from_iterable(map(_codes_of_word, text.split()))
+
+
+def _array(codes: list[int]) -> str:
+    return f"{{{orjson.dumps(codes).decode()[1:-1]}}}"
 
 
 def source_audience(source_id: int, figures: bool) -> str:
@@ -63,22 +72,17 @@ def source_audience(source_id: int, figures: bool) -> str:
 
 def encode(passage: Text, audiences: Iterable[str]) -> str:
     """The codes that a passage is found by."""
-    title, about = set(terms.of_text(passage.title)), set(terms.of_text(passage.about))
-    counts = Counter(terms.of_text(passage.text))
-    frequent = sorted(counts, key=counts.__getitem__, reverse=True)
-    topics = {
-        term
-        for term in islice(filterfalse(terms.STOP_WORDS.__contains__, frequent), TOPICS)
-        if counts[term] > 1
-    }
-    codes = [*map(_audience_codes.__getitem__, audiences)]
-    codes += map(_codes[Field.ANYWHERE].__getitem__, counts.keys() | title | about)
+    title, about = set(_codes(passage.title)), set(_codes(passage.about))
+    counts = Counter(_codes(passage.text))
+    repeated = [code for code, count in counts.items() if count > 1 and code not in _STOP_CODES]
+    topics = set(sorted(repeated, key=counts.__getitem__, reverse=True)[:TOPICS])
+    codes = [*map(_code, audiences), *counts, *(title | about).difference(counts)]
     # A long document's title would otherwise make each of its passages a good match.
     if passage.position == 0:
-        codes += map(_codes[Field.TITLE].__getitem__, title)
+        codes += map(Field.TITLE.value.__add__, title)
         topics |= title | about
-    codes += map(_codes[Field.TOPIC].__getitem__, topics)
-    return f"{{{','.join(codes)}}}"
+    codes += map(Field.TOPIC.value.__add__, topics)
+    return _array(codes)
 
 
 def add(passages: Sequence[tuple[Text, str]]) -> None:
@@ -116,14 +120,26 @@ def add_document(document: Document) -> None:
         passages.append((passage, encode(passage, [source_audience(document.source_id, figure)])))
     remove("document_id", [document.pk])
     add(passages)
+    transaction.on_commit(settle, robust=True)
+
+
+def settle() -> None:
+    """After writing, merge what GIN has set aside, which every search would have to scan."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT gin_clean_pending_list(oid) FROM pg_class "
+                "WHERE oid = %s::regclass AND pg_has_role(relowner, 'USAGE')",
+                [f"{_POSTINGS}_gin"],
+            )
 
 
 def match(
     wanted: Iterable[str], field: Field, audiences: Collection[str], limit: int, offset: int
 ) -> list[int]:
     """One page of the passages that have all of the terms and any of the audiences."""
-    every = [_code(field, term) for term in wanted]
-    some = [_audience_codes[audience] for audience in audiences]
+    every = [_code(term) + field.value for term in wanted]
+    some = [*map(_code, audiences)]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             # The subqueries hide the codes from the planner, which would scan the table for a
@@ -131,12 +147,13 @@ def match(
             cursor.execute(
                 f"SELECT passage_id FROM {_POSTINGS} WHERE codes @> (SELECT %s::integer[]) "
                 "AND codes && (SELECT %s::integer[]) LIMIT (SELECT %s) OFFSET %s",
-                [f"{{{','.join(every)}}}", f"{{{','.join(some)}}}", limit, offset],
+                [_array(every), _array(some), limit, offset],
             )
         else:
+            query = f"{' AND '.join(map(str, every))} AND ({' OR '.join(map(str, some))})"
             cursor.execute(
                 f"SELECT rowid FROM {_FTS} WHERE {_FTS} MATCH %s LIMIT %s OFFSET %s",
-                [f"{' AND '.join(every)} AND ({' OR '.join(some)})", limit, offset],
+                [query, limit, offset],
             )
         return sorted(pk for (pk,) in cursor.fetchall())
 

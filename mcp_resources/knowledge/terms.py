@@ -1,6 +1,7 @@
 """From text to the terms that it is found by. Both databases get these, so they agree."""
 
 import re
+import sys
 import threading
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -57,7 +58,7 @@ def _split(text: str, characters: bool = True) -> Iterator[str]:
         if word:
             with _stemming:
                 stem = _stemmer.stemWord(word)
-            yield stem
+            yield sys.intern(stem)
         else:
             # With no spaces to go by, a word is found by its overlapping pairs of characters.
             yield from (run[start : start + 2] for start in range(len(run) - 1))

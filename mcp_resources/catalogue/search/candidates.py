@@ -13,7 +13,7 @@ from mcp_resources.models import Document, Passage, Version
 
 LANE = "search"
 PAGE = 1000
-_ROWS = 125
+_ROWS = 75
 
 
 class Candidate(NamedTuple):
@@ -50,16 +50,17 @@ class Candidates:
             if figures:
                 self._audiences.append(index.source_audience(source_id, figures=True))
 
-    async def page(self, terms: Sequence[str], field: index.Field, offset: int = 0) -> list[int]:
-        """The ids of some passages with all of these terms. Pass them through ``admit``."""
-        arguments = (terms, field, self._audiences, PAGE, offset)
-        return await threads.query(index.match, *arguments, lane=LANE) if self._audiences else []
+    async def having_each(self, terms: Sequence[str]) -> dict[str, list[int]]:
+        """For each term, the ids of some passages that have it. Pass them through ``admit``."""
+        return await threads.query(
+            lambda: {term: self._page([term], index.Field.ANYWHERE, 0) for term in terms}, lane=LANE
+        )
 
     async def matching(self, terms: Sequence[str], field: index.Field) -> AsyncIterator[Candidate]:
         """Every passage in view that has all of these terms."""
         offset = 0
         while True:
-            ids = await self.page(terms, field, offset)
+            ids = await threads.query(self._page, terms, field, offset, lane=LANE)
             async for candidate in self.admit(ids):
                 yield candidate
             if len(ids) < PAGE:
@@ -84,6 +85,9 @@ class Candidates:
                     uri := self._address(view, shown[document_id], figure_id)
                 ):
                     yield Candidate(pk, uri)
+
+    def _page(self, terms: Sequence[str], field: index.Field, offset: int) -> list[int]:
+        return index.match(terms, field, self._audiences, PAGE, offset) if self._audiences else []
 
     def _address(self, view: View, document: Document, figure_id: int | None) -> str | None:
         if document.source_id not in self._templates:

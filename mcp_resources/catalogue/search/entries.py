@@ -79,6 +79,7 @@ def catch_up(ids: Iterable[int]) -> None:
                 _write(ready, notes)
                 ready, size = {}, 0
         _write(ready, notes)
+    index.settle()
 
 
 def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:

@@ -21,7 +21,7 @@ from mcp_resources.lru import Lru
 from mcp_resources.models import Passage
 
 RESULTS = 20
-POOL = 100
+POOL = 60
 # So that one long document cannot fill the pool.
 PASSAGES_PER_ADDRESS = 5
 QUERY_CHARACTERS = 1000
@@ -78,8 +78,8 @@ async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> 
     """Fill the pool with partial matches, and return each term's weight: rarer is heavier."""
     weights: dict[str, float] = {}
     votes: Counter[int] = Counter()
-    for term in wanted:
-        if ids := await candidates.page([term], Field.ANYWHERE):
+    for term, ids in (await candidates.having_each(wanted)).items():
+        if ids:
             weights[term] = 1 + math.log10(PAGE / len(ids))
             votes.update(dict.fromkeys(ids, round(100 * weights[term])))
     # A common term's votes are incomplete, so its best matches are asked for as well.
