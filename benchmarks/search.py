@@ -18,6 +18,7 @@ from typing import Any
 
 from benchmarks import harness
 from benchmarks.load import Websocket, expect
+from benchmarks.scale import seconds_until_ready
 
 COUNT = 100_000
 BATCH = 10_000
@@ -141,6 +142,7 @@ def main() -> None:
         User.objects.get(username="wide-0").groups.add(Group.objects.get(name=GROUP))
         rows = []
         with harness.Server() as server:
+            seconds_until_ready(server)
             for kind, asked in queries(words, count).items():
                 for sees, token in callers.items():
                     times, cpu, answered = asyncio.run(measure(server, token, asked, sees != "all"))

@@ -49,9 +49,11 @@ def render(reading: Reading, uri: str) -> Rendering:
             kind = content.mime_type or ""
             if kind == "application/octet-stream":
                 kind = media.guess_mime_type(content.uri or uri) or kind
-            text = f"A file of the type {kind}, of {len(content.data):,} bytes. It has no text."
+            text = f"A file of the type {kind}, of {len(content.data):,} bytes."
             if kind.lower().startswith(("image/", "audio/")):
                 attached.append(Content(content.data, mime_type=kind))
+            else:
+                text += " It has no text."
             if isinstance(figure := (content.meta or {}).get("figure"), dict):
                 caption = str(figure.get("caption") or "")
                 page = f", page {figure['page']}" if figure.get("page") else ""

@@ -35,7 +35,7 @@ class Passage(models.Model):
         return self.title
 
 
-class CodesField(models.TextField):  # type: ignore[type-arg]
+class CodesField(models.TextField):
     """Numbers written as ``{1,2,3}``: an array to PostgreSQL, and words to SQLite's FTS5."""
 
     def db_type(self, connection: Any) -> str | None:
