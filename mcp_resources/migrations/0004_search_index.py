@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -20,12 +22,12 @@ CREATE = {
 }
 
 
-def create_index(apps, schema_editor):
+def create_index(apps: Any, schema_editor: Any) -> None:
     for statement in CREATE.get(schema_editor.connection.vendor, ()):
         schema_editor.execute(statement)
 
 
-def drop_index(apps, schema_editor):
+def drop_index(apps: Any, schema_editor: Any) -> None:
     # The rest goes with its table.
     schema_editor.execute(f"DROP TABLE IF EXISTS {FTS}")
 

@@ -15,6 +15,7 @@ from mcp_resources.exceptions import InvalidParams
 from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.protocol import cursors
 from mcp_resources.protocol.errors import RpcError
+from mcp_resources.protocol.templates import Template, variable_names
 from mcp_resources.server.built_in import results
 from mcp_resources.server.clients import Request
 from mcp_resources.server.tools import built_in
@@ -43,13 +44,13 @@ class Variable(TypedDict):
     required: bool
 
 
-class Template(Described):
+class ResourceTemplate(Described):
     uriTemplate: str
     variables: list[Variable]
 
 
 class Page(TypedDict):
-    templates: list[Template]
+    templates: list[ResourceTemplate]
     resources: list[Resource]
     nextCursor: NotRequired[str]
 
@@ -74,7 +75,7 @@ async def list_resources(
     most = request.site.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
     walk = _walk(request.view(), listings, after)
     rows = list(islice((each for each in walk if not tag or tag in each[1].entry.tags), most + 1))
-    items = [_summary(row, kind == _TEMPLATES) for kind, row in rows[:most]]
+    items = [_summary(row) for _, row in rows[:most]]
 
     def build(count: int) -> ToolResult:
         page: dict[str, Any] = {
@@ -89,7 +90,7 @@ async def list_resources(
     return results.fit(request, len(items), build)
 
 
-def _summary(row: listing.Row, is_template: bool) -> dict[str, Any]:
+def _summary(row: listing.Row) -> dict[str, Any]:
     """What a model needs to know of a resource or a template."""
     descriptor = row.descriptor()
     wanted = ("uri", "uriTemplate", "name", "title", "description", "mimeType")
@@ -98,15 +99,22 @@ def _summary(row: listing.Row, is_template: bool) -> dict[str, Any]:
         item["description"] = Truncator(item["description"]).chars(_DESCRIPTION_CHARACTERS)
     if row.entry.tags:
         item["tags"] = sorted(row.entry.tags)
-    if is_template and (template := row.entry.template):
-        item["variables"] = [
-            {"name": name, "required": name in template.required} for name in template.variables
-        ]
+    if template := item.get("uriTemplate"):
+        item["variables"] = _variables(template)
     return item
+
+
+def _variables(template: str) -> list[Variable]:
+    names = variable_names(template)
+    try:
+        required = set(Template(template).required)
+    except ValueError:  # A mounted server's template may use what ours cannot.
+        required = set(names)
+    return [Variable(name=name, required=name in required) for name in names]
 
 
 def _walk(view: View, listings: Listings, after: str) -> Iterator[tuple[str, listing.Row]]:
     if not after.startswith(_RESOURCES):
-        yield from ((_TEMPLATES, row) for row in listing.templates(view, after[1:]))
+        yield from ((_TEMPLATES, row) for row in listing.templates(view, listings, after[1:]))
         after = ""
     yield from ((_RESOURCES, row) for row in listing.resources(view, listings, after[1:]))

@@ -97,6 +97,14 @@ def test_the_list_has_templates_resources_and_children_in_pages(configure, shelf
     assert client.call_tool("fetch", id=listed[-1])["structuredContent"]["text"] == "file 9"
 
 
+def test_templates_are_paged_too(configure):
+    configure(MAX_TOOL_CHARACTERS=1000)
+    publish_many((f"a://{n}/{{x}}", "text", {}) for n in range(6))
+    listed = [page["structuredContent"]["templates"] for page in pages(caller())]
+    assert len(listed) > 1
+    assert [each["uriTemplate"] for page in listed for each in page] == list(caller().templates())
+
+
 def test_the_list_is_narrowed_by_tag(shelf):
     shelf["a.md"] = "text"
     publish("a://other", tags=["other"])
