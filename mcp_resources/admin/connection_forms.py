@@ -95,7 +95,7 @@ class ConnectionForm(_SecretForm):
             self.fields[name].widget.attrs["data-only-with"] = " ".join((other, *wanted))
         self.fields["auth"].widget.attrs["data-by-scheme"] = json.dumps(AUTHS)
         if self.instance.pk:
-            self.initial |= {name: getattr(self.instance, name) for name in COLUMNS}
+            self.initial.update({name: getattr(self.instance, name) for name in COLUMNS})
         if self.instance.host_key:
             self.fields["host_key"].help_text = fingerprint(self.instance.host_key)
         if self.instance.sealed:
