@@ -55,6 +55,7 @@ class Availability(WireModel):
 
 
 _CONFIG: Any = {"config": (dict[str, Any], Field(description="What the entry's type takes."))}
+_UNSHOWN = ("live__config", "live__descriptor", "live__icons")
 _ADDRESSES = ("uri", "uri_template")
 Draft = shape("Draft", Definition, without=_ADDRESSES, **_CONFIG)
 VersionShape = shape(
@@ -93,11 +94,11 @@ class Entries(Table):
 
     def rows(self) -> QuerySet[Entry]:
         entries = Entry.objects.filter(kind=self.kind).select_related("live")
-        return entries.defer("live__config", "live__descriptor", "live__icons")
+        return entries.defer(*_UNSHOWN)
 
-    def filtered(self, filters: Any) -> QuerySet[Entry]:
+    def filtered(self, filters: Any) -> QuerySet[Entry, Any]:
         exact = filters.model_dump(include={"status", "type", "visibility"}, exclude_none=True)
-        entries = self.rows().defer("config").filter(**exact)
+        entries = Entry.objects.filter(kind=self.kind, **exact)
         if filters.address is not None:
             entries = entries.filter(address_key=Entry.key_of(filters.address))
         for name in filters.tag:
@@ -110,14 +111,18 @@ class Entries(Table):
         if filters.has_unpublished_changes is not None:
             settled = Q(live=None) | Q(live__digest=F("digest"))
             entries = entries.filter(~settled if filters.has_unpublished_changes else settled)
-        return entries
+        # Ids alone come from an index. SQLite would read and sort every whole row for one page.
+        return entries.values("id")
 
     def represent(self, row: Entry) -> Json:
         return _entry_json(row, exporting.definition_json(row), exporting.placements([row]))
 
-    def summarise(self, page: list[Entry]) -> list[Json]:
-        placed = exporting.placements(page)
-        return [_entry_json(entry, _without_config(entry), placed) for entry in page]
+    def summarise(self, page: list[Json]) -> list[Json]:
+        ids = [each["id"] for each in page]
+        found = Entry.objects.filter(pk__in=ids).select_related("live").order_by("pk")
+        entries = list(found.defer("config", *_UNSHOWN))
+        placed = exporting.placements(entries)
+        return [_entry_json(entry, _without_config(entry), placed) for entry in entries]
 
     def etag(self, row: Entry) -> str:
         return f"{row.pk}-{row.edits}"
