@@ -1,9 +1,11 @@
 import base64
 import queue
+from io import BytesIO
 
 import pytest
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
+from PIL import Image
 
 from mcp_resources.actions import datasources, documents
 from mcp_resources.knowledge.visibility import (
@@ -127,3 +129,14 @@ def test_a_subscriber_hears_of_its_document_and_of_no_other_source(dial):
     sources.source("kb", {"a.md": "Two"})
     assert client.notification("resources/updated")["uri"] == uri
     assert client.text(uri) == "Two"
+
+
+def test_a_client_with_only_tools_gets_a_picture_from_its_captions_words(dial):
+    page = [png("red"), "Figure 1: Boiler room", png("blue"), "Figure 2: Cooling tower"]
+    source, client = sources.source("kb", {"plant.pdf": sources.pdf(page)}), dial()
+    found = client.call("tools/call", name="search", arguments={"query": "cooling tower"})
+    uri = found["structuredContent"]["results"][0]["id"]
+    assert uri == sources.figure_uris(source)["Figure 2: Cooling tower"]
+    blocks = client.call("tools/call", name="fetch", arguments={"id": uri})["content"]
+    (data,) = (block["data"] for block in blocks if block["type"] == "image")
+    assert Image.open(BytesIO(base64.b64decode(data))).getpixel((0, 0)) == (0, 0, 255)

@@ -29,6 +29,11 @@ def folder(tmp_path, configure, transactional_db):
     return folder
 
 
+def found(client, query):
+    result = client.call("tools/call", name="search", arguments={"query": query})
+    return [each["id"] for each in result["structuredContent"]["results"]]
+
+
 def texts():
     return dict(Part.objects.values_list("document__name", "text"))
 
@@ -114,7 +119,9 @@ def test_what_the_entry_stops_showing_is_gone_before_any_sync(folder, dial, hidi
     uri, client = document_uri(source.pk, "hr/pay day.md"), dial()
     assert client.text(uri) == "Pay"
     assert uri in client.resources()
+    assert uri in found(client, "pay")
     HIDINGS[hiding](folder)
+    assert found(client, "pay") == []
     assert not client.finds("files://hr/pay%20day.md")
     assert not client.finds(uri)
     assert uri not in client.resources()

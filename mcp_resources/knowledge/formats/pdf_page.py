@@ -119,7 +119,7 @@ class Page:
         scale = CHART_SCALE
         if covered > 0.5:
             box, largest, upright = max(inside, key=lambda each: each[0].area)
-            marks = (each.box for each in (*graphics, *lines))
+            marks = [each.box for each in graphics] + [each.box for each in lines]
             bare = sum(box.holds(mark) for mark in marks) == 1
             if upright and bare and len(inside) == 1 and covered > 0.95:
                 pixels = largest.get_bitmap(render=True).to_pil()

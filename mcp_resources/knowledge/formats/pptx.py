@@ -63,4 +63,4 @@ def _caption(picture: Any, shapes: list[Any], title: Any) -> str:
     described = picture._pic.nvPicPr.cNvPr.get("descr", "")
     # Programs fill the description with the file's name.
     described = "" if formats.identify(described) == "image" else described
-    return ": ".join(filter(None, (title is not None and title.text, described)))
+    return ": ".join(filter(None, ("" if title is None else title.text, described)))
