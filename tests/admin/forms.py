@@ -17,10 +17,10 @@ def file(name, data):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
 
 
-def press(page, name):
+def press(page, name, role="button"):
     """Press a button in a browser, and wait for the next page."""
     with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
+        page.get_by_role(role, name=name, exact=True).click()
 
 
 class _Inputs(HTMLParser):

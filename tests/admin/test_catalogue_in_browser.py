@@ -96,7 +96,7 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(page, server):
         return page.request.post("/api/mcp/tickets/", headers=headers).ok
 
     assert status()
-    page.get_by_role("link", name="All tokens").click()
+    press(page, "All tokens", "link")
     assert rows(page, "#result_list")[0][3:6] == ["ann", "other, pay:read", "Valid"]
     assert secret not in page.content()
     run_on_all(page, "Revoke")
