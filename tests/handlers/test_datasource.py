@@ -22,6 +22,11 @@ from tests.support.sources import png
 CACHED = {"serverTtlMs": 600_000}
 
 
+@pytest.fixture(autouse=True)
+def _read_here(monkeypatch):
+    sources.read_here(monkeypatch)
+
+
 def refusal(client, uri):
     with pytest.raises(RpcFailure) as caught:
         client.read(uri)

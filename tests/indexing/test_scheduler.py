@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import threading
@@ -6,7 +5,7 @@ import threading
 from mcp_resources.indexing import worker
 from mcp_resources.knowledge.visibility import document_uri
 from tests.support import sources
-from tests.support.servers import ROOT, eventually
+from tests.support.servers import ROOT, eventually, site_environment
 
 OWN_QUEUE = """
 import django
@@ -19,12 +18,14 @@ django.setup()
 
 from django.core.files.base import ContentFile
 from django.core.management import call_command
+from django.db import connection
 from django_tasks_db.models import DBTaskResult
 
 from mcp_resources.actions import datasources, documents
 from mcp_resources.indexing.scheduler import enqueue_waiting
 
-call_command("migrate", verbosity=0)
+with connection.schema_editor() as editor:
+    editor.create_model(DBTaskResult)
 source = datasources.save({"slug": "kb"}, user=None)
 documents.add(source, [ContentFile(b"One", "a.md")], user=None)
 enqueue_waiting()
@@ -32,6 +33,8 @@ enqueue_waiting()
 print(DBTaskResult.objects.count(), source.documents.get().state)
 call_command("db_worker", "--batch", "--backend=slow", "--no-startup-delay", verbosity=0)
 print(source.documents.get().state)
+with connection.schema_editor() as editor:
+    editor.delete_model(DBTaskResult)
 """
 
 
@@ -49,12 +52,11 @@ def test_a_serving_process_indexes_in_the_background_with_nothing_else_started(d
     assert threads == ["mcp-indexing"]
 
 
-def test_a_site_can_hand_the_work_to_its_own_queue(tmp_path):
-    environment = {"DATA_DIR": tmp_path, "DJANGO_SETTINGS_MODULE": "project.settings"}
+def test_a_site_can_hand_the_work_to_its_own_queue(transactional_db):
     run = subprocess.run(
         [sys.executable, "-c", OWN_QUEUE],
         cwd=ROOT,
-        env={**os.environ, **environment, "DATABASE_URL": ""},
+        env=site_environment(),
         capture_output=True,
         text=True,
     )

@@ -11,18 +11,16 @@ from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from mcp_resources.knowledge import extraction, formats
 from mcp_resources.knowledge.extraction import extract, extract_text
 from mcp_resources.knowledge.values import Unreadable
-from tests.support.sources import docx, pdf, png
+from tests.support.sources import docx, pdf, png, read_here
 
 TEXT = "# Menü\n\nThe café serves crème brûlée for 5 €, and “naïve” guests don’t mind.\n"
 
 
 @pytest.fixture
 def here(monkeypatch):
-    """Read in this process, which spares the start of one for each file."""
-    monkeypatch.setattr(extraction, "_read_apart", lambda name, job, _: formats.read(name, job))
+    read_here(monkeypatch)
 
 
 def saved(document):

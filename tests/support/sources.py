@@ -8,7 +8,7 @@ from PIL import Image
 
 from mcp_resources.actions import datasources, documents
 from mcp_resources.indexing import following, leases, worker
-from mcp_resources.knowledge import visibility
+from mcp_resources.knowledge import extraction, formats, visibility
 from mcp_resources.models import DataSource, Part
 from tests.support.servers import eventually
 
@@ -53,6 +53,11 @@ def index(source):
 def sync(source):
     datasources.sync_now([source], user=None)
     index(source)
+
+
+def read_here(monkeypatch):
+    """Read files in this process, which spares the start of one for each."""
+    monkeypatch.setattr(extraction, "_read_apart", lambda name, job, _: formats.read(name, job))
 
 
 def figure_uris(source):
