@@ -38,7 +38,17 @@ class Holder(Protocol):
 class Grant:
     """A proof and the principal that it currently stands for."""
 
-    __slots__ = ("due", "good_until", "holders", "principal", "proof", "refusal", "used")
+    __slots__ = (
+        "checked",
+        "due",
+        "good_until",
+        "holders",
+        "principal",
+        "proof",
+        "refusal",
+        "settles",
+        "used",
+    )
 
     def __init__(self, proof: Proof | None) -> None:
         self.proof = proof
@@ -46,6 +56,9 @@ class Grant:
         self.refusal: Refusal | None = None
         self.holders: set[Holder] = set()
         self.good_until = self.due = math.inf if proof is None else 0.0
+        self.checked = 0.0
+        self.settles = 0.0
+        """After a change, no check that begins before this time is the last."""
         self.used = False
 
 
@@ -86,6 +99,7 @@ class Grants:
         for grant in self._grants.values():
             if EVERYONE in users or grant.principal.user_id in users:
                 grant.good_until = grant.due = 0.0
+                grant.settles = math.inf
                 self._woken.set()
 
     async def run(self) -> None:
@@ -96,10 +110,12 @@ class Grants:
             self._woken.clear()
             timer.cancel()
             now, due = time.monotonic(), []
+            # A request whose body is still arriving has a grant, and does not hold it yet.
+            idle = now - TRUST_SECONDS - 2 * conf.current().BODY_TIMEOUT
             for proof, grant in [each for each in self._grants.items() if each[1].due <= now]:
                 if grant.holders or grant.used:
                     due.append(grant)
-                elif grant.good_until <= now:
+                elif grant.checked <= idle:
                     del self._grants[proof]
             try:
                 for start in range(0, len(due), BATCH):
@@ -107,7 +123,7 @@ class Grants:
             except threads.DATABASE_ERRORS as error:
                 logger.debug("Credentials cannot be checked again yet: %r", error)
             except Exception:
-                logger.exception("An authentication class failed.")
+                logger.exception("Credentials could not be checked again.")
 
     async def _check_one(self, proof: Proof) -> Grant:
         grant = self._grants.get(proof) or Grant(proof)
@@ -141,12 +157,15 @@ class Grants:
             return
         if grant.refusal is not None:
             return
-        wait = SECOND_LOOK_SECONDS if known and not grant.due else RECHECK_SECONDS
+        wait, trust = RECHECK_SECONDS, TRUST_SECONDS
+        grant.settles = min(grant.settles, checked + SECOND_LOOK_SECONDS)
+        if checked < grant.settles:
+            wait = trust = grant.settles - checked
         expiry = math.inf
         if verified.expires_at is not None:
             expiry = time.monotonic() + verified.expires_at.timestamp() - time.time()
-        grant.principal, grant.used = new, False
-        grant.good_until = min(checked + TRUST_SECONDS, expiry)
+        grant.principal, grant.checked, grant.used = new, checked, False
+        grant.good_until = min(checked + trust, expiry)
         grant.due = min(checked + wait, expiry)
         self._grants[proof] = grant
         if old != new:

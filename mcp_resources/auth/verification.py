@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import logging
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -14,12 +16,14 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpResponse
 from django.utils.module_loading import import_string
 
-from mcp_resources import conf
+from mcp_resources import conf, threads
 from mcp_resources.access import ANONYMOUS, Principal
 from mcp_resources.auth import proofs
 from mcp_resources.auth.proofs import Proof, SiteProof, TokenProof, UserProof
 from mcp_resources.models import Token
 from mcp_resources.protocol.errors import Refusal
+
+logger = logging.getLogger(__name__)
 
 CONNECT = "mcp_resources.connect"
 
@@ -72,9 +76,17 @@ def verify(presented: Collection[Proof]) -> dict[Proof, Verified | Refusal]:
                 continue
             if user is None or not user.is_active:
                 raise Refusal(401, "The account behind these credentials is not active.")
+            if authorization.expires_at and authorization.expires_at.timestamp() <= time.time():
+                raise Refusal(401, "The credentials expired.")
             accepted[proof] = (user, authorization)
         except Refusal as refusal:
             outcomes[proof] = refusal
+        except threads.DATABASE_ERRORS:
+            raise
+        except Exception:
+            # The other proofs still need their outcomes: one of them may be a revoked token.
+            logger.exception("An authentication class failed.")
+            outcomes[proof] = Refusal(503, "The credentials could not be checked. Try again.")
     groups = _groups(user for user, _ in accepted.values())
     for proof, (user, authorization) in accepted.items():
         principal = _principal(user, groups[user.pk], authorization.scopes)

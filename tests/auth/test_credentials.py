@@ -1,19 +1,27 @@
 """Tokens, tickets and the site's own sign-in."""
 
+import json
+import time
 from datetime import timedelta
 
 import httpx2
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.auth.signals import user_logged_out
+from django.contrib.sessions.models import Session
 from django.utils import timezone
+from rest_framework.authentication import BaseAuthentication
 from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import tokens
 from mcp_resources.auth import grants
+from mcp_resources.auth.verification import Authorization
 from mcp_resources.changes import log
 from mcp_resources.models import Ticket, Token
+from mcp_resources.server import site
 from tests.support.catalogue import only, publish, token, user
 from tests.support.clients import RpcFailure
+from tests.support.servers import eventually
 
 SESSION = "rest_framework.authentication.SessionAuthentication"
 BASIC = "rest_framework.authentication.BasicAuthentication"
@@ -174,3 +182,74 @@ def test_a_caller_past_the_rate_is_told_when_to_retry_and_others_go_on(configure
     assert response.status_code == 429
     assert 0 < int(response.headers["Retry-After"]) <= 100
     assert dial(token("other")).resources() == {}
+
+
+def test_a_request_whose_body_is_slow_gets_the_groups_that_its_user_has_by_then(server, dial):
+    async def waiting():
+        return site.current().occupancy.expected
+
+    publish("docs://pay", access=only("hr"))
+    read = {"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "docs://pay"}}
+
+    def body():
+        yield b" "
+        eventually(lambda: server.run(waiting()))
+        User.objects.get(username="reader").groups.clear()
+        dial(token("other")).resources()
+        yield json.dumps(read).encode()
+
+    headers = {"Authorization": f"Bearer {token(groups=['hr'])}"}
+    reply = httpx2.post(f"{server.url}/mcp", content=body(), headers=headers, verify=False).json()
+    assert reply["error"]["message"] == "Resource not found"
+
+
+def test_a_session_that_ends_just_after_its_logout_is_announced_is_refused(
+    server, cookie, monkeypatch
+):
+    monkeypatch.setattr(grants, "SECOND_LOOK_SECONDS", 1)
+    assert post(server, "/mcp", **cookie).status_code == 200
+    user_logged_out.send(User, request=None, user=user())
+    assert post(server, "/mcp", **cookie).status_code == 200
+    Session.objects.all().delete()
+    time.sleep(grants.SECOND_LOOK_SECONDS)
+    assert post(server, "/mcp", **cookie).status_code == 401
+
+
+class Provider(BaseAuthentication):
+    """Takes any key, and does not look at the expiry that it passes on."""
+
+    expires_at = None
+    broken = False
+
+    def authenticate(self, request):
+        if self.broken:
+            raise ConnectionError("no answer from the provider")
+        return User.objects.get(), Authorization(expires_at=self.expires_at)
+
+
+@pytest.fixture
+def key(configure, server):
+    configure(AUTHENTICATION_CLASSES=[f"{__name__}.Provider"])
+    user(permissions=["connect"])
+    return {"X-API-Key": "any"}
+
+
+def test_a_class_that_crashes_refuses_its_own_callers_and_delays_no_revocation(
+    server, dial, key, monkeypatch, caplog
+):
+    theirs, ours = dial(None, headers=key), dial()
+    monkeypatch.setattr(Provider, "broken", True)
+    tokens.revoke(Token.objects.all(), user=None)
+    assert ours.closed.wait(20)
+    assert theirs.closed.wait(20)
+    response = post(server, "/mcp", **key)
+    assert response.status_code == 503
+    assert "provider" not in response.text
+    assert "no answer from the provider" in caplog.text
+
+
+def test_the_expiry_that_a_class_gives_is_enforced(server, key, monkeypatch):
+    monkeypatch.setattr(Provider, "expires_at", timezone.now())
+    response = post(server, "/mcp", **key)
+    assert response.status_code == 401
+    assert "expired" in response.text
