@@ -25,7 +25,7 @@ def pool(name: str, size: int) -> ThreadPoolExecutor:
 
 
 def submit(executor: ThreadPoolExecutor, function: Callable[..., T], *args: Any) -> Future[T]:
-    """Run a function on a pool, as Django runs a view: connections are tidied afterwards."""
+    """Run a function on a pool, as Django runs a view: connections are tidied around it."""
     if (elsewhere := diverted.get()) is not None:
         return elsewhere(function, *args)
     return executor.submit(copy_context().run, _run, function, args)
@@ -37,6 +37,11 @@ async def query(function: Callable[..., T], *args: Any, lane: str = "queries") -
 
 
 def _run(function: Callable[..., T], args: tuple[Any, ...]) -> T:
+    # A thread may have been idle for days, and each would fail one request after a restart.
+    for connection in connections.all(initialized_only=True):
+        if connection.connection is not None and not connection.is_usable():
+            connection.close()
+        connection.health_check_done = True
     try:
         return function(*args)
     finally:
