@@ -54,15 +54,16 @@ def recording() -> Iterator[Touched]:
     """
     outer = _recording.get()
     touched: Touched = defaultdict(set) if outer is None else outer
-    token = _recording.set(touched)
-    try:
-        with transaction.atomic():
+    with transaction.atomic():
+        token = _recording.set(touched)
+        try:
             yield touched
             if outer is None and any(touched.values()):
                 recorded.send(None, touched=touched)
                 _append(touched)
-    finally:
-        _recording.reset(token)
+        finally:
+            # Before the commit, whose hooks may make changes that need recordings of their own.
+            _recording.reset(token)
 
 
 def append_on_commit(kind: Kind, keys: Iterable[Any], using: str | None = None) -> None:

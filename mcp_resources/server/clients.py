@@ -232,7 +232,8 @@ class Request(Call):
     def _push(self, message: Any) -> None:
         def put() -> None:
             if not self.done:
-                self.client.outbox.put(message)
+                # A handler's loop can outrun any client.
+                self.client.outbox.offer(message)
 
         if self.client.can_push:
             self.site.call_on_loop(put)

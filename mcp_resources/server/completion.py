@@ -72,7 +72,7 @@ async def _for_template(
     if name not in template.variables:
         raise InvalidParams(f"The template's variables are: {', '.join(template.variables)}.")
     entry, reader = target.entry, request.site.reader
-    given = {key: value for key, value in known.items() if key in template.variables}
+    given = {key: params.uri(request, known[key]) for key in template.variables if key in known}
     target.params = dict(given)
     ctx = await reader.context(target, request)
     values = await reader.hook(ctx, "complete", candidates, name, typed)

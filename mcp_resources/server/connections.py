@@ -7,13 +7,14 @@ from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
+from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Malformed, Message, RequestId
 from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server.clients import DEFAULT_LOG_LEVEL, Client
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.listening import LISTEN
-from mcp_resources.server.outcomes import Pending, error_reply
+from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
 from mcp_resources.server.subscriptions import Listener
 
 
@@ -107,6 +108,10 @@ class Connection(Client):
                 await self.outbox.flush()
                 with suppress(OSError):
                     await self.write(reply)
+                    if pending.method == LISTEN and not isinstance(reply, ErrorReply):
+                        # The specification asks for both, where no stream's end can say it.
+                        ended = {"requestId": pending.id}
+                        await self.write(jsonrpc.notification("notifications/cancelled", ended))
 
     @cached_property
     def _slots(self) -> asyncio.Semaphore:

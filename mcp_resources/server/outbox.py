@@ -32,6 +32,11 @@ class Outbox:
         if self._writer is None:
             self._writer = asyncio.create_task(self._drain())
 
+    def offer(self, message: Outgoing) -> None:
+        """Queue a message that can be done without, and leave room for those that cannot."""
+        if len(self._queue) < self._limit // 2:
+            self.put(message)
+
     async def flush(self) -> None:
         """Wait until what is queued has been written."""
         if self._writer is not None:

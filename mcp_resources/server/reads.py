@@ -1,11 +1,12 @@
 """``resources/read``."""
 
+import asyncio
 from functools import partial
 
 from mcp_resources.access import PUBLIC, Access
 from mcp_resources.catalogue.encoding import Reading
 from mcp_resources.catalogue.views import Target
-from mcp_resources.exceptions import NotFound, ReadError
+from mcp_resources.exceptions import Cancelled, NotFound, ReadError
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.server import asking, audit, params
 from mcp_resources.server.clients import Later, Request, Result
@@ -45,6 +46,9 @@ async def fetch(request: Request, target: Target, label: str | None = None) -> R
     except ReadError as error:
         audit.record(request, target.uri, target, error)
         raise
+    except asyncio.CancelledError:
+        audit.record(request, target.uri, target, Cancelled())
+        raise
     audit.record(request, target.uri, target, None)
     target.entry = entry
     return reading
@@ -64,7 +68,7 @@ def _members(
     if not revision.stateless:
         return reading.members(uri, revision.has("_meta"))
     # A client's cache does not tell a pinned read from a plain one.
-    if label is not None or request.answers:
+    if label is not None or request.answers or request.state is not None:
         return reading.members(uri, True, _NOT_KEPT)
     return reading.members(uri, True, hint_members(reading, target.handler, target.entry.access))
 

@@ -15,6 +15,7 @@ from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
 from mcp_resources.server import site as sites
 from mcp_resources.server.dispatch import handle
+from mcp_resources.server.envelopes import unsupported
 from mcp_resources.server.exchanges import Exchange
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
 from mcp_resources.transports import headers
@@ -137,6 +138,11 @@ class HttpConsumer(McpConsumer):
             response.join(given[headers.SESSION])
         return takes_json
 
+    def _require_revision(self, response: _Response) -> None:
+        """Refuse an unknown revision in the header, where no request's ``_meta`` has done so."""
+        if response.revision is None:
+            raise unsupported(self.headers[headers.VERSION].decode("latin-1"))
+
     async def _post(self, response: _Response, receive: Receive) -> None:
         takes_json = self._negotiate(response)
         body = await response.read_body(receive)
@@ -153,6 +159,7 @@ class HttpConsumer(McpConsumer):
         if response.streaming:
             await _close(response, reply)
         elif reply is None:
+            self._require_revision(response)
             await self.respond(202, b"")
         elif error is not None and error.status != 200:
             await self.respond(error.status, reply, self.advice(error))
@@ -185,6 +192,7 @@ class HttpConsumer(McpConsumer):
     async def _get(self, response: _Response, receive: Receive, method: str) -> None:
         if method == "GET":
             self._negotiate(response)
+            self._require_revision(response)
         if response.session is None:
             newest = next(iter(REVISIONS))
             raise Refusal(

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 from django.db import transaction
 
-from mcp_resources import NotFound, ResourceHandler, notify_updated
+from mcp_resources import NotFound, ResourceHandler, notify_updated, signals
 from mcp_resources.actions import collections, placing, publishing, tokens
 from mcp_resources.models import Token
 from tests.support.catalogue import draft, only, publish, retire, token, user
@@ -203,3 +203,29 @@ def test_a_stream_closes_when_its_token_is_revoked(dial_each):
     client.subscribe()
     tokens.revoke(Token.objects.all(), user=None)
     assert client.closed.wait(20)
+
+
+def test_a_listen_that_the_server_ends_gets_its_result_and_is_cancelled(server, dial, transport):
+    client = dial("new", transport)
+    client.subscribe()
+    server.reset()
+    assert client.finish(client.listening)["resultType"] == "complete"
+    assert client.backlog == []
+    if transport == "http":
+        assert client.closed.wait(20)
+    else:
+        assert client.notification("cancelled")["requestId"] == client.listening
+
+
+def test_a_change_that_a_signals_receiver_makes_reaches_clients(dial):
+    def replace(**kwargs):
+        retire("docs://old")
+
+    publish("docs://old")
+    client = dial()
+    signals.entry_published.connect(replace)
+    try:
+        publish("docs://new")
+    finally:
+        signals.entry_published.disconnect(replace)
+    assert list(client.resources()) == ["docs://new"]

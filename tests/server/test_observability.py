@@ -12,6 +12,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from websockets.exceptions import InvalidStatus
 
 from tests.support.catalogue import publish, token
+from tests.support.gates import Gate
 from tests.support.servers import ProcessServer, eventually
 
 TRACE = "0af7651916cd43dd8448eb211c80319c"
@@ -31,6 +32,13 @@ def test_each_read_is_one_line_of_json_that_says_who_read_what(dial, caplog):
         ("reader", "docs://guide", entry.pk, "2.1", "ok"),
         ("reader", 'docs://absent\n{"forged": true}', None, None, "not found"),
     ]
+
+
+def test_a_read_that_is_cancelled_is_logged_as_that(dial, types, caplog):
+    gate, client = Gate(types), dial()
+    with caplog.at_level(logging.INFO, "mcp_resources.reads"):
+        client.cancel(gate.enter(client))
+        assert eventually(lambda: '"outcome":"cancelled"' in caplog.text)
 
 
 def test_no_token_or_ticket_reaches_any_log(server, dial, caplog):

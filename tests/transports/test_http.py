@@ -150,3 +150,11 @@ def test_a_stream_ends_when_its_client_leaves(server, dial, revision):
     assert server.run(listeners()) == 1
     client.close()
     assert eventually(lambda: server.run(listeners()) == 0)
+
+
+def test_an_unknown_revision_in_the_header_is_refused_whatever_is_sent(web):
+    web.headers["MCP-Protocol-Version"] = "2001-01-01"
+    told = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    for response in (web.get("/mcp"), web.post("/mcp", json=told)):
+        assert response.status_code == 400
+        assert response.json()["error"]["data"]["requested"] == "2001-01-01"

@@ -6,6 +6,7 @@ import socket
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from mcp_resources import ResourceHandler
 from tests.support.catalogue import publish, token
 from tests.support.clients import RpcFailure
 from tests.support.gates import Gate
@@ -65,3 +66,26 @@ def test_waiting_requests_are_limited_in_bytes_too(configure, dial, types):
         client.read("gate://b", padding="x" * 800)
     gate.opened.set()
     assert client.finish(id)["contents"][0]["text"] == "a"
+
+
+def test_a_handler_that_reports_faster_than_a_client_reads_does_not_close_it(
+    configure, dial, transport, types
+):
+    @types("rows")
+    class Rows(ResourceHandler):
+        async def read(self, ctx):
+            for row in range(100):
+                ctx.progress(row)
+            return "done"
+
+    configure(MAX_UNSENT=20)
+    publish("rows://{n}", type="rows")
+    client = dial("new", transport)
+    assert client.read("rows://1", _meta={"progressToken": 1})["text"] == "done"
+    assert client.notification("progress")["progress"] == 0
+
+
+def test_a_completions_other_values_are_limited_as_a_uri_is(dial):
+    publish("docs://{a}/{b}")
+    with pytest.raises(RpcFailure, match="limit of 8,192 bytes"):
+        dial().complete("docs://{a}/{b}", "b", a="x" * 8193)
