@@ -34,6 +34,7 @@ class AnyStorage(BackEnd):
     """The objects under ``root``, through Django's storage API."""
 
     storage: Any
+    location: str
     root: str
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
@@ -50,7 +51,7 @@ class AnyStorage(BackEnd):
             folders, files = self.storage.listdir(name)
         if hasattr(self.storage, "list_all"):
             # Azure gives the whole names of the objects at every depth.
-            above = join(self.storage.location.strip("/"), name)
+            above = join(self.location, name)
             below = [each.removeprefix(above).lstrip("/").partition("/") for each in files]
             folders = {first for first, slash, _rest in below if slash}
             files = [first for first, slash, _rest in below if not slash]
@@ -69,6 +70,7 @@ class S3(BackEnd):
     exact = True
 
     storage: Any
+    location: str
     root: str
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
@@ -96,7 +98,7 @@ class S3(BackEnd):
                 return _read(ctx, gzip.GzipFile(fileobj=body) if packed else body, most)
 
     def _key(self, path: str) -> str:
-        return join(self.storage.location.strip("/"), join(self.root, path))
+        return join(self.location, join(self.root, path))
 
     def _object(self, path: str) -> dict[str, Any]:
         given = self.storage.get_object_parameters(join(self.root, path))
@@ -152,6 +154,11 @@ class StorageHandler(FileHandler):
     class Config(FileConfig, _Place):
         pass
 
+    @property
+    def shared(self) -> bool:  # type: ignore[override]
+        # A site's context can point one storage at another tenant's files for each caller.
+        return not conf.current().HANDLER_CONTEXT
+
     def locate(self, config: Config, loaded: None, folder: str) -> tuple[BackEnd, str]:
         if (config.storage, config.storage) not in _allowed():
             raise ReadError(translate("The storage is not among those that STORAGES allows."))
@@ -161,7 +168,10 @@ class StorageHandler(FileHandler):
         if opener == FileSystemStorage.__module__:
             # Its own methods would follow links, and wait on pipes.
             return Disk(os.path.realpath(storage.path(""))), folder
-        return (S3 if opener == "storages.backends.s3" else AnyStorage)(storage, folder), ""
+        # Listings and polls are kept by back end, and a location can be the tenant's.
+        location = str(getattr(storage, "location", "")).strip("/")
+        kind = S3 if opener == "storages.backends.s3" else AnyStorage
+        return kind(storage, location, folder), ""
 
     def back_end(self, config: Config) -> Hashable:
         return config.storage

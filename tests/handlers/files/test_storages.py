@@ -1,14 +1,19 @@
 """Storages other than the disk and plain S3."""
 
 import gzip
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import pytest
 from django.core.files.base import ContentFile
-from django.core.files.storage import InMemoryStorage, storages
+from django.core.files.storage import FileSystemStorage, InMemoryStorage, storages
 
 from mcp_resources.testing import McpError
 from tests.handlers.files.conftest import on
-from tests.support.catalogue import publish
+from tests.support.catalogue import publish, token
+from tests.support.servers import eventually
+
+TENANT = ContextVar("tenant", default="")
 
 
 class Flat(InMemoryStorage):
@@ -35,6 +40,21 @@ class Flat(InMemoryStorage):
         return name
 
 
+class PerTenant(FileSystemStorage):
+    @property
+    def location(self):
+        return f"{self.base_location}/{TENANT.get()}"
+
+
+@contextmanager
+def as_tenant(ctx):
+    mark = TENANT.set(ctx.user.username)
+    try:
+        yield
+    finally:
+        TENANT.reset(mark)
+
+
 @pytest.fixture(params=["django.core.files.storage.InMemoryStorage", f"{__name__}.Flat"])
 def storage(request, db, settings, configure):
     settings.STORAGES = {**settings.STORAGES, "files": {"BACKEND": request.param}}
@@ -59,6 +79,21 @@ def test_a_storages_error_reaches_the_client_without_its_text(storage, client, m
     with pytest.raises(McpError, match="The storage failed") as caught:
         client.read("docs://a.md")
     assert "hunter2" not in str(caught.value)
+
+
+def test_tenants_of_one_storage_share_no_listing_or_copy(dial, settings, configure, tmp_path):
+    files = {"BACKEND": f"{__name__}.PerTenant", "OPTIONS": {"location": tmp_path}}
+    settings.STORAGES = {**settings.STORAGES, "files": files}
+    configure(STORAGES=["files"], HANDLER_CONTEXT=as_tenant)
+    cached = {"serverTtlMs": 60_000}
+    publish("docs://{+path}", type="storage", config={"storage": "files"}, cache=cached)
+    for tenant in ("north", "south"):
+        (tmp_path / tenant).mkdir()
+        for name in ("a.txt", tenant):
+            (tmp_path / tenant / name).write_text(tenant)
+        client = dial(token(tenant))
+        assert client.text("docs://a.txt") == tenant
+        assert list(eventually(client.resources)) == ["docs://a.txt", f"docs://{tenant}"]
 
 
 @on("s3")
