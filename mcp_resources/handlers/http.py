@@ -1,6 +1,7 @@
 """The ``http`` type: a GET of a web page or API."""
 
 import asyncio
+import codecs
 import re
 from collections.abc import Hashable
 from contextlib import suppress
@@ -32,6 +33,7 @@ _ABSOLUTE = re.compile(r"(?i)https?://[^/?#{}@\\\s]+(?=[/?]|\{[/?][^{}]*\}(?:[/?
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.\-]*://|//")
 _MIME_TYPE = re.compile(r"[\w.+\-]+/[\w.+\-]+", re.ASCII)
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Working out the encoding of more than this would hold up the event loop.
 _DECODED_IN_PLACE = 4 * conf.KIB
 
@@ -54,8 +56,8 @@ class HttpHandler(ConnectionHandler):
         url: str = Field(
             title="URL",
             max_length=8192,
-            description="It can hold the address's variables, as in /users/{id}. "
-            "With a connection, it is relative to the connection's base path.",
+            description="It can hold the address's variables, as in https://example.com/users/{id}"
+            ". With a connection, give only what follows its base path: users/{id}.",
         )
         connection: Annotated[str, named("http", "https")] = ""
 
@@ -183,9 +185,10 @@ def _mime_type(response: httpx2.Response) -> str | None:
 
 
 def _content(data: bytes, mime_type: str | None, charset: str | None) -> Content:
-    if charset and mime_type and media.is_text(mime_type):
+    # Many a server gives all its files one label, so a BOM wins, as it does in a browser.
+    if charset and mime_type and media.is_text(mime_type) and not data.startswith(_BOMS):
         # The web takes this label to mean Windows-1252 (WHATWG Encoding, section 4.2).
         codec = "cp1252" if charset == "iso-8859-1" else charset
         with suppress(LookupError, ValueError):
-            return Content(data.decode(codec).removeprefix("\ufeff"), mime_type=mime_type)
+            return Content(data.decode(codec), mime_type=mime_type)
     return Content.from_file(data, mime_type)

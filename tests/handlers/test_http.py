@@ -95,6 +95,8 @@ def test_text_reads_the_same_in_any_encoding(client, web):
         ("utf-8-sig", "; charset=UTF-8"),
         ("cp1252", "; charset=ISO-8859-1"),
         ("cp1252", "; charset=utf-8"),
+        ("utf-8-sig", "; charset=ISO-8859-1"),
+        ("utf-16", "; charset=ISO-8859-1"),
     ]:
         for text in (PROSE, PROSE * 100):
             web.routes["*"] = Reply(text.encode(encoding), {"Content-Type": f"Text/HTML{label}"})
