@@ -72,6 +72,8 @@ def form_fields(
             continue
         field, empty = _field(kind)
         field.label, field.help_text = label, escape(info.description or "")
+        if isinstance(field, fields.LinesField):
+            field.help_text = " ".join((_("One on each line."), field.help_text))
         if empty == "" and info.is_required() and Multiline not in kind.markers:
             empty = ABSENT
         yield field, Slot((*path, key), None if kind.optional else empty)
