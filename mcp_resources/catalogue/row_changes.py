@@ -153,11 +153,12 @@ def _after(instance: Model, using: str, update_fields: Any = None, **kwargs: Any
     waiting = _batches.get(id(connections[using]))
     batch = waiting or _Batch(using)
     old = vars(instance._state).pop("mcp_rows_before", ())
-    if not batch.is_full():
-        for label, rows in old:
-            batch.before[label] += rows
-        for route in _routes.get(type(instance), ()):
-            batch.touched[route].add(instance.pk)
+    has_room = not batch.is_full()
+    for label, rows in old if has_room else ():
+        batch.before[label] += rows
+    for route in _routes.get(type(instance), ()):
+        # A full batch still notes the route, which decides whether any entry is concerned.
+        batch.touched[route].update([instance.pk] if has_room else ())
     if waiting is None:
         _batches[batch.key] = batch
         transaction.on_commit(batch.announce, using, robust=True)

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Annotated, Any
 
 from django.core.exceptions import FieldError, ValidationError
-from django.db.models import BooleanField, QuerySet
+from django.db import DatabaseError, transaction
+from django.db.models import BooleanField, F, QuerySet
 from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
@@ -57,7 +58,7 @@ class _Selection:
             allowed,
             [allowed.column(path, "fields") for path in config.fields or allowed.columns],
             allowed.keys(template.variables if template else [], config.lookup),
-            config.filter,
+            {path: _operand(path, value) for path, value in config.filter.items()},
             any(column.many for column in filtered),
         )
 
@@ -118,7 +119,9 @@ class ModelHandler(ResourceHandler):
             "With none, each variable is named after its field.",
         )
         filter: dict[str, Any] = Field(
-            default={}, description='Only the rows that match, as in {"price__gte": 10}.'
+            default={},
+            description="Only the rows that match. A name is a field, or a Django lookup such as "
+            "price__gte. For one such as status__in, separate the values with commas.",
         )
 
     def read(self, ctx: ReadContext) -> str | Contents:
@@ -136,7 +139,7 @@ class ModelHandler(ResourceHandler):
 
     def complete(self, ctx: ReadContext, variable: str, value: str) -> list[str]:
         selection = _Selection.of(ctx)
-        path = selection.keys[variable].path
+        path, field = selection.keys[variable].path, selection.keys[variable].field
         known = {name: text for name, text in ctx.params.items() if text and name != variable}
         if "\x00" in value:
             return []
@@ -144,9 +147,10 @@ class ModelHandler(ResourceHandler):
             rows = selection.rows(ctx, known)
         except (NotFound, InvalidParams):
             return []
-        if not isinstance(selection.keys[variable].field, BooleanField):
-            rows = rows.filter(**{f"{path}__istartswith": value})
-        found = rows.order_by(path).values_list(path, flat=True).distinct()[:_SUGGESTIONS]
+        # As expressions, since by name a foreign key has no such lookup, and its model's order.
+        if not isinstance(field, BooleanField):
+            rows = rows.filter(field.get_lookup("istartswith")(F(path), value))
+        found = rows.order_by(F(path)).values_list(path, flat=True).distinct()[:_SUGGESTIONS]
         spellings = (spell(each) for each in found if each not in (None, ""))
         return [each for each in spellings if each.casefold().startswith(value.casefold())]
 
@@ -167,10 +171,11 @@ class ModelHandler(ResourceHandler):
         return not selection.is_one_row(ctx) or rows.exists()
 
     def fingerprint(self, ctx: ReadContext) -> int | None:
-        # Callers with different rows share a table's URI, and must not hear of each other's.
+        # Callers with different rows share a table's URI, and a large transaction touches every
+        # URI. Neither may tell a caller of another's rows.
         selection = _Selection.of(ctx)
-        everyones = selection.allowed.rows is None and not selection.filter
-        if (everyones or selection.is_one_row(ctx)) and not conf.current().HANDLER_CONTEXT:
+        per_caller = selection.allowed.rows is not None or conf.current().HANDLER_CONTEXT
+        if not per_caller and (not selection.filter or selection.is_one_row(ctx)):
             return None
         rows = selection.values(selection.rows(ctx, ctx.params), tables.rows_wanted())
         return hash(tuple(hash(repr(row)) for row in rows))
@@ -181,8 +186,12 @@ class ModelHandler(ResourceHandler):
         if template and len(template.variables) - len(template.required) > _OPTIONAL_VARIABLES:
             message = translate("The address can have at most %d optional variables.")
             raise InvalidConfig(message % _OPTIONAL_VARIABLES)
+        rows = selection.allowed.model._base_manager
         try:
-            selection.allowed.model._base_manager.filter(**selection.filter).exists()
+            with transaction.atomic(rows.db):
+                rows.filter(**selection.filter).exists()
+        except DatabaseError:
+            raise InvalidConfig(translate("The database refuses this filter."), "filter") from None
         except (FieldError, ValidationError, ValueError, TypeError) as error:
             message = " ".join(getattr(error, "messages", [str(error)]))
             raise InvalidConfig(message, "filter") from None
@@ -194,6 +203,13 @@ class ModelHandler(ResourceHandler):
         return str(config.model).lower()
 
 
+def _operand(path: str, value: Any) -> Any:
+    """A filter's value. Given text for a list, Django would take each letter for an item."""
+    if isinstance(value, str) and path.endswith(("__in", "__range")):
+        return [item.strip() for item in value.split(",")]
+    return value
+
+
 def _parse(column: Column, name: str, text: Any) -> Any:
     """The value that a variable spells."""
     field = column.field
@@ -202,6 +218,6 @@ def _parse(column: Column, name: str, text: Any) -> Any:
     except (ValidationError, TypeError, AttributeError):
         raise InvalidParams(f'"{text}" is not a valid value for {name}.') from None
     # "007" would get past an entry that hides "7", and its subscribers would hear nothing.
-    if spell(value) != text:
+    if spell(value) != text or "\x00" in text:
         raise NotFound
     return value

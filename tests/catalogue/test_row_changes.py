@@ -99,6 +99,33 @@ def test_a_large_transaction_outdates_the_whole_type(order, monkeypatch):
     assert logged(Order.objects.all().delete) == {"back end": {"model"}}
 
 
+def test_a_change_after_many_rows_that_no_entry_shows_is_not_lost(order, configure, monkeypatch):
+    configure(MODELS={"shop.Order": FIELDS, "auth.Group": ["name"]})
+    monkeypatch.setattr(row_changes, "MAX_NAMED_ROWS", 1)
+
+    @transaction.atomic
+    def change():
+        for name in "abc":
+            Group.objects.create(name=name)
+        order.save()
+
+    assert logged(change)["back end"] == {"model"}
+
+
+def test_a_tenant_does_not_hear_of_anothers_large_transaction(order, dial, configure, monkeypatch):
+    configure(MODELS={"shop.Order": {"fields": FIELDS, "rows": own_orders}})
+    monkeypatch.setattr(row_changes, "MAX_NAMED_ROWS", 0)
+    other = Order.objects.create(number="S1", tenant="south")
+    north, south = dial(token("north")), dial(token("south"))
+    north.subscribe("shop://orders/A1")
+    south.subscribe("shop://orders/S1")
+    other.status = "sent"
+    other.save()
+    assert heard(south) == "shop://orders/S1"
+    north.text("shop://all")
+    assert not [each for each in north.backlog if "updated" in each["method"]]
+
+
 def test_a_login_and_a_model_with_no_entry_log_nothing(server, configure, client):
     configure(MODELS={"auth.User": ["username", "last_login"], "shop.Order": FIELDS})
     publish("site://users/{username}", type="model", config={"model": "auth.User"})

@@ -73,6 +73,25 @@ def test_an_address_that_names_no_single_row_gives_a_table(orders, dial, configu
     assert json.loads(client.text("shop://all")) == {"rows": [{"number": "A/1"}], "truncated": True}
 
 
+def test_text_with_commas_is_a_list_for_the_lookups_that_take_one(orders, dial):
+    serve("shop://some", filter={"status__in": "sent, lost", "total__range": "0,5"})
+    assert numbers(dial(), "shop://some") == ["B2"]
+
+
+def test_a_foreign_key_is_completed(orders, dial):
+    address, key = "shop://orders{?customer,status}", str(orders[0].customer_id)
+    serve(address)
+    client = dial()
+    assert client.complete(address, "customer", key[0]) == [key]
+    assert client.complete(address, "customer", "x") == []
+    assert client.complete(address, "customer", status="\x00") == []
+
+
+def test_a_filter_that_the_database_refuses_is_a_field_error(orders):
+    with pytest.raises(ValidationError, match="refuses this filter"):
+        serve("shop://some", filter={"number__regex": "("})
+
+
 def test_a_row_has_one_spelling_and_a_bad_value_is_named(orders, dial):
     serve("shop://orders/{pk}")
     client, pk = dial(), orders[0].pk
