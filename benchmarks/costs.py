@@ -1,14 +1,16 @@
 """Server CPU per request, beside the official SDK and FastMCP in one run."""
 
 import base64
+import os
 import sys
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import uvloop
 
-from benchmarks import catalogues, corpus, harness
+from benchmarks import catalogues, chart, corpus, harness
 from benchmarks.harness import Server
 from benchmarks.load import Client, Http, Sample, Websocket, Work, expect, measure
 
@@ -97,6 +99,7 @@ CASES = [
     Case("bare ASGI, HTTP", read_floor, server="floor"),
     Case("bare ASGI, websocket", read_floor, kind=Websocket, server="floor"),
 ]
+CHARTED = ["HTTP read", "websocket read", "template read", "list of 1,000", "1 MiB blob"]
 PEERS = {"SDK": "benchmarks.peers:sdk", "FastMCP": "benchmarks.peers:fastmcp"}
 
 
@@ -176,7 +179,14 @@ def main() -> None:
         for server in starting.values():
             stack.push(server)
         servers = {name: server.__enter__() for name, server in starting.items()}
-        report(cases, uvloop.run(run(cases, servers, tokens)))
+        results = uvloop.run(run(cases, servers, tokens))
+    report(cases, results)
+    if path := os.environ.get("CHART"):
+        groups = {
+            name: {"ours": results[name].cpu, **{peer: results[peer, name].cpu for peer in PEERS}}
+            for name in CHARTED
+        }
+        Path(path).write_text(chart.bars("Server CPU per request, µs", groups), encoding="utf-8")
     harness.finish()
 
 
