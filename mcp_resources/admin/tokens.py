@@ -63,7 +63,6 @@ class TokenAdmin(ActionAdmin):
 
     form_path = "mcp_resources.admin.tokens.TokenForm"
     list_display = ["__str__", "prefix", "user", "scoped", "state", "created_at", "expires_at"]
-    list_filter = [("revoked_at", admin.EmptyFieldListFilter)]
     ordering = ["-pk"]
     actions = ["revoke"]
 

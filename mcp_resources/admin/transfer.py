@@ -28,10 +28,12 @@ class ImportForm(ActionForm):
     )
 
     def save(self) -> Report:
-        options = self.cleaned_data | {"dry_run": "_import" not in self.data, "user": self.user}
-        file = options.pop("file")
+        options = dict(self.cleaned_data)
+        file, dry_run = options.pop("file"), "_import" not in self.data
         importing.check_size(file.size)
-        return importing.import_file(file.read(), file.name, **options)
+        return importing.import_file(
+            file.read(), file.name, dry_run=dry_run, user=self.user, **options
+        )
 
     def add_errors(self, error: ValidationError) -> None:
         lines: list[Any] = faults.lines(error)
