@@ -112,6 +112,13 @@ def test_variables_are_bound_and_stay_values(query, dial):
         assert rows(client, f"geo://city/{quote(value, safe='')}") == []
 
 
+def test_an_optional_variable_can_be_tested_for_null(query, dial):
+    query("db://cities{?id}", "SELECT id FROM city WHERE %(id)s is null OR id = %(id)s ORDER BY id")
+    client = dial()
+    assert json.loads(client.text("db://cities?id=2"))["rows"] == [{"id": 2}]
+    assert json.loads(client.text("db://cities"))["rows"] == [{"id": 1}, {"id": 2}, {"id": 3}]
+
+
 def test_rows_past_the_limit_are_cut_and_the_result_says_so(query, dial, configure):
     configure(MAX_ROWS=3)
     query("geo://all", "SELECT id FROM city")

@@ -26,6 +26,7 @@ from mcp_resources.protocol.fields import Metadata
 
 _VARIABLE = re.compile(r"%%|%\(([\w.]+)\)s")
 _QUOTED = re.compile(r"""--[^\n]*|/\*.*?\*/|"[^"]*"|'[^']*'""", re.DOTALL)
+_NULL_TEST = re.compile(r"\s+IS\s+(?:NOT\s+)?NULL\b", re.IGNORECASE)
 _VENDORS = ("sqlite", "postgresql")
 
 
@@ -100,17 +101,20 @@ def _select(
 ) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
     """The columns and at most ``limit`` rows. Values reach the database apart from the query."""
     engine = _engine(config.database)
-    names: list[str] = []
+    numbers: dict[tuple[str, bool], int] = {}
 
     def number(found: re.Match[str]) -> str:
         if found[1] is None:
             return "%"
-        if found[1] not in names:
-            names.append(found[1])
-        return f"{engine.MARKER}{names.index(found[1]) + 1}"
+        # PostgreSQL takes a value's type from its use, and IS NULL gives it none. So that use is
+        # bound apart, as text, and the others keep their columns' types.
+        tested = _NULL_TEST.match(config.query, found.end()) is not None
+        marker = f"{engine.MARKER}{numbers.setdefault((found[1], tested), len(numbers) + 1)}"
+        return f"CAST({marker} AS text)" if tested else marker
 
     query = _VARIABLE.sub(number, config.query)
-    values = ["/".join(each) if isinstance(each, list) else each for each in map(params.get, names)]
+    given = (params.get(name) for name, _tested in numbers)
+    values = ["/".join(each) if isinstance(each, list) else each for each in given]
     deadline = time.monotonic() + seconds
     try:
         with engine.select(connections[config.database], query, values, limit, deadline) as found:
