@@ -13,7 +13,7 @@ import httpx2
 from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from mcp.shared.uri_template import UriTemplate
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from mcp_resources import conf, media, network
 from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
@@ -53,7 +53,7 @@ class HttpHandler(ConnectionHandler):
     schemes = ("http", "https")
 
     class Config(BaseModel):
-        url: str = Field(
+        url: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(
             title="URL",
             max_length=8192,
             description="It can hold the address's variables, as in https://example.com/users/{id}"

@@ -41,6 +41,8 @@ class _GuardedNetwork(httpcore2.AnyIOBackend):
     """Connects to an address that was checked. TLS and ``Host`` still get the name."""
 
     async def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> Any:
+        if not 0 < port <= 65_535:
+            raise ReadError("The URL's port is not from 1 to 65535.")
         connect = partial(super().connect_tcp, port=port, socket_options=_KEEP_ALIVE)
         *others, last = await network.aresolve(host)
         for address in others:

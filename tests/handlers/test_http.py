@@ -104,6 +104,14 @@ def test_text_reads_the_same_in_any_encoding(client, web):
             assert (content["text"], content["mimeType"]) == (text, "text/html"), (encoding, label)
 
 
+def test_a_pasted_url_loses_its_spaces_and_a_bad_port_is_named(client, web):
+    web.routes = {"/page": Reply(b"here"), "/base/moved": redirect("http://127.0.0.1:99999/")}
+    serve("pasted://page", f" {web.url}/page ")
+    assert client.text("pasted://page") == "here"
+    with pytest.raises(RpcFailure, match="port is not from 1 to 65535"):
+        client.read("web://moved")
+
+
 def test_variables_are_encoded_and_stay_in_their_place(client, web):
     web.routes["*"] = lambda seen: Reply(seen.path.encode())
     serve("find://{name}{?q}", web.url + "/users/{name}/posts{?q}")
