@@ -8,8 +8,7 @@ Two keys can share a code, so whoever queries must check what comes back.
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from enum import IntEnum
-from itertools import chain
+from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
 import orjson
@@ -25,14 +24,13 @@ _PASSAGES, _POSTINGS = Passage._meta.db_table, Posting._meta.db_table
 _FTS = f"{_POSTINGS}_fts"
 # Rows in one statement, within the 999 parameters that every SQLite takes.
 _ROWS = 120
+# Added to a term's code, these say where else than just anywhere it stands.
+_TITLE, _ABOUT, _TOPIC = 1, 2, 3
+# Within PostgreSQL's integer, with room to add those.
+_CODES = 2**31 - _TOPIC
 
-
-class Field(IntEnum):
-    """Where a term stands. Each includes those before it. Its number is added to a code."""
-
-    TITLE = 2
-    TOPIC = 1
-    ANYWHERE = 0
+Condition = list[list[int]]
+"""A passage meets it if it has a code from each list."""
 
 
 class Text(NamedTuple):
@@ -49,8 +47,7 @@ class Text(NamedTuple):
 
 
 def _code(key: str) -> int:
-    # Within PostgreSQL's integer, with room to add a field's number.
-    return zlib.crc32(key.encode()) % (2**31 - len(Field))
+    return zlib.crc32(key.encode()) % _CODES
 
 
 _codes_of_word = terms.Memo(lambda word: tuple(map(_code, terms.of_word(word)))).__getitem__
@@ -58,7 +55,11 @@ _STOP_CODES = frozenset(map(_code, terms.STOP_WORDS))
 
 
 def _codes(text: str) -> Iterable[int]:
-    return chain.from_iterable(map(_codes_of_word, text.split()))
+    return chain.from_iterable(map(_codes_of_word, terms.words(text)))
+
+
+def _whole(codes: set[int]) -> int:
+    return (sum(codes - _STOP_CODES or codes) + _TOPIC + 1) % _CODES
 
 
 def _array(codes: list[int]) -> str:
@@ -70,19 +71,60 @@ def source_audience(source_id: int, figures: bool) -> str:
     return f"{'figures' if figures else 'passages'} {source_id}"
 
 
-def encode(passage: Text, audiences: Iterable[str]) -> str:
-    """The codes that a passage is found by."""
+def encode(passage: Text, audiences: Iterable[str], name: str = "") -> str:
+    """The codes that a passage is found by. Its title or ``about`` includes ``name``."""
     title, about = set(_codes(passage.title)), set(_codes(passage.about))
     counts = Counter(_codes(passage.text))
-    repeated = [code for code, count in counts.items() if count > 1 and code not in _STOP_CODES]
-    topics = set(sorted(repeated, key=counts.__getitem__, reverse=True)[:TOPICS])
-    codes = [*map(_code, audiences), *counts, *(title | about).difference(counts)]
+    commonest = sorted(counts, key=counts.__getitem__, reverse=True)
+    topics = islice(filterfalse(_STOP_CODES.__contains__, commonest), TOPICS)
+    codes = [*map(_code, audiences), *commonest, *filterfalse(counts.__contains__, title | about)]
+    codes += [code + _TOPIC for code in topics if counts[code] > 1]
     # A long document's title would otherwise make each of its passages a good match.
     if passage.position == 0:
-        codes += map(Field.TITLE.value.__add__, title)
-        topics |= title | about
-    codes += map(Field.TOPIC.value.__add__, topics)
+        codes += [code + _TITLE for code in title] + [code + _ABOUT for code in about]
+        codes += {_whole(title), *map(whole, names(name))}
     return _array(codes)
+
+
+def names(name: str) -> set[str]:
+    """What a name is asked for by: itself and, for a file, without its folder and extension."""
+    return {name, name.rpartition("/")[2].rsplit(".", 1)[0]} - {""}
+
+
+def whole(text: str) -> int:
+    """One code for all of a text's terms together, in any order."""
+    return _whole(set(_codes(text)))
+
+
+def named(query: str) -> Condition:
+    """The title or the name is the query, and no more."""
+    return [[whole(query)]]
+
+
+def anywhere(wanted: Iterable[str]) -> Condition:
+    """Each of the terms is somewhere in the passage."""
+    return _standing(wanted, 0)
+
+
+def prominent(wanted: Iterable[str]) -> Condition:
+    """Each of the terms is in the title or ``about``, or is a topic."""
+    return _standing(wanted, _TITLE, _ABOUT, _TOPIC)
+
+
+def best_first(wanted: Collection[str]) -> list[Condition]:
+    """The ways to have all of the terms, from the one that scores highest down."""
+    titled = [*anywhere(wanted), [_code(term) + _TITLE for term in wanted]]
+    return [
+        _standing(wanted, _TITLE),
+        _standing(wanted, _TITLE, _ABOUT),
+        *([titled] if len(wanted) > 1 else []),
+        prominent(wanted),
+        anywhere(wanted),
+    ]
+
+
+def _standing(wanted: Iterable[str], *places: int) -> Condition:
+    return [[_code(term) + place for place in places] for term in wanted]
 
 
 def add(passages: Sequence[tuple[Text, str]]) -> None:
@@ -113,11 +155,13 @@ def add_document(document: Document) -> None:
     passages = []
     parts = document.parts.order_by("kind", "position")
     for pk, kind, position, text in parts.values_list("pk", "kind", "position", "text"):
-        if figure := kind in Part.PICTURES:
+        figure = kind in Part.PICTURES
+        audiences = [source_audience(document.source_id, figure)]
+        if figure:
             passage = Text(text, document.name, "", document_id=document.pk, figure_id=pk)
         else:
             passage = Text(document.name, "", text, position, document_id=document.pk)
-        passages.append((passage, encode(passage, [source_audience(document.source_id, figure)])))
+        passages.append((passage, encode(passage, audiences, "" if figure else document.name)))
     remove("document_id", [document.pk])
     add(passages)
     transaction.on_commit(settle, robust=True)
@@ -134,23 +178,20 @@ def settle() -> None:
             )
 
 
-def match(
-    wanted: Iterable[str], field: Field, audiences: Collection[str], limit: int, offset: int
-) -> list[int]:
-    """One page of the passages that have all of the terms and any of the audiences."""
-    every = [_code(term) + field.value for term in wanted]
-    some = [*map(_code, audiences)]
+def match(condition: Condition, audiences: Collection[str], limit: int, offset: int) -> list[int]:
+    """One page of the passages that meet the condition and have any of the audiences."""
+    lists = [*condition, [*map(_code, audiences)]]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             # The subqueries hide the codes from the planner, which would scan the table for a
             # common one. An ORDER BY would read every match.
+            where = " AND ".join(["codes && (SELECT %s::integer[])"] * len(lists))
             cursor.execute(
-                f"SELECT passage_id FROM {_POSTINGS} WHERE codes @> (SELECT %s::integer[]) "
-                "AND codes && (SELECT %s::integer[]) LIMIT (SELECT %s) OFFSET %s",
-                [_array(every), _array(some), limit, offset],
+                f"SELECT passage_id FROM {_POSTINGS} WHERE {where} LIMIT (SELECT %s) OFFSET %s",
+                [*map(_array, lists), limit, offset],
             )
         else:
-            query = f"{' AND '.join(map(str, every))} AND ({' OR '.join(map(str, some))})"
+            query = " AND ".join(f"({' OR '.join(map(str, codes))})" for codes in lists)
             cursor.execute(
                 f"SELECT rowid FROM {_FTS} WHERE {_FTS} MATCH %s LIMIT %s OFFSET %s",
                 [query, limit, offset],

@@ -22,6 +22,8 @@ _WORDS = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u09
 # Accents, Hebrew and Arabic vowel points, and the soft hyphen.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad]")
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
+# For UTF-8: ASCII's capitals become small letters, and its punctuation spaces.
+_BARE = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256)).lower()
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
@@ -42,9 +44,14 @@ class Memo(dict[str, V], Generic[V]):
         return value
 
 
+def words(text: str) -> list[str]:
+    """A text in pieces for ``of_word``, with few spellings of each, so that a memo stays small."""
+    return text.encode(errors="replace").translate(_BARE).decode().split()
+
+
 def of_text(text: str) -> list[str]:
     """A text's terms, in order: stems without case or accents."""
-    return list(chain.from_iterable(map(of_word, text.split())))
+    return list(chain.from_iterable(map(of_word, words(text))))
 
 
 def of_query(query: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Draw from the index the passages that a caller may see."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 from mcp_resources import threads
@@ -52,20 +53,23 @@ class Candidates:
 
     async def having_each(self, terms: Sequence[str]) -> dict[str, list[int]]:
         """For each term, the ids of some passages that have it. Pass them through ``admit``."""
-        return await threads.query(
-            lambda: {term: self._page([term], index.Field.ANYWHERE, 0) for term in terms}, lane=LANE
-        )
 
-    async def matching(self, terms: Sequence[str], field: index.Field) -> AsyncIterator[Candidate]:
-        """Every passage in view that has all of these terms."""
-        offset = 0
-        while True:
-            ids = await threads.query(self._page, terms, field, offset, lane=LANE)
-            async for candidate in self.admit(ids):
-                yield candidate
-            if len(ids) < PAGE:
-                return
-            offset += PAGE
+        def some(term: str) -> list[int]:
+            # GIN visits every match before it gives a page, so a common word is asked for narrowly.
+            ids = self._page(index.prominent([term]), 0)
+            return ids if len(ids) == PAGE else self._page(index.anywhere([term]), 0)
+
+        return await threads.query(lambda: {term: some(term) for term in terms}, lane=LANE)
+
+    async def matching(self, *conditions: index.Condition) -> AsyncIterator[Candidate]:
+        """Every passage in view that meets the first condition, then the next, and so on."""
+        for condition in conditions:
+            for offset in count(0, PAGE):
+                ids = await threads.query(self._page, condition, offset, lane=LANE)
+                async for candidate in self.admit(ids):
+                    yield candidate
+                if len(ids) < PAGE:
+                    break
 
     async def admit(self, ids: Sequence[int]) -> AsyncIterator[Candidate]:
         """Those of these passages that a read would give the caller. The index may be behind."""
@@ -86,8 +90,8 @@ class Candidates:
                 ):
                     yield Candidate(pk, uri)
 
-    def _page(self, terms: Sequence[str], field: index.Field, offset: int) -> list[int]:
-        return index.match(terms, field, self._audiences, PAGE, offset) if self._audiences else []
+    def _page(self, condition: index.Condition, offset: int) -> list[int]:
+        return index.match(condition, self._audiences, PAGE, offset) if self._audiences else []
 
     def _address(self, view: View, document: Document, figure_id: int | None) -> str | None:
         if document.source_id not in self._templates:

@@ -1,24 +1,46 @@
 """Find templates' children by what their listings say. Their content is not kept here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from heapq import merge
+from itertools import islice
 from typing import Any
 
 import orjson
 
 from mcp_resources import threads
 from mcp_resources.catalogue.children import Listing, Listings
+from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.search.candidates import LANE
 from mcp_resources.catalogue.views import View
-from mcp_resources.knowledge import terms, visibility
+from mcp_resources.knowledge import index, terms, visibility
 from mcp_resources.knowledge.index import Text
 from mcp_resources.lru import Lru
 
 
+# A listing's rows by term, by title's term after a space, and by ``index.whole`` of each name.
+Inverted = dict[str | int, list[int]]
+
+
 async def matching(
-    wanted: Sequence[str], view: View, listings: Listings, cache: Lru[Any], limit: int
-) -> list[tuple[str, Text]]:
-    """The first children whose name, title and description have all of the terms."""
+    query: str, wanted: Sequence[str], view: View, listings: Listings, cache: Lru[Any], limit: int
+) -> list[tuple[str, Text, bool]]:
+    """The best children whose name, title and description have all of the terms.
+
+    With each comes whether the query is its very name or title.
+    """
+    tiers: list[Sequence[str | int]] = [[index.whole(query)], [f" {t}" for t in wanted], wanted]
+
+    def best(entry: LiveEntry, listing: Listing, rows: Inverted) -> Iterator[tuple[int, str, str]]:
+        seen: set[int] = set()
+        for tier, keys in enumerate(tiers):
+            rarest, *others = sorted((rows.get(key, ()) for key in keys), key=len)
+            for number in sorted(set(rarest).intersection(*others) - seen):
+                seen.add(number)
+                uri, descriptor = listing.rows[number]
+                if view.owns(entry, uri):
+                    yield tier, uri, descriptor
+
     found = []
     for entry, listing in listings:
         # A data source's documents are in the index, with their text.
@@ -28,26 +50,25 @@ async def matching(
         if rows is None:
             rows = await threads.query(_invert, listing, lane=LANE)
             cache.put(key, rows, sum(200 + 8 * len(each) for each in rows.values()) + 700)
-        rarest, *others = sorted((rows.get(term, ()) for term in wanted), key=len)
-        for number in sorted(set(rarest).intersection(*others)):
-            uri, descriptor = listing.rows[number]
-            if view.owns(entry, uri):
-                found.append((uri, _text(descriptor)))
-                if len(found) == limit:
-                    return found
-    return found
+        found.append(best(entry, listing, rows))
+    return [
+        (uri, _text(orjson.loads(descriptor)), tier == 0)
+        for tier, uri, descriptor in islice(merge(*found), limit)
+    ]
 
 
-def _text(descriptor: str) -> Text:
-    child = orjson.loads(descriptor)
+def _text(child: dict[str, Any]) -> Text:
     about = (child["name"] if child.get("title") else "", child.get("description"))
     return Text(child.get("title") or child["name"], "\n".join(filter(None, about)), "")
 
 
-def _invert(listing: Listing) -> dict[str, list[int]]:
-    rows = defaultdict(list)
+def _invert(listing: Listing) -> Inverted:
+    rows: Inverted = defaultdict(list)
     for number, (_, descriptor) in enumerate(listing.rows):
-        text = _text(descriptor)
-        for term in set(terms.of_text(f"{text.title} {text.about}")):
-            rows[term].append(number)
+        text = _text(child := orjson.loads(descriptor))
+        title = terms.of_text(text.title)
+        keys: set[str | int] = {*title, *terms.of_text(text.about), *(f" {t}" for t in title)}
+        keys.update(map(index.whole, {text.title, *index.names(child["name"])}))
+        for key in keys:
+            rows[key].append(number)
     return rows

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import orjson
 from django.db import transaction
@@ -37,6 +38,10 @@ ABANDONED = timedelta(minutes=2)
 
 _PASSAGE = re.compile(r".{1,4000}\Z|.{2000,4000}(?<=\W)|.{4000}", re.DOTALL)
 _MARKUP = re.compile(r"<[^<>]*>")
+_HTML = ("text/html", "application/xhtml")
+_MEDIA = ("image/", "audio/", "video/")
+
+Descriptor = dict[str, Any]
 
 
 def note(ids: Iterable[int]) -> None:
@@ -98,13 +103,9 @@ def _write(ready: dict[int, list[tuple[index.Text, str]]], seen: dict[int, set[i
 
 
 def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[index.Text, str]]]]:
-    entries = load_entries(ids)
-    published = Entry.objects.filter(pk__in=ids, status=Entry.Status.PUBLISHED)
-    wanted = [entries[pk] for pk in published.values_list("pk", flat=True) if pk in entries]
-    for pk in set(ids) - {entry.id for entry in wanted}:
-        yield pk, []
-    for entry, text in _texts(sorted(wanted, key=lambda entry: entry.id)):
-        descriptor = orjson.loads(entry.descriptor)
+    rest = set(ids)
+    for entry, descriptor, text in _texts(load_entries(ids).values()):
+        rest.remove(entry.id)
         name, title = descriptor["name"], descriptor.get("title")
         about = (name if title else "", *sorted(entry.tags), descriptor.get("description", ""))
         summary = "\n".join(filter(None, about))
@@ -113,50 +114,49 @@ def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[index.Text, str]
         for position, piece in [(m.start(), m[0]) for m in _PASSAGE.finditer(text)] or [(0, "")]:
             beside = summary[:ABOUT_CHARACTERS] if position else summary
             passage = index.Text(title or name, beside, piece, position, entry.id, entry.version_id)
-            passages.append((passage, index.encode(passage, keys)))
+            passages.append((passage, index.encode(passage, keys, name)))
         yield entry.id, passages
+    yield from ((pk, []) for pk in rest)
 
 
-def _texts(entries: list[LiveEntry]) -> Iterator[tuple[LiveEntry, str]]:
-    """Each entry with its stored content, at the offsets that ``fetch`` has it at."""
-    versions = Version.objects.filter(pk__in=[entry.version_id for entry in entries])
-    stored = {pk: rest for pk, *rest in versions.values_list("pk", "type", "upload_id")}
+def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor, str]]:
+    """Each published entry with its stored content, at the offsets that ``fetch`` has it at."""
     for group in _groups(entries):
-        typed = [e.version_id for e in group if stored.get(e.version_id) == ["text", None]]
-        configs = dict(Version.objects.filter(pk__in=typed).values_list("pk", "config"))
+        versions = Version.objects.filter(pk__in=group, entry__status=Entry.Status.PUBLISHED)
+        rows = list(versions.order_by("entry_id").values_list("pk", "type", "upload_id", "config"))
         files = {
-            entry.version_id: stored[entry.version_id][1]
-            for entry in group
-            if stored.get(entry.version_id, [""])[0] == "upload"
-            and not _mime_type(entry).startswith(("image/", "audio/", "video/"))
+            pk: sha256
+            for pk, type, sha256, _ in rows
+            if type == "upload" and not _mime_type(group[pk][1]).startswith(_MEDIA)
         }
-        known = _indexed_texts([entry.id for entry in group if entry.version_id in files])
+        known = _indexed_texts([group[pk][0].id for pk in files])
         held = uploads.in_database([files[pk] for pk in files if not known[pk]])
-        for entry in group:
-            mime_type = _mime_type(entry)
-            if sha256 := files.get(entry.version_id):
-                text = known[entry.version_id] or _file_text(entry, sha256, held.get(sha256))
+        for pk, type, _, config in rows:
+            entry, descriptor = group[pk]
+            mime_type = _mime_type(descriptor)
+            if sha256 := files.get(pk):
+                text = known[pk] or _file_text(entry, mime_type, sha256, held.get(sha256))
             else:
-                text = configs.get(entry.version_id, {}).get("text", "")
-            if "html" in mime_type:
+                text = config.get("text", "") if type == "text" else ""
+            if mime_type.startswith(_HTML):
                 text = _MARKUP.sub(lambda tag: " " * len(tag[0]), text)
-            yield entry, text.replace("\0", " ")
+            yield entry, descriptor, text.replace("\0", " ")
 
 
-def _groups(entries: list[LiveEntry]) -> Iterator[list[LiveEntry]]:
-    """The entries, in groups whose texts fit in memory."""
-    group, size = [], 0
+def _groups(entries: Iterable[LiveEntry]) -> Iterator[dict[int, tuple[LiveEntry, Descriptor]]]:
+    """The entries by live version, in groups whose texts fit in memory."""
+    group, size = {}, 0
     for entry in entries:
-        group.append(entry)
-        size += orjson.loads(entry.descriptor).get("size", 0)
+        group[entry.version_id] = entry, (descriptor := orjson.loads(entry.descriptor))
+        size += descriptor.get("size", 0)
         if size > BATCH_CHARACTERS:
             yield group
-            group, size = [], 0
+            group, size = {}, 0
     yield group
 
 
-def _mime_type(entry: LiveEntry) -> str:
-    return str(orjson.loads(entry.descriptor).get("mimeType", ""))
+def _mime_type(descriptor: Descriptor) -> str:
+    return str(descriptor.get("mimeType", "")).lower()
 
 
 def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
@@ -168,9 +168,9 @@ def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
     return defaultdict(str, {pk: "".join(each) for pk, each in pieces.items()})
 
 
-def _file_text(entry: LiveEntry, sha256: str, data: bytes | None) -> str:
+def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> str:
     try:
-        content = Content.from_file(data or uploads.load(sha256), _mime_type(entry))
+        content = Content.from_file(data or uploads.load(sha256), mime_type)
         return texts.of(content, entry.key) or ""
     except ReadError as error:
         logger.warning("%s can be found by its description alone: %s", entry.key, error)

@@ -1,7 +1,7 @@
 """From a query to its results.
 
 Ranking every match of a common word would take seconds. So the index gives a pool of the likely
-best, from the strongest field down, and only the pool is scored.
+best, from the strongest kind of match down, and only the pool is scored.
 """
 
 import math
@@ -15,8 +15,8 @@ from mcp_resources.catalogue.children import Listings
 from mcp_resources.catalogue.search import children, ranking
 from mcp_resources.catalogue.search.candidates import LANE, PAGE, Candidate, Candidates
 from mcp_resources.catalogue.views import View
-from mcp_resources.knowledge import terms
-from mcp_resources.knowledge.index import Field, Text
+from mcp_resources.knowledge import index, terms
+from mcp_resources.knowledge.index import Text
 from mcp_resources.lru import Lru
 from mcp_resources.models import Passage
 
@@ -64,14 +64,15 @@ async def find(
         return []
     candidates, pool = Candidates(view), _Pool()
     await candidates.add_data_sources()
-    for field in Field:
-        await pool.fill(candidates.matching(wanted, field))
-    listed = await children.matching(wanted, view(), listings, cache, POOL)
+    await pool.fill(candidates.matching(index.named(query)))
+    named = set(pool.members)
+    await pool.fill(candidates.matching(*index.best_first(wanted)))
+    listed = await children.matching(query, wanted, view(), listings, cache, POOL)
     weights = dict.fromkeys(wanted, 1.0)
     if not pool.members and not listed and len(wanted) > 1:
         weights = await _relax(wanted, candidates, pool)
     asked = ranking.Query(weights, set(pairwise(terms.of_text(query))))
-    return await threads.query(_rank, asked, pool.members, listed, lane=LANE)
+    return await threads.query(_rank, asked, pool.members, named, listed, lane=LANE)
 
 
 async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> dict[str, float]:
@@ -84,25 +85,27 @@ async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> 
             votes.update(dict.fromkeys(ids, round(100 * weights[term])))
     # A common term's votes are incomplete, so its best matches are asked for as well.
     if 0 < len(weights) < len(wanted):
-        for field in Field:
-            await pool.fill(candidates.matching(list(weights), field))
+        await pool.fill(candidates.matching(*index.best_first(weights)))
     await pool.fill(candidates.admit(sorted(votes, key=lambda pk: (-votes[pk], pk))))
     return weights
 
 
 def _rank(
-    query: ranking.Query, pool: dict[int, Candidate], listed: list[tuple[str, Text]]
+    query: ranking.Query,
+    pool: dict[int, Candidate],
+    named: set[int],
+    listed: list[tuple[str, Text, bool]],
 ) -> list[Hit]:
     rows = Passage.objects.filter(pk__in=pool).values_list("pk", *Text._fields[:4])
-    passages = [(pool[pk].uri, Text(*columns), pool[pk].template) for pk, *columns in rows]
-    passages += [(uri, text, False) for uri, text in listed]
+    passages = [(pool[pk].uri, Text(*rest), pk in named, pool[pk].template) for pk, *rest in rows]
+    passages += [(*child, False) for child in listed]
     scored = sorted(
-        (-score, uri, text.position, text, template)
-        for uri, text, template in passages
+        (not exact, -score, uri, text.position, text, template)
+        for uri, text, exact, template in passages
         if (score := ranking.score(query, text.title, text.about, text.text))
     )
     hits: dict[str, Hit] = {}
-    for _, uri, position, text, template in scored:
+    for _, _, uri, position, text, template in scored:
         if uri not in hits and len(hits) < RESULTS:
             start, snippet = ranking.snippet(query.weights, [text.text, text.about])
             hits[uri] = Hit(uri, text.title, snippet, position + start, template)

@@ -98,6 +98,24 @@ def test_the_best_match_is_found_among_more_than_the_pool_holds(monkeypatch):
     assert found("refund")[:2] == ["a://title", "a://topic"]
 
 
+def test_no_crowd_of_weaker_matches_hides_a_title_or_a_name(monkeypatch):
+    monkeypatch.setattr(finding, "POOL", 4)
+    text = "rules rules travel travel form form"
+    publish_many((f"a://{n}", text, {"title": f"Refund rules {n}"}) for n in range(8))
+    publish_many(
+        [
+            ("a://title", "", {"title": "The refunds"}),
+            ("a://name", "", {"name": "hr/refund-rules.md", "title": "Money back"}),
+            ("a://part-of-name", "", {"name": "travel-desk", "title": "Trips"}),
+            ("a://part-in-title", "a form", {"title": "On travel"}),
+        ]
+    )
+    assert found("refund")[0] == "a://title"
+    assert found("refund rules")[0] == "a://name"
+    assert found("travel")[:2] == ["a://part-in-title", "a://part-of-name"]
+    assert found("travel form")[0] == "a://part-in-title"
+
+
 def test_a_question_finds_what_has_its_words_and_else_what_has_most():
     publish("a://both", "holiday rules of contractors")
     publish("a://one", "holiday photos")
@@ -127,16 +145,18 @@ def test_markup_is_not_searched():
     assert search("seal")[0]["text"].strip("…") == "A seal"
 
 
-def test_a_child_is_found_by_its_name_unless_another_entry_wins_it(types):
+def test_a_child_is_found_by_its_name_unless_another_entry_wins_it(types, monkeypatch):
     @types("shelf")
     class Shelf(ResourceHandler):
         def read(self, ctx):
             return "content"
 
         def list(self, ctx):
-            names = ("budget-2024.md", "budget-secret.md", "menu.md")
+            names = ("budget-2024.md", "budget-secret.md", "menu.md", "z/Budget.md")
             return [Child(ctx.expand(path=name), name) for name in names]
 
     publish("files://{+path}", type="shelf")
     publish("files://budget-secret.md", access=only("board"))
-    assert found("budgets") == ["files://budget-2024.md"]
+    assert found("budgets") == ["files://z/Budget.md", "files://budget-2024.md"]
+    monkeypatch.setattr(finding, "POOL", 1)
+    assert found("budgets") == ["files://z/Budget.md"]
