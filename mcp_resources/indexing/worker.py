@@ -28,9 +28,12 @@ def work(source_id: int) -> Generator[Document, None, None]:
         if (source := sources.filter(following.due()).first()) is not None:
             following.sync(source)
         waiting = Document.objects.filter(source=source_id, state__in=WAITING)
-        while (document := waiting.select_related("source").order_by("pk").first()) is not None:
-            _index(document)
-            yield document
+        # A batch at a time, since putting those that wait in order reads them all.
+        while ids := list(waiting.order_by("pk").values_list("pk", flat=True)[: storing.BATCH]):
+            for pk in ids:
+                if document := waiting.select_related("source").filter(pk=pk).first():
+                    _index(document)
+                    yield document
 
 
 def _index(document: Document) -> None:

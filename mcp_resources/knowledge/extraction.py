@@ -21,11 +21,6 @@ logger = logging.getLogger(__name__)
 _processes = threading.BoundedSemaphore(max(os.cpu_count() or 1, 2))
 
 
-def has_text(name: str, mime_type: str | None = None) -> bool:
-    """Whether a file of this name or MIME type is one that ``extract_text`` reads."""
-    return formats.identify(name, mime_type) not in (None, "image")
-
-
 def extract_text(
     data: bytes, name: str, mime_type: str | None = None, *, timeout: float | None = None
 ) -> str:

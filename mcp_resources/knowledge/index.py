@@ -96,6 +96,17 @@ def whole(text: str) -> int:
     return _whole(set(_codes(text)))
 
 
+def meant_for(texts: Sequence[str], figures: Sequence[str], wanted: Iterable[str]) -> Condition:
+    """The passage is for one of these audiences. A figure also has a term in its caption.
+
+    Its document's name alone would find every picture in it.
+    """
+    plain = [*map(_code, texts)]
+    if not figures:
+        return [plain]
+    return [[*plain, *map(_code, figures)], [*plain, *(_code(term) + _TITLE for term in wanted)]]
+
+
 def named(query: str) -> Condition:
     """The title or the name is the query, and no more."""
     return [[whole(query)]]
@@ -178,20 +189,19 @@ def settle() -> None:
             )
 
 
-def match(condition: Condition, audiences: Collection[str], limit: int, offset: int) -> list[int]:
-    """One page of the passages that meet the condition and have any of the audiences."""
-    lists = [*condition, [*map(_code, audiences)]]
+def match(condition: Condition, limit: int, offset: int) -> list[int]:
+    """One page of the passages that meet the condition."""
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             # The subqueries hide the codes from the planner, which would scan the table for a
             # common one. An ORDER BY would read every match.
-            where = " AND ".join(["codes && (SELECT %s::integer[])"] * len(lists))
+            where = " AND ".join(["codes && (SELECT %s::integer[])"] * len(condition))
             cursor.execute(
                 f"SELECT passage_id FROM {_POSTINGS} WHERE {where} LIMIT (SELECT %s) OFFSET %s",
-                [*map(_array, lists), limit, offset],
+                [*map(_array, condition), limit, offset],
             )
         else:
-            query = " AND ".join(f"({' OR '.join(map(str, codes))})" for codes in lists)
+            query = " AND ".join(f"({' OR '.join(map(str, codes))})" for codes in condition)
             cursor.execute(
                 f"SELECT rowid FROM {_FTS} WHERE {_FTS} MATCH %s LIMIT %s OFFSET %s",
                 [query, limit, offset],

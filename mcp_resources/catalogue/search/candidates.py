@@ -28,9 +28,10 @@ class Candidate(NamedTuple):
 class Candidates:
     """One search's way into the index. ``view`` gives the caller's view as it is now."""
 
-    def __init__(self, view: Callable[[], View]) -> None:
-        self._view = view
+    def __init__(self, view: Callable[[], View], wanted: Sequence[str]) -> None:
+        self._view, self._wanted = view, wanted
         self._audiences = audiences.of_view(view())
+        self._figure_audiences: list[str] = []
         self._templates: dict[int, list[LiveEntry]] = {}
         """For each visible data source, the templates in view that serve its documents."""
 
@@ -49,9 +50,9 @@ class Candidates:
             if serving:
                 self._audiences.append(index.source_audience(source_id, figures=False))
             if figures:
-                self._audiences.append(index.source_audience(source_id, figures=True))
+                self._figure_audiences.append(index.source_audience(source_id, figures=True))
 
-    async def having_each(self, terms: Sequence[str]) -> dict[str, list[int]]:
+    async def having_each(self) -> dict[str, list[int]]:
         """For each term, the ids of some passages that have it. Pass them through ``admit``."""
 
         def some(term: str) -> list[int]:
@@ -59,7 +60,7 @@ class Candidates:
             ids = self._page(index.prominent([term]), 0)
             return ids if len(ids) == PAGE else self._page(index.anywhere([term]), 0)
 
-        return await threads.query(lambda: {term: some(term) for term in terms}, lane=LANE)
+        return await threads.query(lambda: {term: some(term) for term in self._wanted}, lane=LANE)
 
     async def matching(self, *conditions: index.Condition) -> AsyncIterator[Candidate]:
         """Every passage in view that meets the first condition, then the next, and so on."""
@@ -91,7 +92,8 @@ class Candidates:
                     yield Candidate(pk, uri)
 
     def _page(self, condition: index.Condition, offset: int) -> list[int]:
-        return index.match(condition, self._audiences, PAGE, offset) if self._audiences else []
+        allowed = index.meant_for(self._audiences, self._figure_audiences, self._wanted)
+        return index.match([*condition, *allowed], PAGE, offset) if all(allowed) else []
 
     def _address(self, view: View, document: Document, figure_id: int | None) -> str | None:
         if document.source_id not in self._templates:

@@ -17,7 +17,6 @@ from mcp_resources.knowledge import index, terms, visibility
 from mcp_resources.knowledge.index import Text
 from mcp_resources.lru import Lru
 
-
 # A listing's rows by term, by title's term after a space, and by ``index.whole`` of each name.
 Inverted = dict[str | int, list[int]]
 

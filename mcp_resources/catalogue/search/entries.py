@@ -5,6 +5,7 @@ no lock is held while a PDF is read, and what a crash leaves undone is still not
 """
 
 import asyncio
+import html
 import logging
 import re
 from collections import defaultdict
@@ -37,7 +38,8 @@ ABOUT_CHARACTERS = 4000
 ABANDONED = timedelta(minutes=2)
 
 _PASSAGE = re.compile(r".{1,4000}\Z|.{2000,4000}(?<=\W)|.{4000}", re.DOTALL)
-_MARKUP = re.compile(r"<[^<>]*>")
+_MARKUP = re.compile(r"(?is)<(script|style)\b.*?(?:</\1\s*>|\Z)|<[^<>]*>")
+_WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
 _HTML = ("text/html", "application/xhtml")
 _MEDIA = ("image/", "audio/", "video/")
 
@@ -139,8 +141,14 @@ def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor
             else:
                 text = config.get("text", "") if type == "text" else ""
             if mime_type.startswith(_HTML):
-                text = _MARKUP.sub(lambda tag: " " * len(tag[0]), text)
+                text = _without_markup(text)
             yield entry, descriptor, text.replace("\0", " ")
+
+
+def _without_markup(page: str) -> str:
+    """What a page says, with spaces for the rest so that each word keeps its offset."""
+    text = _MARKUP.sub(lambda tag: " " * len(tag[0]), page)
+    return _WORD_WITH_ENTITY.sub(lambda word: html.unescape(word[0]).ljust(len(word[0])), text)
 
 
 def _groups(entries: Iterable[LiveEntry]) -> Iterator[dict[int, tuple[LiveEntry, Descriptor]]]:

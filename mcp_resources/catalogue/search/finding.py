@@ -62,7 +62,7 @@ async def find(
     wanted = terms.of_query(query)[:QUERY_TERMS]
     if not wanted:
         return []
-    candidates, pool = Candidates(view), _Pool()
+    candidates, pool = Candidates(view, wanted), _Pool()
     await candidates.add_data_sources()
     await pool.fill(candidates.matching(index.named(query)))
     named = set(pool.members)
@@ -79,7 +79,7 @@ async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> 
     """Fill the pool with partial matches, and return each term's weight: rarer is heavier."""
     weights: dict[str, float] = {}
     votes: Counter[int] = Counter()
-    for term, ids in (await candidates.having_each(wanted)).items():
+    for term, ids in (await candidates.having_each()).items():
         if ids:
             weights[term] = 1 + math.log10(PAGE / len(ids))
             votes.update(dict.fromkeys(ids, round(100 * weights[term])))

@@ -52,7 +52,8 @@ def test_a_caption_finds_its_figure_and_a_passage_its_document():
     (figure,) = figure_uris(bees).values()
     document = f"knowledge://datasource/{bees.pk}/document/report.pdf"
     assert found("honey yield") == [figure, document]
-    assert found("pollination") == [document]
+    assert found("pollination") == found("report") == [document]
+    assert figure in found("honey report")
 
     text, image, _link = caller().call_tool("fetch", id=figure)["content"]
     assert "Honey yield by hive\\n\\nFrom report.pdf, page 2." in text["text"]

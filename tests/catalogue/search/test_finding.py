@@ -140,7 +140,10 @@ def test_a_snippet_is_cut_around_a_word_inside_unspaced_text():
 
 
 def test_markup_is_not_searched():
-    publish("a://page.html", '<p class="walrus">A seal</p>')
+    page = '<STYLE>.walrus {}</style><p class="walrus">A seal</p><script>1 < walrus</script>'
+    publish("a://page.html", page)
+    publish("a://menu.html", "<p>Caf&eacute; cr&#232;me&nbsp;noir</p>")
+    assert found("CAFE") == found("creme") == ["a://menu.html"]
     assert found("walrus") == []
     assert search("seal")[0]["text"].strip("…") == "A seal"
 
