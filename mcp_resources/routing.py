@@ -9,12 +9,14 @@ if TYPE_CHECKING:
 def with_mcp(app: Any, path: str = "/mcp") -> "Application":
     """Serve MCP at ``path`` and collections below it, and pass everything else to ``app``."""
     # A site imports this module before get_asgi_application() has loaded the models.
+    from mcp_resources.auth import challenges
     from mcp_resources.transports import lifecycle
     from mcp_resources.transports.http import HttpConsumer
     from mcp_resources.transports.websocket import WebsocketConsumer
 
     endpoint = "/" + path.strip("/")
     below = endpoint.rstrip("/") + "/"
+    challenges.endpoints.add(endpoint.rstrip("/"))
     consumers = {"http": HttpConsumer, "websocket": WebsocketConsumer}
     probes = {"health/live": "live", "health/ready": "ready"}
     started = False

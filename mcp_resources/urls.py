@@ -1,13 +1,14 @@
 """The app's URLs. Include them at the site's root."""
 
 from django.apps import apps
-from django.urls import path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from mcp_resources.api import documents, reference, routes
 from mcp_resources.api.misrouted import misrouted
+from mcp_resources.auth.challenges import has_oauth
 
 app_name = "mcp_resources"
-urlpatterns = [
+urlpatterns: list[URLPattern | URLResolver] = [
     path("mcp-document/", documents.document, name="document"),
     *routes.urlpatterns(),
     path(routes.PREFIX, reference.page, name="api"),
@@ -20,3 +21,6 @@ if apps.is_installed("django.contrib.admin"):
     from mcp_resources.admin import connect
 
     urlpatterns.append(path("mcp-connect/", connect.page, name="connect"))
+
+if has_oauth():
+    urlpatterns.append(path("", include("mcp_resources.oauth.urls")))

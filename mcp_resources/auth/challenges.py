@@ -1,16 +1,44 @@
 """The HTTP headers that tell a refused caller what to do."""
 
+import re
 from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
 
+from django.apps import apps
+
+from mcp_resources.auth import proofs
 from mcp_resources.auth.origins import Headers
 from mcp_resources.protocol.errors import RpcError
 
+METADATA_PATH = "/.well-known/oauth-protected-resource"
 
-def advice(error: RpcError, headers: Mapping[bytes, bytes]) -> Headers:
-    """The headers of an error reply, for a request with these headers."""
+endpoints: set[str] = set()
+"""The paths that ``with_mcp`` serves in this process, with no slash at their ends."""
+
+
+def has_oauth() -> bool:
+    """Whether hosts can get a token by themselves."""
+    return apps.is_installed("mcp_resources.oauth")
+
+
+def collection_at(route: str) -> str | None:
+    """The slug in an endpoint's path: empty for the whole catalogue, and None for no endpoint."""
+    for endpoint in sorted(endpoints or ["/mcp"], reverse=True):
+        if found := re.fullmatch(re.escape(endpoint) + r"(?:/([-\w]+))?/?", route):
+            return found[1] or ""
+    return None
+
+
+def advice(
+    error: RpcError, headers: Mapping[bytes, bytes], scope: Mapping[str, Any] | None = None
+) -> Headers:
+    """The headers of an error reply. ``scope`` is that of a request to an endpoint."""
     if error.status == 401:
-        invalid = b' error="invalid_token"' if b"authorization" in headers else b""
-        return ((b"www-authenticate", b"Bearer" + invalid),)
+        fields = [b' error="invalid_token"'] if b"authorization" in headers else []
+        if scope is not None and has_oauth():
+            fields.append(b' resource_metadata="%s"' % _metadata_url(headers, scope))
+        return ((b"www-authenticate", b"Bearer" + b",".join(fields)),)
     if error.status == 405:
         return ((b"allow", b"GET, POST, OPTIONS"),)
     if error.status == 408:
@@ -20,3 +48,11 @@ def advice(error: RpcError, headers: Mapping[bytes, bytes]) -> Headers:
     if error.status == 503:
         return ((b"retry-after", b"1"),)
     return ()
+
+
+def _metadata_url(headers: Mapping[bytes, bytes], scope: Mapping[str, Any]) -> bytes:
+    secure = proofs.is_secure(headers, scope.get("scheme") in ("https", "wss"))
+    root = scope.get("root_path", "")
+    path = quote(root + METADATA_PATH + scope["path"].removeprefix(root).removesuffix("/"))
+    # The Host has passed ALLOWED_HOSTS by now.
+    return (b"https://" if secure else b"http://") + headers[b"host"] + path.encode()

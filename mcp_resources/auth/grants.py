@@ -40,6 +40,7 @@ class Grant:
 
     __slots__ = (
         "checked",
+        "collection",
         "due",
         "good_until",
         "holders",
@@ -60,6 +61,12 @@ class Grant:
         self.settles = 0.0
         """After a change, no check that begins before this time is the last."""
         self.used = False
+        self.collection: str | None = None
+
+    def check_endpoint(self, slug: str | None) -> None:
+        """Refuse a credential that was issued for one collection, anywhere else."""
+        if self.collection is not None and self.collection != slug:
+            raise Refusal(401, f'The token is good only for the collection "{self.collection}".')
 
 
 class Grants:
@@ -165,6 +172,7 @@ class Grants:
         if verified.expires_at is not None:
             expiry = time.monotonic() + verified.expires_at.timestamp() - time.time()
         grant.principal, grant.checked, grant.used = new, checked, False
+        grant.collection = verified.collection
         grant.good_until = min(checked + trust, expiry)
         grant.due = min(checked + wait, expiry)
         self._grants[proof] = grant

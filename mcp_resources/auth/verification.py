@@ -34,6 +34,8 @@ class Authorization:
 
     scopes: Collection[str] = ()
     expires_at: datetime | None = None
+    collection: str | None = None
+    """The slug of the only endpoint at which the credential is good."""
 
 
 class Verified(NamedTuple):
@@ -41,6 +43,7 @@ class Verified(NamedTuple):
 
     principal: Principal
     expires_at: datetime | None = None
+    collection: str | None = None
 
 
 def digest(secret: bytes) -> str:
@@ -90,7 +93,7 @@ def verify(presented: Collection[Proof]) -> dict[Proof, Verified | Refusal]:
     groups = _groups(user for user, _ in accepted.values())
     for proof, (user, authorization) in accepted.items():
         principal = _principal(user, groups[user.pk], authorization.scopes)
-        outcomes[proof] = Verified(principal, authorization.expires_at)
+        outcomes[proof] = Verified(principal, authorization.expires_at, authorization.collection)
     return outcomes
 
 

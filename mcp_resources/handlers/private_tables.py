@@ -9,6 +9,7 @@ from django.db.models import Model
 _PRIVATE_APPS = {
     *("mcp_resources", "modelsearch", "django_tasks_db", "django_tasks_database"),
     *("admin", "authtoken", "knox", "oauth2_provider", "socialaccount", "token_blacklist"),
+    "axes",
 }
 
 

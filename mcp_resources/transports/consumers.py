@@ -59,4 +59,4 @@ class McpConsumer(AsyncConsumer):
 
     def advice(self, error: RpcError) -> origins.Headers:
         """The headers that go with an error."""
-        return challenges.advice(error, self.headers)
+        return challenges.advice(error, self.headers, self.scope)

@@ -112,6 +112,7 @@ class HttpConsumer(McpConsumer):
             grant = site.grants.find(proof, now)
             if grant is None or now >= site.follower.good_until:
                 grant = await site.admit(proof, self.address)
+            grant.check_endpoint(self.slug)
             if self.slug is not None:
                 site.view(grant.principal, self.slug)
             response = _Response(site, grant, self.slug, self.headers, self.address)

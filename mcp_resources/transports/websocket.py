@@ -81,6 +81,7 @@ class WebsocketConsumer(McpConsumer):
             except threads.DATABASE_ERRORS:
                 raise sites.unavailable() from None
         grant = await site.admit(proof, self.address)
+        grant.check_endpoint(self.slug)
         site.view(grant.principal, self.slug)
         if site.closing:
             raise Refusal(503, "The server is shutting down.")

@@ -1,0 +1,111 @@
+"""Grants, and the scopes of groups, in the admin."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth import get_user_model
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from mcp_resources.access import MANAGE_SCOPE
+from mcp_resources.admin.fields import ScopesField
+from mcp_resources.oauth.models import Grant, GroupScopes
+
+
+class GroupScopesForm(forms.ModelForm):  # type: ignore[type-arg]
+    scopes = ScopesField(
+        label=_("Scopes"),
+        help_text=_(
+            "Members may grant these to a host. Separate them with commas. A scope that you "
+            "remove is taken from existing grants at once."
+        ),
+    )
+
+    class Meta:
+        model = GroupScopes
+        fields = ["group"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["scopes"] = ", ".join(self.instance.scopes)
+
+    def clean_scopes(self) -> list[str]:
+        from mcp_resources.actions.validation import AccessSpec, validate
+
+        scopes = sorted(set(self.cleaned_data["scopes"]))
+        try:
+            validate(AccessSpec, {"scopes": scopes})
+        except forms.ValidationError as error:
+            raise forms.ValidationError(list(error.messages)) from None
+        if MANAGE_SCOPE in scopes:
+            raise forms.ValidationError(_("%s can never be granted to a host.") % MANAGE_SCOPE)
+        self.instance.scopes = scopes
+        return scopes
+
+
+class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    @admin.display(description=_("scopes"))
+    def scoped(self, row: Grant | GroupScopes) -> str:
+        return ", ".join(row.scopes) or "-"
+
+
+class GroupScopesAdmin(ScopedAdmin):
+    form = GroupScopesForm
+    list_display = ["group", "scoped"]
+    list_select_related = ["group"]
+    ordering = ["group__name"]
+    search_fields = ["group__name"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        editable = obj is None or self.has_change_permission(request, obj)
+        return ["group", "scopes" if editable else "scoped"]
+
+
+class GrantAdmin(ScopedAdmin):
+    """Only users make grants, and none is ever changed."""
+
+    list_display = ["client", "user", "resource", "scoped", "created_at", "expires_at"]
+    fields = ["client", "redirect_uri", "user", "resource", "scoped", "created_at", "expires_at"]
+    ordering = ["-pk"]
+    actions = ["revoke"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Grant]:
+        return Grant.objects.filter(expires_at__gt=timezone.now()).select_related("client", "user")
+
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        return ["client__name", "resource", f"user__{get_user_model().USERNAME_FIELD}"]
+
+    def get_actions(self, request: HttpRequest, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        actions = super().get_actions(request, *args, **kwargs)
+        actions.pop("delete_selected", None)
+        return actions
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    @admin.action(description=_("Revoke"), permissions=["delete"])
+    def revoke(self, request: HttpRequest, queryset: QuerySet[Grant]) -> None:
+        self.log_deletions(request, queryset)
+        count = queryset.delete()[1].get(self.opts.label, 0)
+        message = ngettext("Revoked %d grant.", "Revoked %d grants.", count) % count
+        self.message_user(request, message, messages.SUCCESS)
+
+
+ADMINS: dict[type[Model], type[ScopedAdmin]] = {Grant: GrantAdmin, GroupScopes: GroupScopesAdmin}
+
+
+def register_on(site: admin.AdminSite) -> None:
+    """Add OAuth's pages to an admin site. Django's default site has them already."""
+    for model, model_admin in ADMINS.items():
+        if not site.is_registered(model):
+            site.register(model, model_admin)
+
+
+register_on(admin.site)

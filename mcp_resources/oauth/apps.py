@@ -1,0 +1,19 @@
+"""Start-up: have the endpoint accept OAuth's tokens."""
+
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class OAuthConfig(AppConfig):
+    name = "mcp_resources.oauth"
+    label = "mcp_oauth"
+    verbose_name = _("MCP OAuth")
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from mcp_resources.auth import proofs
+        from mcp_resources.oauth import checks, grants  # noqa: F401
+
+        grants.connect_signals()
+        if (path := f"{self.name}.authentication.AccessToken") not in proofs.authentication_classes:
+            proofs.authentication_classes.append(path)

@@ -1,0 +1,99 @@
+"""The life of a grant: what it may hold, its secrets, and its end."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models.signals import post_delete, post_save
+from django.utils import timezone
+
+from mcp_resources import conf
+from mcp_resources.access import MANAGE_SCOPE
+from mcp_resources.auth.revocation import recheck
+from mcp_resources.auth.verification import CONNECT, digest
+from mcp_resources.changes.log import EVERYONE
+from mcp_resources.oauth.models import Grant, GroupScopes, Secret
+
+# Not the prefix of an operator's tokens, which never reach an authentication class.
+PREFIX = "mcpo_"
+CODE_LIFETIME = timedelta(minutes=2)
+# A host with two windows can refresh twice at once. Only one wins, but that is no theft.
+RACE = timedelta(seconds=10)
+
+
+def may_connect(user: Any) -> bool:
+    """Whether a user may grant anything, and keep what they granted."""
+    return bool(user.is_active and user.has_perm(CONNECT))
+
+
+def grantable(user: Any) -> set[str]:
+    """The scopes that operators have given to a user's groups."""
+    if not hasattr(user, "groups"):
+        return set()
+    given = GroupScopes.objects.filter(group__in=user.groups.all()).values_list("scopes", flat=True)
+    return {scope for scopes in given for scope in scopes} - {MANAGE_SCOPE}
+
+
+def new_secret(*args: Any) -> str:
+    """A token, or a client's secret."""
+    return PREFIX + secrets.token_urlsafe(32)
+
+
+def find(secret: str, *kinds: str) -> Secret | None:
+    """The row of a code or token that has not expired. It may be spent."""
+    rows = Secret.objects.filter(kind__in=kinds, expires_at__gt=timezone.now())
+    return rows.select_related("grant__user").filter(pk=digest(secret.encode())).first()
+
+
+def begin(grant: Grant, code: str) -> None:
+    """Save a new grant, which lapses with its code unless that is redeemed."""
+    now = timezone.now()
+    Grant.objects.filter(expires_at__lte=now).delete()
+    grant.expires_at = now + CODE_LIFETIME
+    with transaction.atomic():
+        grant.save()
+        _keep(grant, Secret.Kind.CODE, code, grant.scopes, CODE_LIFETIME)
+
+
+def exchange(old: Secret, access: str, refresh: str, scopes: list[str]) -> bool:
+    """Spend a code or refresh token on new tokens. A second use fails, and ends the grant."""
+    now, limits = timezone.now(), conf.current()
+    lifetime = timedelta(seconds=limits.OAUTH_ACCESS_SECONDS)
+    idle = timedelta(seconds=limits.OAUTH_REFRESH_SECONDS)
+    grant = Grant.objects.filter(pk=old.grant_id)
+    with transaction.atomic():
+        # The grant's row first, so that a revocation cannot come between the steps.
+        won = grant.update(expires_at=now + max(idle, lifetime)) and Secret.objects.filter(
+            pk=old.pk, spent_at=None
+        ).update(spent_at=now)
+        if won:
+            old.grant.secrets.filter(expires_at__lte=now).delete()
+            _keep(old.grant, Secret.Kind.ACCESS, access, scopes, lifetime)
+            _keep(old.grant, Secret.Kind.REFRESH, refresh, old.scopes, idle)
+    if old.spent_at and (old.kind == Secret.Kind.CODE or now - old.spent_at > RACE):
+        grant.delete()
+    return bool(won)
+
+
+def connect_signals() -> None:
+    """Have every process look again at the tokens that a change affects."""
+    post_delete.connect(_revoked, Grant)
+    post_save.connect(_scopes_changed, GroupScopes)
+    post_delete.connect(_scopes_changed, GroupScopes)
+
+
+def _keep(grant: Grant, kind: str, secret: str, scopes: list[str], lifetime: timedelta) -> None:
+    expires_at = timezone.now() + lifetime
+    grant.secrets.create(
+        digest=digest(secret.encode()), kind=kind, scopes=scopes, expires_at=expires_at
+    )
+
+
+def _revoked(instance: Grant, using: str, **kwargs: Any) -> None:
+    if instance.expires_at > timezone.now():
+        recheck(instance.user_id, using)
+
+
+def _scopes_changed(using: str, **kwargs: Any) -> None:
+    recheck(EVERYONE, using)
