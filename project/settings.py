@@ -1,8 +1,12 @@
 """A deployable site around the app, configured through the environment (docs/deployment.md)."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
 
 from mcp_resources import conf
 from project import environment, secret_key
@@ -33,7 +37,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "servestatic",
     "rest_framework",
+    "axes",
     "mcp_resources",
+    "mcp_resources.oauth",
     "project",
 ]
 MIDDLEWARE = [
@@ -45,6 +51,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "project.urls"
 ASGI_APPLICATION = "project.asgi.application"
@@ -58,6 +65,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "project.sso.context",
             ]
         },
     }
@@ -75,7 +83,36 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
 ]
-LOGIN_URL = "admin:login"
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+AUTHENTICATION_BACKENDS = [
+    "project.throttling.Backend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+
+# By name alone a stranger could lock anyone out, and by address alone a colleague could.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = read("LOGIN_FAILURE_LIMIT", int, 5)
+AXES_COOLOFF_TIME = timedelta(seconds=read("LOGIN_LOCKOUT_SECONDS", int, 15 * 60))
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = AXES_ENABLE_RETRY_AFTER_HEADER = True
+AXES_LOCKOUT_TEMPLATE = "registration/locked_out.html"
+
+OIDC_ISSUER = read("OIDC_ISSUER", default="")
+OIDC_CLIENT_ID = read("OIDC_CLIENT_ID", default="")
+OIDC_CLIENT_SECRET = read("OIDC_CLIENT_SECRET", default="")
+OIDC_NAME = read("OIDC_NAME", default="single sign-on")
+OIDC_SCOPES = read("OIDC_SCOPES", Sequence[str], ["profile", "email"])
+OIDC_GROUPS_CLAIM = read("OIDC_GROUPS_CLAIM", default="groups")
+OIDC_GROUPS = read("OIDC_GROUPS", Mapping[str, Any], {})
+if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
+    raise ImproperlyConfigured("Set both OIDC_ISSUER and OIDC_CLIENT_ID, or neither.")
+if OIDC_ISSUER and not re.match(
+    r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", OIDC_ISSUER
+):
+    raise ImproperlyConfigured("OIDC_ISSUER must be an https:// URL, unless it is on this machine.")
+if not isinstance(OIDC_GROUPS, dict) or {type(name) for name in OIDC_GROUPS.values()} - {str}:
+    raise ImproperlyConfigured('OIDC_GROUPS must be like {"value of the claim": "group"}.')
 
 _further = environment.further_databases()
 DATABASES = {"default": environment.main_database(DATA_DIR / "db.sqlite3"), **_further}

@@ -9,6 +9,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.contrib.auth.signals import user_logged_out
 from django.contrib.sessions.models import Session
+from django.http import HttpRequest
 from django.utils import timezone
 from rest_framework.authentication import BaseAuthentication
 from websockets.exceptions import InvalidStatus
@@ -208,7 +209,7 @@ def test_a_session_that_ends_just_after_its_logout_is_announced_is_refused(
 ):
     monkeypatch.setattr(grants, "SECOND_LOOK_SECONDS", 1)
     assert post(server, "/mcp", **cookie).status_code == 200
-    user_logged_out.send(User, request=None, user=user())
+    user_logged_out.send(User, request=HttpRequest(), user=user())
     assert post(server, "/mcp", **cookie).status_code == 200
     Session.objects.all().delete()
     time.sleep(grants.SECOND_LOOK_SECONDS)

@@ -1,0 +1,71 @@
+"""An OpenID provider on a loopback port, which signs in whoever ``claims`` describes."""
+
+import base64
+import hashlib
+import html
+import json
+import threading
+import time
+from contextlib import contextmanager
+from urllib.parse import urlencode
+
+from joserfc import jwt
+from joserfc.jwk import ECKey
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
+
+CLIENT_ID, CLIENT_SECRET = "site", "secret"
+
+
+class Provider:
+    def __init__(self):
+        self.key = self.signing_key = ECKey.generate_key("P-256", {"kid": "1"})
+        self.claims, self.userinfo = {"sub": "1"}, {}
+
+    def answer(self, request):
+        if request.path == "/authorize":
+            self.asked = request.args
+            answer = urlencode({"code": "code", "state": self.asked["state"]})
+            self.back = f"{self.asked['redirect_uri']}?{answer}"
+            return Response(f'<a href="{html.escape(self.back)}">Go on</a>', mimetype="text/html")
+        documents = {
+            "/.well-known/openid-configuration": self.metadata,
+            "/keys": lambda: {"keys": [self.key.as_dict(private=False)]},
+            "/token": lambda: self.tokens(request),
+            "/userinfo": lambda: {"sub": self.claims["sub"], **self.userinfo},
+        }
+        if request.path not in documents:
+            return Response(status=404)
+        return Response(json.dumps(documents[request.path]()), mimetype="application/json")
+
+    def metadata(self):
+        return {
+            "issuer": self.url,
+            "authorization_endpoint": f"{self.url}/authorize",
+            "token_endpoint": f"{self.url}/token",
+            "userinfo_endpoint": f"{self.url}/userinfo",
+            "jwks_uri": f"{self.url}/keys",
+            "id_token_signing_alg_values_supported": ["ES256"],
+        }
+
+    def tokens(self, request):
+        proof = hashlib.sha256(request.form["code_verifier"].encode()).digest()
+        assert base64.urlsafe_b64encode(proof).decode()[:-1] == self.asked["code_challenge"]
+        assert request.authorization.password == CLIENT_SECRET
+        now = int(time.time())
+        usual = {"iss": self.url, "aud": CLIENT_ID, "iat": now, "exp": now + 60}
+        claims = {**usual, "nonce": self.asked["nonce"], **self.claims}
+        signed = jwt.encode({"alg": "ES256", "kid": "1"}, claims, self.signing_key)
+        return {"access_token": "access", "token_type": "Bearer", "id_token": signed}
+
+
+@contextmanager
+def openid_provider():
+    provider = Provider()
+    server = make_server("127.0.0.1", 0, Request.application(provider.answer), threaded=True)
+    provider.url = f"http://127.0.0.1:{server.port}"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    try:
+        yield provider
+    finally:
+        server.shutdown()
