@@ -122,6 +122,7 @@ class Server:
             [
                 *(sys.executable, "-m", "uvicorn", application, "--port", str(self.port)),
                 *("--no-access-log", "--log-level", "warning", "--ws-per-message-deflate", "false"),
+                *("--no-proxy-headers", "--no-server-header"),
                 *("--timeout-graceful-shutdown", "3", "--timeout-keep-alive", "600"),
                 *(() if application == OURS else ("--factory",)),
             ],
