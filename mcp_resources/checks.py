@@ -12,7 +12,7 @@ from django.core import checks
 from django.core.checks import CheckMessage, Error, Warning
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
-from django.urls import NoReverseMatch, reverse
+from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
 from django.utils.module_loading import import_string
 
 from mcp_resources import conf
@@ -165,24 +165,31 @@ def _apps() -> Iterator[CheckMessage]:
 
 
 def _urls() -> Iterator[CheckMessage]:
+    if not getattr(settings, "ROOT_URLCONF", None):
+        return
     try:
-        if getattr(settings, "ROOT_URLCONF", None):
-            reverse("mcp_resources:tickets")
+        path = "/" + reverse("mcp_resources:tickets").removeprefix(get_script_prefix())
     except NoReverseMatch:
         hint = 'Add path("", include("mcp_resources.urls")) to urlpatterns.'
         yield _warning("W001", "The REST API, tickets and discovery have no URLs.", hint)
+        return
+    if "mcp_resources" not in (match := resolve(path)).app_names:
+        hint = 'Move path("", include("mcp_resources.urls")) above it in urlpatterns.'
+        yield _warning("W004", f"The pattern {match.route} takes the app's URLs.", hint)
 
 
 def _asgi() -> Iterator[CheckMessage]:
     default = (settings.WSGI_APPLICATION or "").replace("wsgi.", "asgi.")
     module = (getattr(settings, "ASGI_APPLICATION", None) or default).rpartition(".")[0]
     # Read and not imported, which would build the whole application in every command.
-    if module and "with_mcp" not in _source(module):
+    if module and "with_mcp" not in (source := _source(module)):
+        fault = "does not call with_mcp" if source else "is missing"
         hint = (
-            "Write application = with_mcp(get_asgi_application()) there, with with_mcp from "
-            "mcp_resources.routing. If another module does so, name it in ASGI_APPLICATION."
+            "There, set DJANGO_SETTINGS_MODULE as wsgi.py does, import with_mcp from "
+            "mcp_resources.routing, and write application = with_mcp(get_asgi_application()). "
+            "If another module does so, name it in ASGI_APPLICATION."
         )
-        yield _warning("W002", f"{module} does not call with_mcp, so /mcp is not served.", hint)
+        yield _warning("W002", f"{module} {fault}, so /mcp is not served.", hint)
 
 
 def _source(module: str) -> str:

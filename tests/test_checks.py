@@ -6,6 +6,7 @@ import pytest
 from django.core import checks
 from django.db import connection
 from django.test import Client
+from django.urls import include, path, re_path
 
 urlpatterns = []
 
@@ -83,6 +84,19 @@ def test_each_missing_edit_is_named(settings):
     assert messages["E011"].startswith("django.contrib.contenttypes is not installed")
 
 
+def test_a_site_with_no_asgi_module_is_told_so(settings):
+    settings.ASGI_APPLICATION, settings.WSGI_APPLICATION = None, "tests.wsgi.application"
+    assert found() == {"W002": "tests.asgi is missing, so /mcp is not served."}
+
+
+def test_a_catch_all_above_the_apps_urls_is_named(settings):
+    patterns = (re_path(r"^.*/$", print), path("", include("mcp_resources.urls")))
+    settings.ROOT_URLCONF = patterns
+    assert found()["W004"] == "The pattern ^.*/$ takes the app's URLs."
+    settings.ROOT_URLCONF = patterns[::-1]
+    assert "W004" not in found()
+
+
 def test_a_deployment_on_sqlites_defaults_is_warned(monkeypatch):
     monkeypatch.setattr(connection, "vendor", "sqlite")
     monkeypatch.setitem(connection.settings_dict, "OPTIONS", {})
@@ -90,12 +104,12 @@ def test_a_deployment_on_sqlites_defaults_is_warned(monkeypatch):
     assert list(found(include_deployment_checks=True)) == ["W003"]
 
 
-@pytest.mark.parametrize("path", ["/mcp", "/mcp/", "/mcp/handbook", "/mcp/health/ready"])
-def test_a_request_that_reaches_djangos_urls_is_told_how_to_start_the_server(path, settings):
+@pytest.mark.parametrize("url", ["/mcp", "/mcp/", "/mcp/handbook", "/mcp/health/ready"])
+def test_a_request_that_reaches_djangos_urls_is_told_how_to_start_the_server(url, settings):
     settings.MIDDLEWARE = [
         *settings.MIDDLEWARE,
         "django.contrib.auth.middleware.LoginRequiredMiddleware",
     ]
-    response = Client(enforce_csrf_checks=True).post(path, "{}", "application/json")
+    response = Client(enforce_csrf_checks=True).post(url, "{}", "application/json")
     assert response.status_code == 501
     assert "uvicorn" in json.loads(response.content)["error"]["message"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import pydantic
 from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 
@@ -13,7 +12,6 @@ from mcp_resources.actions.validation import EntrySpec, Placement, validate
 from mcp_resources.exceptions import Conflict
 from mcp_resources.handlers import function
 from mcp_resources.handlers.function import FunctionHandler, Resource
-from mcp_resources.handlers.questions import explain
 from mcp_resources.handlers.signatures import misdeclared, path_of
 from mcp_resources.models import Entry
 
@@ -30,8 +28,8 @@ def sync() -> list[str]:
             lines += _sync(declared)
         except Conflict as error:
             lines.append(f"{error} Run migrate again.")
-        except pydantic.ValidationError as error:
-            faults.append(misdeclared(declared.function, explain(error)))
+        except ImproperlyConfigured as error:
+            faults.append(error)
         except ValidationError as error:
             faults.append(misdeclared(declared.function, " ".join(error.messages)))
     if faults:

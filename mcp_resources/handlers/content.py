@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from mcp_resources import media
-from mcp_resources.protocol.fields import Annotations, Icon
+
+if TYPE_CHECKING:
+    from mcp_resources.protocol.fields import Annotations, Icon
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +65,8 @@ class Child:
     description: str | None = None
     mime_type: str | None = None
     size: int | None = None
-    icons: Sequence[Icon] = ()
-    annotations: Annotations | None = None
+    icons: Sequence["Icon"] = ()
+    annotations: "Annotations | None" = None
     meta: Mapping[str, Any] | None = None
 
 
@@ -74,9 +76,9 @@ Link = Child
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """A tool's whole result. ``content`` holds text, ``Content`` and ``Link`` values."""
+    """A tool's whole result. ``content`` is text, a ``Content`` or a ``Link``, or a list."""
 
-    content: Iterable[Any] = ()
+    content: Any = ()
     _: KW_ONLY
     structured: Any = None
     is_error: bool = False

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Unpack
 from asgiref.sync import sync_to_async
 from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mcp_resources.exceptions import InputRequired, InvalidConfig, InvalidParams, NotFound
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.content import Child
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.declarations import Declaration, F, Options, with_context
+from mcp_resources.handlers.questions import explain
 from mcp_resources.handlers.registry import register
 from mcp_resources.handlers.signatures import Completer, is_async, like, misdeclared, path_of
-from mcp_resources.protocol import templates, uris
+from mcp_resources.protocol import templates
 from mcp_resources.protocol.fields import Annotations
 from mcp_resources.protocol.spelling import SCALARS, spell
 
@@ -94,23 +95,23 @@ class Resource(Declaration):
 
     @cached_property
     def definition(self) -> "Definition":
-        """The entry that the code asks for. Raises pydantic's ``ValidationError``."""
+        """The entry that the code asks for. Raises ``ImproperlyConfigured``."""
         from mcp_resources.handlers.definition import Definition
 
-        return Definition.model_validate(
-            {
-                "uriTemplate" if "{" in self.address else "uri": self.address,
-                "type": FunctionHandler.type,
-                "config": {"name": path_of(self.function), "variables": self.variables},
-                "timeout": self.timeout,
-                **self.descriptor,
-                **self.fields,
-            }
-        )
+        own = {
+            "uriTemplate" if "{" in self.address else "uri": self.address,
+            "type": FunctionHandler.type,
+            "config": {"name": path_of(self.function), "variables": self.variables},
+            "timeout": self.timeout,
+        }
+        try:
+            return Definition.model_validate(own | self.descriptor | self.fields)
+        except ValidationError as error:
+            raise misdeclared(self.function, explain(error)) from None
 
     def _check_address(self, variables: list[str], lister: Any) -> None:
         try:
-            uris.check(self.address.partition("{")[0])
+            templates.check(self.address)
         except ValueError as error:
             raise misdeclared(self.function, str(error)) from None
         given = dict.fromkeys(variables)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
+from asgiref.sync import iscoroutinefunction
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
@@ -18,8 +19,8 @@ Completer = Iterable[str] | Callable[..., Any]
 
 
 def is_async(function: Callable[..., Any]) -> bool:
-    """Whether a function is an ``async def``."""
-    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    """Whether a function is an ``async def``, or marked as one as by ``sync_to_async``."""
+    return iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
 
 def like(function: Callable[..., Any], call: Callable[..., Any]) -> Callable[..., Any]:

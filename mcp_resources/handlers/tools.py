@@ -49,7 +49,7 @@ class Tool(Declaration):
         """Whether a list that it returns is content, even if it is empty."""
         part = "annotations"
         try:
-            if hints := ToolAnnotations.model_validate(annotations or {}).to_json():
+            if annotations and (hints := ToolAnnotations.model_validate(annotations).to_json()):
                 self.descriptor["annotations"] = hints
             part = "input schema"
             self.descriptor["inputSchema"] = self._take_input(input_schema)
@@ -73,7 +73,9 @@ class Tool(Declaration):
         """A structured result as JSON values. Raises if it does not fit the output schema."""
         if isinstance(self._output, TypeAdapter):
             checked = self._output.validate_python(value, by_name=True)
-            return plain(self._output.dump_python(checked, mode="json", by_alias=True))
+            return plain(
+                self._output.dump_python(checked, mode="json", by_alias=True, fallback=plain)
+            )
         value = plain(value)
         if self._output is not None and (fault := self._output.fault(value)):
             raise ValueError(f"The result of {self.name} does not fit its output schema: {fault}")

@@ -12,12 +12,29 @@ _EXPRESSION = re.compile(r"(\{[^{}]*\})")
 _OPTIONAL_END = re.compile(r"(\{[/.;#][^{}]*\})(\{\?[^{}]*\})?$")
 _UNNAMED = re.compile(r"\{[^;?&{}][^{}]*\}")
 _STRUCTURAL_ESCAPE = re.compile(r"%(2[146-9A-CF]|3[ABD]|40|5[BD])")
+_PLAIN = re.compile(r"\{([./;?&]?\w+(,\w+)*|[+#]\w+|[./;]\w+\*)\}", re.ASCII)
+# Two variables with nothing between them, two that span segments, or two queries.
+_AMBIGUOUS = re.compile(r"\}\{([\w+]|.\w+\*)|(\{[+#]|\*\}).*(\{[+#]|\*\})|\{\?.*\{\?")
 _SLASHES = re.compile(r"^([^:]*://)/*|//+")
 
 
 def variable_names(template: str) -> list[str]:
     """A template's variables, without the cost of importing the matcher."""
     return re.findall(r"[\w][\w.]*", " ".join(_EXPRESSION.findall(template)))
+
+
+def check(address: str) -> None:
+    """Raise ``ValueError`` for a bad URI or template. Only a doubtful one imports the matcher."""
+    names = variable_names(address)
+    if (
+        not all(map(_PLAIN.fullmatch, _EXPRESSION.findall(address)))
+        or address.count("{") > address.count("}")
+        or len(set(names)) < len(names)
+        or _AMBIGUOUS.search(address)
+    ):
+        Template(address)
+    uris.check(address.partition("{")[0])
+    uris.check(_EXPRESSION.sub("", address))
 
 
 def identity(address: str) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, Unpack
 
+from django.utils.functional import Promise
+
 from mcp_resources import conf
 from mcp_resources.catalogue import blocks
 from mcp_resources.exceptions import Crash, InvalidParams, NotFound, ReadError
@@ -17,6 +19,8 @@ from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server import asking, idempotency, offers, params
 from mcp_resources.server.clients import Request, Result
 from mcp_resources.server.idempotency import Outcome
+
+_TEXT_OR_BYTES = str | Promise | bytes | bytearray | memoryview
 
 _built_in: dict[str, Tool] = {}
 
@@ -99,11 +103,12 @@ def _result(tool: Tool, ctx: Context, value: Any) -> dict[str, Any]:
         items = value if isinstance(value, list | tuple) else [value]
         is_content = (
             (tool.gives_content and value is not None)
-            or isinstance(value, str | bytes)
+            or isinstance(value, _TEXT_OR_BYTES)
             or any(isinstance(item, Content | Child) for item in items)
         )
         value = ToolResult(items) if is_content and not promised else ToolResult(structured=value)
-    content = [value.content] if isinstance(value.content, str) else list(value.content)
+    is_one = isinstance(value.content, _TEXT_OR_BYTES | Content | Child | Mapping)
+    content = [value.content] if is_one else list(value.content)
     result: dict[str, Any] = {}
     if value.is_error:
         result["isError"] = True

@@ -67,7 +67,7 @@ websocket_urlpatterns = [path("echo", Echo.as_asgi())]
 """
 URLS = """
 from mysite.admin import office
-urlpatterns[0] = path("office/", office.urls)
+urlpatterns[-1] = path("office/", office.urls)
 """
 EMAIL = "operator@example.test"
 

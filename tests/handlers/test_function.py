@@ -273,10 +273,10 @@ def test_an_operators_entry_keeps_its_address(reader, capsys):
     assert reader.read("shop://hours") == "the operator's"
 
 
-def test_a_bad_template_fails_migrate_after_the_others_are_published(reader):
-    resource("bad://{a}{b}", name="bad")(lambda a, b: "")
+def test_a_bad_definition_fails_migrate_after_the_others_are_published(reader):
+    resource("bad://one", name="bad", cache={"ttlMs": -1})(lambda: "")
     resource("good://one", name="good")(lambda: "fine")
-    with pytest.raises(ImproperlyConfigured, match="<lambda>: uriTemplate"):
+    with pytest.raises(ImproperlyConfigured, match=r"<lambda>: cache\.ttlMs"):
         migrate()
     assert reader.read("good://one") == "fine"
 
@@ -298,6 +298,11 @@ def test_migrate_works_while_the_tables_are_missing():
     [
         ("orders/{number}", {}, "has no scheme"),
         ("a://{id}", {}, "no parameter for the variable id"),
+        ("a://{number", {}, "Unclosed expression"),
+        ("a://{number:int}", {}, "modifier"),
+        ("a://{number}{b}", {}, "adjacent"),
+        ("a://{number}/{number}", {}, "more than once"),
+        ("a://{number}/a b", {}, "cannot hold ' '"),
         ("a://all", {}, "no variable for the parameter number"),
         ("TAKEN://{number}", {}, "has the address taken://{n} already"),
         ("a://{number}", {"complete": {"id": []}}, "keys among: number"),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_resources.protocol import cursors, jsonrpc, uris
+from mcp_resources.protocol import cursors, jsonrpc, templates, uris
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.protocol.templates import Template
 
@@ -60,6 +60,25 @@ def test_any_template_is_usable_or_refused_with_a_value_error(parts):
         template = Template("d://" + "".join(parts))
         assert Template(template.text) == template
         assert template.folded().variables == template.variables
+
+
+@settings(seeded, max_examples=400)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"/a{} ", "{x}", "{+y}", "{#f}", "{/z*}", "{.e}", "{;m,n}", "{?q}", "{?r}"]
+        )
+        | st.sampled_from(["{&s}", "{t*}", "{u:3}", "{}", "{é}", "{+v,w}", "{a.b}"]),
+        max_size=4,
+    ).filter(lambda parts: any("{" in part for part in parts))
+)
+def test_the_check_at_start_up_refuses_what_the_matcher_does(parts):
+    accepted = []
+    for check in (templates.check, Template):
+        with suppress(ValueError):
+            check("d://" + "".join(parts))
+            accepted.append(check)
+    assert len(accepted) != 1
 
 
 @seeded

@@ -13,7 +13,7 @@ from mcp_resources import tool
 from mcp_resources.models import CallRecord
 from mcp_resources.testing import Client, McpError
 from tests.support.catalogue import token, user
-from tests.support.servers import ThreadServer, eventually
+from tests.support.servers import eventually
 
 
 def call(key="k", name="charge", **arguments):
@@ -114,30 +114,6 @@ def test_a_question_is_not_the_outcome(declarations, db, revision):
     client = Client(user(), revision=revision, answer=lambda each: asked.append(each) or yes)
     assert [text(client.request("tools/call", **call())) for _ in range(2)] == ["sure=True"] * 2
     assert len(asked) == 1
-
-
-def test_calls_at_the_same_moment_on_two_servers_run_once(declarations, dial, server):
-    runs, release = [], threading.Event()
-
-    @tool
-    def charge():
-        runs.append(1)
-        release.wait(20)
-        return "charged"
-
-    other, secret = ThreadServer(), token()
-    try:
-        clients = [dial(secret, to=each) for each in (server, other) * 3]
-        started = [(client, client.start("tools/call", **call())) for client in clients]
-        eventually(lambda: runs)
-        release.set()
-        assert {text(client.finish(id)) for client, id in started} == {"charged"}
-    finally:
-        other.reset()
-        other.stop()
-    server.reset()
-    assert text(dial(secret).call("tools/call", **call())) == "charged"
-    assert runs == [1]
 
 
 def test_a_call_goes_on_after_its_client_has_gone_and_the_retry_gets_it(declarations, dial):

@@ -6,8 +6,10 @@ from datetime import date
 from typing import Annotated
 
 import pytest
+from asgiref.sync import sync_to_async
 from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.translation import gettext_lazy
 from pydantic import BaseModel, Field
 
 from mcp_resources import Content, Context, Link, ToolError, ToolResult, tool
@@ -134,6 +136,10 @@ def test_each_revision_gets_its_own_fields_and_kinds_of_content(dial, revision):
         (bytes, b"\x00", ["resource"]),
         (list[Content | str], ["a", Content(b"", mime_type="image/gif")], ["text", "image"]),
         (list[Link], [], []),
+        (str, gettext_lazy("Yes"), ["text"]),
+        (ToolResult, ToolResult(b"ab"), ["resource"]),
+        (ToolResult, ToolResult({"a": 1, "b": 2}), ["text"]),
+        (ToolResult, ToolResult(Link("docs://a", "a")), ["resource_link"]),
     ],
 )
 def test_content_has_no_output_schema(reader, hint, value, kinds):
@@ -152,8 +158,22 @@ def test_a_queryset_is_a_structured_result(reader):
     def groups() -> list[str]:
         return Group.objects.values_list("name", flat=True)
 
+    @tool
+    def within() -> dict:
+        return {"groups": groups(), "label": gettext_lazy("Yes")}
+
     Group.objects.create(name="hr")
     assert reader.call_tool("groups")["structuredContent"] == ["hr"]
+    assert reader.call_tool("within")["structuredContent"] == {"groups": ["hr"], "label": "Yes"}
+
+
+def test_a_function_under_sync_to_async_is_awaited(reader):
+    @tool
+    @sync_to_async
+    def double(number: int) -> int:
+        return 2 * number
+
+    assert text(reader.call_tool("double", number=2)) == "4"
 
 
 @pytest.mark.parametrize("arguments", [{}, {"number": "seven"}, {"number": 1, "ctx": "mine"}])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 from django.db.models import Count
@@ -35,6 +36,8 @@ class Command(BaseCommand):
             self._section("Published, but left out because its code is gone", _orphans())
         except DatabaseError as error:
             raise CommandError(f"The catalogue cannot be read: {error}. Has migrate run?") from None
+        except ImproperlyConfigured as error:
+            raise CommandError(error) from None
 
     def _section(self, title: str, found: Iterable[Row]) -> None:
         rows = list(found) or [("none", "")]
