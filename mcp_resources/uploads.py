@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import partial, update_wrapper
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import storages
@@ -82,7 +82,9 @@ def discard(digests: Iterable[str | None]) -> None:
         Upload.objects.filter(pk__in=gone).only("pk").delete()
         for sha256 in gone:
             if alias := aliases[sha256]:
-                transaction.on_commit(partial(_delete_stored, alias, sha256), robust=True)
+                delete = partial(_delete_stored, alias, sha256)
+                # Django logs a hook's failure under its __qualname__, which a partial lacks.
+                transaction.on_commit(update_wrapper(delete, _delete_stored), robust=True)
 
 
 def _locked(digests: Iterable[str]) -> QuerySet[Upload]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
@@ -82,7 +82,7 @@ def delete(connections: Iterable[Connection], *, user: Any) -> None:
     """Delete connections that no entry uses."""
     permissions.require(user, "mcp_resources.delete_connection")
     connections = list(connections)
-    with transaction.atomic():
+    with changes.writing():
         check_unused(connections)
         Connection.objects.filter(pk__in=[each.pk for each in connections]).delete()
 
@@ -114,7 +114,7 @@ def test(connection: Connection, *, user: Any) -> Outcome:
 def encrypt_again() -> tuple[int, list[str]]:
     """Put every secret under today's ``SECRET_KEY``. Returns how many, and what failed."""
     done, failures = 0, []
-    with transaction.atomic():
+    with changes.writing():
         for row in Connection.objects.select_for_update().exclude(sealed=""):
             try:
                 row.sealed = links.seal(*links.unseal(row))

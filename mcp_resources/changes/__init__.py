@@ -4,6 +4,6 @@ Each change raises one counter and appends what it touched. Row ids would not do
 PostgreSQL commits them out of order; the counter's row lock puts commits in order.
 """
 
-from mcp_resources.changes.log import Kind, Touched, append_on_commit, recording
+from mcp_resources.changes.log import Kind, Touched, append_on_commit, recording, writing
 
-__all__ = ["Kind", "Touched", "append_on_commit", "recording"]
+__all__ = ["Kind", "Touched", "append_on_commit", "recording", "writing"]

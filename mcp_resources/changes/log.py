@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.dispatch import Signal
 
 from mcp_resources.changes import wake
@@ -47,6 +47,18 @@ class Position(NamedTuple):
 
 
 @contextmanager
+def writing() -> Iterator[None]:
+    """A transaction that reads and then writes, and waits its turn on SQLite too."""
+    with transaction.atomic():
+        # By default SQLite locks at the first write, which cannot wait if a read came before.
+        if connection.vendor == "sqlite" and not connection.settings_dict["OPTIONS"].get(
+            "transaction_mode"
+        ):
+            Generation.objects.filter(pk=0).update(value=0)
+        yield
+
+
+@contextmanager
 def recording() -> Iterator[Touched]:
     """A transaction that appends what it touched as its last write. Nested ones append once.
 
@@ -54,7 +66,7 @@ def recording() -> Iterator[Touched]:
     """
     outer = _recording.get()
     touched: Touched = defaultdict(set) if outer is None else outer
-    with transaction.atomic():
+    with writing():
         token = _recording.set(touched)
         try:
             yield touched
@@ -71,7 +83,7 @@ def append_on_commit(kind: Kind, keys: Iterable[Any], using: str | None = None) 
     changed = set(keys)
 
     def append() -> None:
-        with transaction.atomic():
+        with writing():
             _append(defaultdict(set, {kind: changed}))
 
     if changed:
