@@ -79,11 +79,6 @@ class GrantAdmin(ScopedAdmin):
     def get_search_fields(self, request: HttpRequest) -> list[str]:
         return ["client__name", "resource", f"user__{get_user_model().USERNAME_FIELD}"]
 
-    def get_actions(self, request: HttpRequest, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        actions = super().get_actions(request, *args, **kwargs)
-        actions.pop("delete_selected", None)
-        return actions
-
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
