@@ -50,12 +50,17 @@ def _code(key: str) -> int:
     return zlib.crc32(key.encode()) % _CODES
 
 
+_code_of_word = terms.Memo(lambda word: _code(terms.stem(word))).__getitem__
 _codes_of_word = terms.Memo(lambda word: tuple(map(_code, terms.of_word(word)))).__getitem__
 _STOP_CODES = frozenset(map(_code, terms.STOP_WORDS))
 
 
 def _codes(text: str) -> Iterable[int]:
-    return chain.from_iterable(map(_codes_of_word, terms.words(text)))
+    # Most of indexing's time goes here. An ASCII word is one term, and needs no unpacking.
+    words = terms.words(text)
+    if text.isascii():
+        return map(_code_of_word, words)
+    return chain.from_iterable(map(_codes_of_word, words))
 
 
 def _whole(codes: set[int]) -> int:

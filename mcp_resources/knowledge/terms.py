@@ -60,12 +60,16 @@ def of_query(query: str) -> list[str]:
     return [term for term in terms if term not in STOP_WORDS] or list(terms)
 
 
+def stem(word: str) -> str:
+    """The one term of a run of small letters and digits."""
+    with _stemming:
+        return str(_stemmer.stemWord(word))
+
+
 def _split(text: str, characters: bool = True) -> Iterator[str]:
     for run, word in _WORDS.findall(_fold(text)):
         if word:
-            with _stemming:
-                stem = _stemmer.stemWord(word)
-            yield sys.intern(stem)
+            yield sys.intern(stem(word))
         else:
             # With no spaces to go by, a word is found by its overlapping pairs of characters.
             yield from (run[start : start + 2] for start in range(len(run) - 1))

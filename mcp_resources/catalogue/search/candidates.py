@@ -1,7 +1,7 @@
 """Draw from the index the passages that a caller may see."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
-from itertools import count
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 from mcp_resources import threads
@@ -14,7 +14,7 @@ from mcp_resources.models import Document, Passage, Version
 
 LANE = "search"
 PAGE = 1000
-_ROWS = 75
+_ROWS = 60
 
 
 class Candidate(NamedTuple):
@@ -32,6 +32,7 @@ class Candidates:
         self._view, self._wanted = view, wanted
         self._audiences = audiences.of_view(view())
         self._figure_audiences: list[str] = []
+        self._offered: set[int] = set()
         self._templates: dict[int, list[LiveEntry]] = {}
         """For each visible data source, the templates in view that serve its documents."""
 
@@ -62,21 +63,18 @@ class Candidates:
 
         return await threads.query(lambda: {term: some(term) for term in self._wanted}, lane=LANE)
 
-    async def matching(self, *conditions: index.Condition) -> AsyncIterator[Candidate]:
+    def matching(self, *conditions: index.Condition) -> AsyncIterator[Candidate]:
         """Every passage in view that meets the first condition, then the next, and so on."""
-        for condition in conditions:
-            for offset in count(0, PAGE):
-                ids = await threads.query(self._page, condition, offset, lane=LANE)
-                async for candidate in self.admit(ids):
-                    yield candidate
-                if len(ids) < PAGE:
-                    break
+        return self.admit(chain.from_iterable(map(self._every, conditions)))
 
-    async def admit(self, ids: Sequence[int]) -> AsyncIterator[Candidate]:
-        """Those of these passages that a read would give the caller. The index may be behind."""
-        for start in range(0, len(ids), _ROWS):
-            chosen = ids[start : start + _ROWS]
-            rows, documents = await threads.query(_load, chosen, lane=LANE)
+    async def admit(self, ids: Iterable[int]) -> AsyncIterator[Candidate]:
+        """Those of these passages that a read would give the caller. The index may be behind.
+
+        None is given twice in one search. ``ids`` is consumed on a thread, so it may query.
+        """
+        fresh, chosen = self._fresh(ids), None
+        while chosen is None or len(chosen) == _ROWS:
+            chosen, rows, documents = await threads.query(_load, fresh, lane=LANE)
             view = self._view()
             # A collection narrows what is shown, and says nothing of a followed folder.
             unnarrowed = View(view.snapshot, view.principal)
@@ -90,6 +88,18 @@ class Candidates:
                     uri := self._address(view, shown[document_id], figure_id)
                 ):
                     yield Candidate(pk, uri)
+
+    def _fresh(self, ids: Iterable[int]) -> Iterator[int]:
+        for pk in ids:
+            if pk not in self._offered:
+                self._offered.add(pk)
+                yield pk
+
+    def _every(self, condition: index.Condition) -> Iterator[int]:
+        for offset in count(0, PAGE):
+            yield from (ids := self._page(condition, offset))
+            if len(ids) < PAGE:
+                return
 
     def _page(self, condition: index.Condition, offset: int) -> list[int]:
         allowed = index.meant_for(self._audiences, self._figure_audiences, self._wanted)
@@ -129,8 +139,9 @@ def _sources(principal: Principal, templates: list[LiveEntry]) -> dict[int, list
     }
 
 
-def _load(ids: Sequence[int]) -> tuple[dict[int, list[Any]], list[Document]]:
+def _load(rest: Iterator[int]) -> tuple[list[int], dict[int, list[Any]], list[Document]]:
+    ids = list(islice(rest, _ROWS))
     columns = ("pk", "entry_id", "version_id", "document_id", "figure_id")
-    rows = {pk: rest for pk, *rest in Passage.objects.filter(pk__in=ids).values_list(*columns)}
+    rows = {pk: row for pk, *row in Passage.objects.filter(pk__in=ids).values_list(*columns)}
     documents = Document.objects.filter(pk__in={row[2] for row in rows.values()} - {None})
-    return rows, list(documents.only("source", "name", "origin", "origin_version"))
+    return ids, rows, list(documents.only("source", "name", "origin", "origin_version"))

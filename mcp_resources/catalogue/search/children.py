@@ -1,9 +1,9 @@
 """Find templates' children by what their listings say. Their content is not kept here."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -19,26 +19,46 @@ from mcp_resources.lru import Lru
 
 # A listing's rows by term, by title's term after a space, and by ``index.whole`` of each name.
 Inverted = dict[str | int, list[int]]
+# Gives matching rows as (rank, number), from the lowest rank up.
+Order = Callable[[Inverted], Iterator[tuple[int, int]]]
+_NAMED = 0
+
+
+def having_all(query: str, wanted: Sequence[str]) -> Order:
+    """Those that the query names, then those with its terms in the title, then anywhere."""
+    tiers: list[Sequence[str | int]] = [[index.whole(query)], [f" {t}" for t in wanted], wanted]
+
+    def order(rows: Inverted) -> Iterator[tuple[int, int]]:
+        seen: set[int] = set()
+        for rank, keys in enumerate(tiers, _NAMED):
+            rarest, *others = sorted((rows.get(key, ()) for key in keys), key=len)
+            numbers = set(rarest).intersection(*others) - seen
+            seen |= numbers
+            yield from ((rank, number) for number in sorted(numbers))
+
+    return order
+
+
+def having_most(wanted: Sequence[str]) -> Order:
+    """Those with the most of these terms first, when none has them all."""
+
+    def order(rows: Inverted) -> Iterator[tuple[int, int]]:
+        votes = Counter(chain.from_iterable(rows.get(term, ()) for term in wanted))
+        return ((len(wanted) + 1 - count, number) for number, count in votes.most_common())
+
+    return order
 
 
 async def matching(
-    query: str, wanted: Sequence[str], view: View, listings: Listings, cache: Lru[Any], limit: int
+    order: Order, view: View, listings: Listings, cache: Lru[Any], limit: int
 ) -> list[tuple[str, Text, bool]]:
-    """The best children whose name, title and description have all of the terms.
-
-    With each comes whether the query is its very name or title.
-    """
-    tiers: list[Sequence[str | int]] = [[index.whole(query)], [f" {t}" for t in wanted], wanted]
+    """The best children in view, each with whether the query is its very name or title."""
 
     def best(entry: LiveEntry, listing: Listing, rows: Inverted) -> Iterator[tuple[int, str, str]]:
-        seen: set[int] = set()
-        for tier, keys in enumerate(tiers):
-            rarest, *others = sorted((rows.get(key, ()) for key in keys), key=len)
-            for number in sorted(set(rarest).intersection(*others) - seen):
-                seen.add(number)
-                uri, descriptor = listing.rows[number]
-                if view.owns(entry, uri):
-                    yield tier, uri, descriptor
+        for rank, number in order(rows):
+            uri, descriptor = listing.rows[number]
+            if view.owns(entry, uri):
+                yield rank, uri, descriptor
 
     found = []
     for entry, listing in listings:
@@ -51,8 +71,8 @@ async def matching(
             cache.put(key, rows, sum(200 + 8 * len(each) for each in rows.values()) + 700)
         found.append(best(entry, listing, rows))
     return [
-        (uri, _text(orjson.loads(descriptor)), tier == 0)
-        for tier, uri, descriptor in islice(merge(*found), limit)
+        (uri, _text(orjson.loads(descriptor)), rank == _NAMED)
+        for rank, uri, descriptor in islice(merge(*found), limit)
     ]
 
 

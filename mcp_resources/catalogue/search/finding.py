@@ -46,8 +46,7 @@ class _Pool:
     async def fill(self, candidates: AsyncIterator[Candidate]) -> None:
         if len(self.members) < POOL:
             async for each in candidates:
-                new = each.passage_id not in self.members
-                if new and self._shares[each.uri] < PASSAGES_PER_ADDRESS:
+                if self._shares[each.uri] < PASSAGES_PER_ADDRESS:
                     self._shares[each.uri] += 1
                     self.members[each.passage_id] = each
                     if len(self.members) == POOL:
@@ -67,10 +66,15 @@ async def find(
     await pool.fill(candidates.matching(index.named(query)))
     named = set(pool.members)
     await pool.fill(candidates.matching(*index.best_first(wanted)))
-    listed = await children.matching(query, wanted, view(), listings, cache, POOL)
+    listed = await children.matching(
+        children.having_all(query, wanted), view(), listings, cache, POOL
+    )
     weights = dict.fromkeys(wanted, 1.0)
     if not pool.members and not listed and len(wanted) > 1:
-        weights = await _relax(wanted, candidates, pool)
+        weights |= await _relax(wanted, candidates, pool)
+        listed = await children.matching(
+            children.having_most(wanted), view(), listings, cache, POOL
+        )
     asked = ranking.Query(weights, set(pairwise(terms.of_text(query))))
     return await threads.query(_rank, asked, pool.members, named, listed, lane=LANE)
 

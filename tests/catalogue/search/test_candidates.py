@@ -81,6 +81,7 @@ def test_a_changed_document_is_found_by_its_new_text_alone():
 
 def test_documents_that_other_entries_win_crowd_out_nothing(monkeypatch):
     monkeypatch.setattr(candidates, "PAGE", 2)
+    monkeypatch.setattr(candidates, "_ROWS", 3)
     files = {f"private/{n}.md": "honey" for n in range(5)} | {"z.md": "honey"}
     root = f"knowledge://datasource/{source('bees', files).pk}/document/"
     publish(root + "private/{+path}", access=only("board"))

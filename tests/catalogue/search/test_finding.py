@@ -3,7 +3,7 @@
 import random
 
 from mcp_resources import Child, ResourceHandler
-from mcp_resources.catalogue.search import finding
+from mcp_resources.catalogue.search import candidates, finding
 from tests.support.catalogue import only, publish
 from tests.support.sources import pdf
 from tests.support.tools import caller, found, publish_many, search, upload
@@ -116,6 +116,14 @@ def test_no_crowd_of_weaker_matches_hides_a_title_or_a_name(monkeypatch):
     assert found("travel form")[0] == "a://part-in-title"
 
 
+def test_a_common_word_votes_through_the_passages_that_are_about_it(monkeypatch):
+    monkeypatch.setattr(candidates, "PAGE", 2)
+    publish_many((f"a://{n}", "a refund", {}) for n in range(3))
+    publish_many((f"a://about/{n}", "", {"description": "Refunds"}) for n in range(2))
+    publish("a://rare", "a walrus")
+    assert sorted(found("refund walrus")) == ["a://about/0", "a://about/1", "a://rare"]
+
+
 def test_a_question_finds_what_has_its_words_and_else_what_has_most():
     publish("a://both", "holiday rules of contractors")
     publish("a://one", "holiday photos")
@@ -162,4 +170,5 @@ def test_a_child_is_found_by_its_name_unless_another_entry_wins_it(types, monkey
     publish("files://budget-secret.md", access=only("board"))
     assert found("budgets") == ["files://z/Budget.md", "files://budget-2024.md"]
     monkeypatch.setattr(finding, "POOL", 1)
+    assert found("secret budget spreadsheet 2024") == ["files://budget-2024.md"]
     assert found("budgets") == ["files://z/Budget.md"]
