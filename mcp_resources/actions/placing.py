@@ -11,6 +11,7 @@ from mcp_resources import changes
 from mcp_resources.access import Access
 from mcp_resources.actions import permissions, rows
 from mcp_resources.actions.validation import AccessSpec, Placement, validate
+from mcp_resources.batching import batches
 from mcp_resources.models import Entry, Event, Tag
 
 
@@ -72,7 +73,7 @@ def current_access(entries: Iterable[Entry]) -> dict[Entry, Access]:
 def tags_named(names: Iterable[str]) -> dict[str, int]:
     """The primary key of each tag, which is created if it is new."""
     ids: dict[str, int] = {}
-    for batch in rows.batches(sorted(set(names))):
+    for batch in batches(sorted(set(names))):
         Tag.objects.bulk_create((Tag(name=name) for name in batch), ignore_conflicts=True)
         ids.update(Tag.objects.filter(name__in=batch).values_list("name", "pk"))
     return ids

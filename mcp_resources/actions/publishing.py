@@ -16,6 +16,7 @@ from mcp_resources.actions import permissions, releases, rows, saving
 from mcp_resources.actions.releases import Release
 from mcp_resources.actions.validation import name_entries, validate
 from mcp_resources.auth.verification import principal_of
+from mcp_resources.batching import batches
 from mcp_resources.handlers.definition import COLUMNS, Definition, stored_json
 from mcp_resources.handlers.fields import STORED
 from mcp_resources.models import Entry, Event, Version
@@ -27,7 +28,7 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
     """Make each entry's draft live, all or none. Returns the entries that changed."""
     permissions.require(user, permissions.PUBLISH)
     entries = list(entries)
-    for batch in rows.batches(entries):
+    for batch in batches(entries):
         prefetch_related_objects(batch, "live")
     principal = principal_of(user)
     prepared, failures = {}, []
@@ -139,7 +140,7 @@ def keep_available(entry: Entry, version: Version, available: bool = True, *, us
 def used_labels(entries: Iterable[Entry]) -> defaultdict[int, set[str]]:
     """The labels of each entry's versions, by the entry's primary key."""
     labels = defaultdict(set)
-    for ids in rows.batches(entry.pk for entry in entries if entry.live_id):
+    for ids in batches(entry.pk for entry in entries if entry.live_id):
         for pk, label in Version.objects.filter(entry__in=ids).values_list("entry_id", "label"):
             labels[pk].add(label)
     return labels

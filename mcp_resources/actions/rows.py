@@ -1,6 +1,6 @@
 """Reading and writing many entries in few queries."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -9,20 +9,11 @@ from django.db.models import DateTimeField, JSONField, Model
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from mcp_resources.batching import BATCH, batches
 from mcp_resources.exceptions import Conflict
 from mcp_resources.models import Entry, Event
 
-T = TypeVar("T")
 M = TypeVar("M", bound=Model)
-
-# Below the number of parameters that SQLite takes in one query.
-BATCH = 900
-
-
-def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    """The items, in lists that fit in one query."""
-    listed = list(items)
-    return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 def lock(entries: Iterable[Entry]) -> None:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from mcp_resources import changes, uploads
 from mcp_resources.actions import permissions, placing, releases, rows
 from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.batching import batches
 from mcp_resources.exceptions import Conflict
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import COLUMNS, Definition
@@ -100,7 +101,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
     with changes.recording() as touched:
         rows.lock(entries)
         files = [entry.upload_id for entry in entries]
-        for ids in rows.batches(entry.pk for entry in entries):
+        for ids in batches(entry.pk for entry in entries):
             files += Version.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from mcp_resources import changes
 from mcp_resources.actions import permissions, placing, rows
 from mcp_resources.actions.validation import TagName, validate
+from mcp_resources.batching import batches
 from mcp_resources.models import Collection, Entry, Event, Tag
 from mcp_resources.protocol.fields import WireModel
 
@@ -60,7 +61,7 @@ def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:
         names = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
         wanted = {entry: (names[entry.pk] - dropped) | new.keys() for entry in entries}
         rows.update(placing.write_tags(wanted, user=user))
-        for batch in rows.batches(old):
+        for batch in batches(old):
             for collection in Collection.objects.filter(tags__in=batch).distinct():
                 collection.tags.add(*new.values())
                 touched[changes.Kind.COLLECTION].add(collection.pk)
@@ -69,7 +70,7 @@ def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:
 
 def _locked_entries(tags: list[Tag]) -> list[Entry]:
     found: dict[int, Entry] = {}
-    for batch in rows.batches(tags):
+    for batch in batches(tags):
         tagged = Entry.tags.through.objects.filter(tag__in=batch).values("entry_id")
         entries = Entry.objects.filter(pk__in=tagged).only("address", "edits", "live")
         found |= {entry.pk: entry for entry in entries.order_by("pk").select_for_update()}

@@ -10,10 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes
-from mcp_resources.actions import permissions, rows
+from mcp_resources.actions import permissions
 from mcp_resources.actions.validation import Scope, validate
 from mcp_resources.auth.proofs import TOKEN_PREFIX
 from mcp_resources.auth.verification import digest
+from mcp_resources.batching import batches
 from mcp_resources.models import Token
 from mcp_resources.protocol.fields import Line, WireModel
 
@@ -60,7 +61,7 @@ def revoke(tokens: Iterable[Token], *, user: Any) -> list[Token]:
         permissions.require(user, "mcp_resources.change_token")
     now = timezone.now()
     with changes.recording() as touched:
-        for batch in rows.batches(token.pk for token in revoked):
+        for batch in batches(token.pk for token in revoked):
             Token.objects.filter(pk__in=batch).update(revoked_at=now)
         touched[changes.Kind.USER].update(str(token.user_id) for token in revoked)
     for token in revoked:

@@ -7,11 +7,12 @@ from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_resources.actions import rows, tags
+from mcp_resources.actions import tags
 from mcp_resources.actions.validation import TagName, validate
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table
+from mcp_resources.batching import batches
 from mcp_resources.models import Entry, Tag
 from mcp_resources.protocol.fields import Line, WireModel
 
@@ -42,7 +43,7 @@ class Tags(Table):
 
     def summarise(self, page: list[Tag]) -> list[Json]:
         counts: dict[int, int] = {}
-        for batch in rows.batches(page):
+        for batch in batches(page):
             links = Entry.tags.through.objects.filter(tag__in=batch)
             counts.update(links.values_list("tag").annotate(Count("tag")))
         return [{"id": t.pk, "name": t.name, "entries": counts.get(t.pk, 0)} for t in page]

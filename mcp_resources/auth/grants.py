@@ -11,6 +11,7 @@ from mcp_resources import conf, threads
 from mcp_resources.access import ANONYMOUS
 from mcp_resources.auth import verification
 from mcp_resources.auth.proofs import Proof
+from mcp_resources.batching import batches
 from mcp_resources.changes.follow import TRUST_SECONDS
 from mcp_resources.changes.log import EVERYONE
 from mcp_resources.flights import Flights
@@ -125,8 +126,8 @@ class Grants:
                 elif grant.checked <= idle:
                     del self._grants[proof]
             try:
-                for start in range(0, len(due), BATCH):
-                    await self._check(due[start : start + BATCH])
+                for batch in batches(due, BATCH):
+                    await self._check(batch)
             except threads.DATABASE_ERRORS as error:
                 logger.debug("Credentials cannot be checked again yet: %r", error)
             except Exception:

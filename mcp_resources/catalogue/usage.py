@@ -7,6 +7,7 @@ from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 
 from mcp_resources import threads
+from mcp_resources.batching import batches
 from mcp_resources.models import Entry, Usage
 
 logger = logging.getLogger(__name__)
@@ -21,7 +22,6 @@ _ADD = f"""
         errors = {_TABLE}.errors + excluded.errors,
         last_error = COALESCE(NULLIF(excluded.last_error, ''), {_TABLE}.last_error)
 """
-_BATCH = 1000
 
 
 class UsageCounter:
@@ -53,6 +53,6 @@ def _write(reads: dict[int, int], errors: dict[int, tuple[int, str]]) -> None:
     when = connection.ops.adapt_datetimefield_value(hour)
     # In order, so that two processes cannot deadlock.
     rows = [(when, reads[pk], *errors.get(pk, (0, "")), pk) for pk in sorted(reads)]
-    for start in range(0, len(rows), _BATCH):
+    for batch in batches(rows):
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.executemany(_ADD, rows[start : start + _BATCH])
+            cursor.executemany(_ADD, batch)

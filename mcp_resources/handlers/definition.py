@@ -1,10 +1,8 @@
 """An entry's definition: everything that publishing freezes."""
 
-import hashlib
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-import orjson
 from pydantic import BaseModel, Field, StringConstraints, ValidationInfo, field_validator
 
 from mcp_resources import conf
@@ -13,6 +11,7 @@ from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.fields import PORTABLE, STORED, File, file_fields
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol import uris
+from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, Metadata, Storable, WireModel, check_storable
 from mcp_resources.protocol.templates import Template
 
@@ -151,8 +150,7 @@ class Definition(Metadata):
         data = self.to_json()
         values = {column: data.get(key, empty) for column, key, empty in _COLUMNS}
         values["config"] = data["config"]
-        digest = hashlib.sha256(orjson.dumps(values, option=orjson.OPT_SORT_KEYS)).hexdigest()
-        return values | {"digest": digest, "upload_id": self.file and self.file.sha256}
+        return values | {"digest": json_digest(values), "upload_id": self.file and self.file.sha256}
 
 
 def stored_json(entry: Entry, version: Version | None = None) -> dict[str, Any]:

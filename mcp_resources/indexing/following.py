@@ -9,6 +9,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from mcp_resources import changes, conf
+from mcp_resources.batching import batches
 from mcp_resources.exceptions import NotFound, ReadError, TooLarge
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.indexing import storing
@@ -109,10 +110,8 @@ def _reconcile(source: DataSource, files: dict[str, dict[str, Any]]) -> None:
         for name, pk, stamp in source.documents.values_list("name", "pk", "origin_stamp")
     }
     gone = [pk for name, (pk, _stamp) in known.items() if name not in files]
-    for start in range(0, len(gone), storing.BATCH):
-        storing.delete_documents(
-            Document.objects.filter(pk__in=gone[start : start + storing.BATCH])
-        )
+    for ids in batches(gone, storing.BATCH):
+        storing.delete_documents(Document.objects.filter(pk__in=ids))
     Document.objects.bulk_create(
         (
             Document(source=source, name=name, **columns)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from django.db.models import QuerySet
 
 from mcp_resources import changes, uploads
+from mcp_resources.batching import batches
 from mcp_resources.knowledge import index, visibility
 from mcp_resources.knowledge.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
@@ -54,8 +55,8 @@ def write_parts(document: Document, found: Extraction) -> None:
         pictures = [_part(document, *each) for each in enumerate(found.pictures)]
         gone = _inherit_ids(old, pictures)
         document.parts.filter(kind=Part.Kind.PASSAGE).only("pk").delete()
-        for start in range(0, len(gone), BATCH):
-            Part.objects.filter(pk__in=gone[start : start + BATCH]).delete()
+        for ids in batches(gone, BATCH):
+            Part.objects.filter(pk__in=ids).delete()
         kept = [part for part in pictures if part.pk]
         Part.objects.bulk_update(kept, ["page", "position", "image", "mime_type", "text"], 100)
         new = [part for part in pictures if not part.pk]
@@ -70,8 +71,8 @@ def delete_documents(documents: QuerySet[Document]) -> int:
     """Delete documents, with their parts and their files. Returns how many there were."""
     with changes.recording():
         rows = list(documents.select_for_update().values_list("pk", "upload_id"))
-        for start in range(0, len(rows), BATCH):
-            ids, files = zip(*rows[start : start + BATCH], strict=True)
+        for batch in batches(rows, BATCH):
+            ids, files = zip(*batch, strict=True)
             pictures = Part.objects.filter(document__in=ids, image__isnull=False)
             images = list(pictures.values_list("image_id", flat=True))
             Part.objects.filter(document__in=ids).only("pk").delete()

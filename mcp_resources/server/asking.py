@@ -1,7 +1,6 @@
 """Get a client's input for a handler: by round trips, or from a handshake client by asking it."""
 
 import asyncio
-import hashlib
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from cryptography.fernet import InvalidToken
 
 from mcp_resources import sealing
 from mcp_resources.exceptions import InputRequired, InvalidParams, ReadError
+from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.errors import INVALID_REQUEST, MISSING_CAPABILITY, RpcError
 from mcp_resources.server import params
 from mcp_resources.server.clients import Request, Result
@@ -75,8 +75,7 @@ def _resume(request: Request) -> None:
 def _binding(request: Request) -> str:
     salient = {key: value for key, value in request.params.items() if key not in _PER_ROUND}
     caller = (request.principal.user_id, request.client.slug, params.ours(request, "version"))
-    bound = orjson.dumps([caller, request.method, salient], option=orjson.OPT_SORT_KEYS)
-    return hashlib.sha256(bound).hexdigest()
+    return json_digest([caller, request.method, salient])
 
 
 def _check_capabilities(request: Request, questions: Mapping[str, Mapping[str, Any]]) -> None:

@@ -1,7 +1,6 @@
 """Run a tool once for each idempotency key, however often and wherever it is called."""
 
 import asyncio
-import hashlib
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -13,6 +12,7 @@ from mcp_resources import threads
 from mcp_resources.catalogue import call_records
 from mcp_resources.exceptions import InputRequired, InvalidParams, ReadError
 from mcp_resources.handlers.context import Context
+from mcp_resources.protocol.digests import json_digest
 from mcp_resources.server import params
 from mcp_resources.server.clients import Request
 
@@ -33,7 +33,7 @@ async def once(
         return await run()
     if not given:
         raise InvalidParams('"idempotencyKey" cannot be empty.')
-    key, asked = _digest([_caller(request, ctx), name, given]), _digest(arguments)
+    key, asked = json_digest([_caller(request, ctx), name, given]), json_digest(arguments)
     store, lifetime = call_records.store(), request.site.settings.IDEMPOTENCY_SECONDS
 
     async def write(method: Callable[..., Any], **record: Any) -> Any:
@@ -75,7 +75,3 @@ def _caller(request: Request, ctx: Context) -> list[Any]:
     # Only with HANDLER_CONTEXT can another host be another tenant.
     tenant = request.site.settings.HANDLER_CONTEXT and split_domain_port(ctx.host)[0]
     return [caller, tenant or None]
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()

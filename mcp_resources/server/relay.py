@@ -4,7 +4,6 @@ Subscriptions, answers and cancellations are rows with an expiry, announced in t
 """
 
 import asyncio
-import hashlib
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -18,8 +17,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from mcp_resources import changes, threads
+from mcp_resources.batching import batches
 from mcp_resources.exceptions import ReadError
 from mcp_resources.models import SessionRecord
+from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.jsonrpc import Message, RequestId
 from mcp_resources.server.subscriptions import Listener, too_many
 from mcp_resources.server.watches import Watch
@@ -151,10 +152,8 @@ async def _confirm(watch: Watch) -> None:
 
 
 def _rows(sessions: list[str]) -> Iterator[QuerySet[SessionRecord]]:
-    for start in range(0, len(sessions), 500):
-        yield SessionRecord.objects.filter(
-            session__in=sessions[start : start + 500], expires_at__gt=timezone.now()
-        )
+    for batch in batches(sessions):
+        yield SessionRecord.objects.filter(session__in=batch, expires_at__gt=timezone.now())
 
 
 def _records(sessions: list[str]) -> Records:
@@ -168,7 +167,7 @@ def _records(sessions: list[str]) -> Records:
 def _put(session: str, kind: Kind, key: RequestId, value: Any, limit: int) -> None:
     with changes.recording() as touched:
         if value is None:
-            SessionRecord.objects.filter(session=session, kind=kind, key=_digest(key)).delete()
+            SessionRecord.objects.filter(session=session, kind=kind, key=json_digest(key)).delete()
         else:
             _store(session, kind, key, value)
             if next(_rows([session])).filter(kind=kind).count() > limit:
@@ -191,7 +190,7 @@ def _store(session: str, kind: Kind, key: RequestId, value: Any) -> None:
     record = SessionRecord(
         session=session,
         kind=kind,
-        key=_digest(key),
+        key=json_digest(key),
         value=orjson.dumps(value).decode(),
         expires_at=timezone.now() + (PASSING if kind in _PASSING_KINDS else LASTING),
     )
@@ -211,7 +210,3 @@ def _extend(sessions: list[str]) -> None:
 def _renew(sessions: list[str]) -> None:
     _extend(sessions)
     SessionRecord.objects.filter(expires_at__lte=timezone.now()).delete()
-
-
-def _digest(key: RequestId) -> str:
-    return hashlib.sha256(orjson.dumps(key)).hexdigest()

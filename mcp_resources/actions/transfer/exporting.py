@@ -11,6 +11,7 @@ from mcp_resources.actions import permissions, rows
 from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.connection_specs import ConnectionSpec
 from mcp_resources.actions.transfer import formats
+from mcp_resources.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, Entry, Version
@@ -93,7 +94,7 @@ def in_order(data: dict[str, Any]) -> dict[str, Any]:
 def _entries(kind: Entry.Kind) -> Iterator[dict[str, Any]]:
     # Sorted here, since each database has a collation of its own.
     order = sorted(Entry.objects.filter(kind=kind).values_list("address", "pk"))
-    for ids in rows.batches(pk for _address, pk in order):
+    for ids in batches(pk for _address, pk in order):
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
         placed = placements(entries)

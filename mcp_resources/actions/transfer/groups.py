@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from django.contrib.auth.models import Group
 
 from mcp_resources.access import Access
-from mcp_resources.actions import rows
 from mcp_resources.actions.validation import AccessSpec
+from mcp_resources.batching import batches
 
 
 class Groups:
@@ -19,7 +19,7 @@ class Groups:
     def look_up(self, rules: Iterable[AccessSpec | None]) -> None:
         """Find the groups of these rules, in few queries."""
         names = {name for rule in rules if rule for name in rule.groups} - self._ids.keys()
-        for batch in rows.batches(names):
+        for batch in batches(names):
             self._ids.update(Group.objects.filter(name__in=batch).values_list("name", "pk"))
         self.missing |= names - self._ids.keys()
 

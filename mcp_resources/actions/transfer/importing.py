@@ -9,13 +9,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources import changes, conf
-from mcp_resources.actions import publishing, rows, saving
+from mcp_resources.actions import publishing, saving
 from mcp_resources.actions.transfer import formats, items, shared
 from mcp_resources.actions.transfer.folders import Folder
 from mcp_resources.actions.transfer.items import Progress
 from mcp_resources.actions.transfer.plans import IMPORTED, Plan, Planner
 from mcp_resources.actions.transfer.reports import Change, Report
 from mcp_resources.actions.transfer.runs import Run
+from mcp_resources.batching import batches
 from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers.connections import assuming
 
@@ -87,8 +88,8 @@ def _import(
             run.groups.create_missing()
             for write in writes:
                 write()
-            batches = list(rows.batches(plan for plan in planned if plan.steps))
-            for batch in progress(batches, _("Writing")):
+            changing = list(batches(plan for plan in planned if plan.steps))
+            for batch in progress(changing, _("Writing")):
                 _write(batch, run.user)
     return report
 

@@ -16,6 +16,7 @@ from mcp_resources.actions.transfer.reports import Change, Kind, Step
 from mcp_resources.actions.transfer.runs import Run
 from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.auth.verification import principal_of
+from mcp_resources.batching import batches
 from mcp_resources.catalogue import trials
 from mcp_resources.handlers.connections import ConnectionHandler
 from mcp_resources.handlers.definition import Definition, stored_json
@@ -49,7 +50,7 @@ class Planner:
         self._principal = principal_of(run.user)
         self._entries = {
             entry.address_key: entry
-            for keys in rows.batches(item.key for item in items)
+            for keys in batches(item.key for item in items)
             for entry in Entry.objects.filter(address_key__in=keys).select_related("live")
         }
         entries = self._entries.values()
@@ -179,7 +180,7 @@ def _holds(entry: Entry, version: Version | None, definition: Definition) -> boo
 
 def _last_saved_by_import(ids: list[int]) -> set[int]:
     found: set[int] = set()
-    for batch in rows.batches(ids):
+    for batch in batches(ids):
         saves = Event.objects.filter(
             entry__in=batch, action__in=(Event.Action.CREATED, Event.Action.EDITED)
         )

@@ -1,14 +1,12 @@
 """Carry an upstream's requests for input to our client, and its answers back."""
 
-import hashlib
 from itertools import count
 from typing import Any
-
-import orjson
 
 from mcp_resources.exceptions import InputRequired
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.mcp.sessions import Answerer, Json, garbled, member
+from mcp_resources.protocol.digests import json_digest
 
 _METHODS = ("elicitation/create", "sampling/createMessage", "roots/list")
 _PARTS = {"elicitation": ("form", "url"), "sampling": ("context", "tools"), "roots": ()}
@@ -54,8 +52,7 @@ def answerer(ctx: ReadContext) -> Answerer:
         question = _question(request)
         # An answer holds for its own question only. The id of a URL question is new each time.
         lasting = [question["method"], question["params"] | {"elicitationId": None}]
-        digest = hashlib.sha256(orjson.dumps(lasting, option=orjson.OPT_SORT_KEYS)).hexdigest()
-        key = f"upstream-{next(numbers)}-{digest[:16]}"
+        key = f"upstream-{next(numbers)}-{json_digest(lasting)[:16]}"
         return ctx.request({key: question})[key]
 
     return answer

@@ -1,0 +1,15 @@
+"""Many items, a few at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Below the number of parameters that SQLite takes in one query.
+BATCH = 900
+
+
+def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    """The items as they are now, in lists that fit in one query."""
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
