@@ -19,7 +19,7 @@ def uv(*arguments):
 
 
 def wheel(folder):
-    uv("build", "--out-dir", folder, ROOT)
+    uv("build", "--wheel", "--out-dir", folder, ROOT)
     return next(folder.glob("*.whl"))
 
 
@@ -32,13 +32,20 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """One environment for both sources, so that the libraries are compiled only once."""
+    folder = tmp_path_factory.mktemp("venv")
+    uv("venv", "--python", sys.executable, folder)
+    return folder / "bin" / "python"
+
+
 @pytest.fixture(scope="module", params=[wheel, git_url])
-def site(request, tmp_path_factory):
+def site(request, python, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param.__name__)
-    python = folder / "venv" / "bin" / "python"
-    uv("venv", "--python", sys.executable, folder / "venv")
-    package = request.param(folder / "source")
-    uv("pip", "install", "--python", python, package, "uvicorn[standard]", "daphne", "gunicorn")
+    packages = (request.param(folder / "source"), "uvicorn[standard]", "daphne", "gunicorn")
+    # The pinned versions are in uv's cache already.
+    uv("pip", "install", "--python", python, "--constraints", ROOT / "constraints.txt", *packages)
     (folder / "site").mkdir()
     site = Site(folder / "site", python)
     site.follow("embedding.md", "Three edits")
@@ -49,22 +56,31 @@ def site(request, tmp_path_factory):
         "migrate",
         "createsuperuser --no-input --username operator --email operator@example.test",
         f'shell -c "{pages}"',
+        "mcp_status",
+        "findstatic mcp_resources/admin.css",
         "mcp_token create operator",
     )
-    return site
+    yield site
+    uv("pip", "uninstall", "--python", python, "django-mcp-resources")
 
 
-def test_the_installed_package_is_typed_and_needs_no_extra(site):
+@pytest.fixture(scope="module")
+def wsgi(site):
+    with site.serving("gunicorn") as server:
+        server.operator = Operator(server, "operator")
+        yield server
+
+
+def test_the_installed_package_is_typed(site):
     script = (
         "import mcp_resources as m, pathlib; print(*pathlib.Path(m.__file__).parent.glob('py.*'))"
     )
     assert site.run("-c", script).stdout.endswith("site-packages/mcp_resources/py.typed\n")
-    site.manage("mcp_status", "findstatic mcp_resources/admin.css")
 
 
 @pytest.mark.parametrize("name", ["uvicorn", "daphne"])
-def test_a_publish_under_wsgi_is_read_from_the_asgi_process_beside_it(site, name):
-    with site.serving("gunicorn") as wsgi, site.serving(name) as asgi:
+def test_a_publish_under_wsgi_is_read_from_the_asgi_process_beside_it(site, wsgi, name):
+    with site.serving(name) as asgi:
         misrouted = httpx2.post(f"{wsgi.url}/mcp", json={}, trust_env=False, timeout=30)
         assert (misrouted.status_code, "uvicorn" in misrouted.text) == (501, True)
         uri = f"wiki://{name}/a"
@@ -73,7 +89,7 @@ def test_a_publish_under_wsgi_is_read_from_the_asgi_process_beside_it(site, name
             closing(TRANSPORTS["http"](asgi, site.token, "2025-11-25").shake_hands()) as http,
         ):
             assert not socket.finds(uri)
-            Operator(wsgi, "operator").publish_wiki(name)
+            wsgi.operator.publish_wiki(name)
             eventually(lambda: socket.finds(uri))
             assert socket.text(uri) == http.text(uri) == name
             eventually(lambda: uri in http.resources())

@@ -17,7 +17,7 @@ PASSWORD = "only-for-tests"
 SERVERS = {
     "uvicorn": "uvicorn mysite.asgi:application --log-level warning --port {}",
     "daphne": "daphne --verbosity 0 --port {} mysite.asgi:application",
-    "gunicorn": "gunicorn mysite.wsgi --workers 2 --log-level warning --bind 127.0.0.1:{}",
+    "gunicorn": "gunicorn mysite.wsgi --preload -w 2 --log-level warning --bind 127.0.0.1:{}",
 }
 
 

@@ -11,7 +11,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -19,7 +18,7 @@ import orjson
 from django.db import transaction
 from django.utils import timezone
 
-from mcp_resources import threads, uploads
+from mcp_resources import changes, threads, uploads
 from mcp_resources.catalogue import texts
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.catalogue.search import audiences
@@ -51,7 +50,7 @@ def note(ids: Iterable[int]) -> None:
     ids = sorted(ids)
     now = timezone.now()
     Unindexed.objects.bulk_create((Unindexed(None, pk, now) for pk in ids), BATCH)
-    transaction.on_commit(partial(catch_up, ids), robust=True)
+    transaction.on_commit(lambda: catch_up(ids), robust=True)
 
 
 async def keep_recovering() -> None:
@@ -95,7 +94,7 @@ def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
 
 
 def _write(ready: dict[int, list[tuple[index.Text, str]]], seen: dict[int, set[int]]) -> None:
-    with transaction.atomic():
+    with changes.writing():
         # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
         ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
         if ids := sorted(set(ours.values())):
