@@ -1,8 +1,10 @@
 """MIME types of files, and their bytes as text."""
 
+import hashlib
 import mimetypes
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
+from typing import Any
 
 # What Python's own table lacks in a supported version, or gives to another format.
 _EXTENSIONS = {
@@ -48,16 +50,24 @@ def is_text(mime_type: str) -> bool:
     return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
 
 
+@lru_cache(2**14)
+def _kept_guess(digest: bytes) -> dict[str, Any]:
+    """Where the guess for a content is kept, since a publish, the index and a read all ask."""
+    return {}
+
+
 def decode_text(data: bytes, min_confidence: float = 0) -> str | None:
     """A file's text, in whatever encoding it was saved, or None if it is binary."""
     import chardet  # Loads its models, which no management command should wait for.
 
-    guess = chardet.detect(
-        data,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        max_bytes=len(data) + 1,
-    )
+    guess = _kept_guess(hashlib.sha256(data).digest())
+    if not guess:
+        guess |= chardet.detect(
+            data,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=True,
+            max_bytes=len(data) + 1,
+        )
     encoding = guess["encoding"] if not data or guess["confidence"] >= min_confidence else None
     try:
         return data.decode(encoding) if encoding else None
