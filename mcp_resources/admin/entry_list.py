@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -88,9 +88,7 @@ class StatusFilter(_Filter):
 
     def condition(self, value: str) -> Q:
         if value == "changed":
-            # No version is newer than the live one. With "=", SQLite would pass over the index.
-            live = Version.objects.filter(entry=OuterRef("pk"), pk__gte=OuterRef("live"))
-            return Q(~Exists(live.filter(digest=OuterRef("digest"))), live__isnull=False)
+            return Entry.with_unpublished_changes()
         return gone() if value == "gone" else super().condition(value)
 
 

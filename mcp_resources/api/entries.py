@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.core.exceptions import ValidationError
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 from rest_framework.request import Request
@@ -109,8 +109,8 @@ class Entries(Table):
                 Q(address__icontains=text) | Q(name__icontains=text) | Q(title__icontains=text)
             )
         if filters.has_unpublished_changes is not None:
-            settled = Q(live=None) | Q(live__digest=F("digest"))
-            entries = entries.filter(~settled if filters.has_unpublished_changes else settled)
+            changed = Entry.with_unpublished_changes()
+            entries = entries.filter(changed if filters.has_unpublished_changes else ~changed)
         # Ids alone come from an index. SQLite would read and sort every whole row for one page.
         return entries.values("id")
 

@@ -133,6 +133,14 @@ class Entry(Defined, Guarded):
         """Whether the draft differs from the version that was last published."""
         return self.live is not None and self.live.digest != self.digest
 
+    @staticmethod
+    def with_unpublished_changes() -> models.Q:
+        """Selects the entries that have them, from indexes alone."""
+        outer = models.OuterRef
+        # No version is newer than the live one. With "=", SQLite would pass over the index.
+        live = Version.objects.filter(entry=outer("pk"), pk__gte=outer("live"))
+        return models.Q(~models.Exists(live.filter(digest=outer("digest"))), live__isnull=False)
+
 
 class _KindManager(models.Manager[Any]):
     def get_queryset(self) -> models.QuerySet[Any]:
