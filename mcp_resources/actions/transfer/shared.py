@@ -16,7 +16,7 @@ from mcp_resources.actions.transfer.items import Listed
 from mcp_resources.actions.transfer.reports import Change, Step
 from mcp_resources.actions.transfer.runs import Run
 from mcp_resources.actions.validation import validate
-from mcp_resources.exceptions import ReadError
+from mcp_resources.exceptions import Conflict, ReadError
 from mcp_resources.handlers.connections import unseal
 from mcp_resources.models import Collection, Connection
 
@@ -59,8 +59,16 @@ def plan_collections(listed: Listed, run: Run) -> list[Write]:
             steps = _compare(old, spec, place, run) if old else ("created",)
             run.report.add(Change("collection", spec.slug, steps))
             if steps:
-                writes.append(partial(collections.save, spec.to_json(), old, user=run.user))
+                writes.append(partial(_write_collection, spec, old, run.user))
     return writes
+
+
+def _write_collection(spec: CollectionSpec, old: Collection | None, user: Any) -> None:
+    # Trial reads take long, and writing what was planned could undo a restriction made meanwhile.
+    now = old and Collection.objects.select_for_update().filter(pk=old.pk).first()
+    if old and not (now and CollectionSpec.of(now) == CollectionSpec.of(old)):
+        raise Conflict(_("Someone else changed %s in the meantime.") % old.slug)
+    collections.save(spec.to_json(), now, user=user)
 
 
 def _check_unique(seen: dict[str, Place], place: Place, field: str) -> None:

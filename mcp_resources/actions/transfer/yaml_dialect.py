@@ -25,20 +25,8 @@ _BOOLEANS = {spell(str(v)): v for v in (True, False) for spell in (str, str.lowe
 # Under these keys a bare 2.10 or true is text, as it was typed.
 _TEXT_KEYS = {
     *("name", "title", "description", "version", "tags", "groups", "scopes"),
-    *(
-        "slug",
-        "instructions",
-        "text",
-        "choices",
-        "blob",
-        "path",
-        "connection",
-        "username",
-        "secret",
-        "passphrase",
-        "header",
-        "host",
-    ),
+    *("slug", "instructions", "text", "choices", "blob", "path", "prefix", "source"),
+    *("connection", "username", "secret", "passphrase", "header", "host"),
 }
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", f"{_TAG}str", f"{_TAG}binary", f"{_TAG}timestamp"}

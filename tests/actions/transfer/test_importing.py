@@ -8,6 +8,7 @@ from mcp_resources import NotFound, ResourceHandler
 from mcp_resources.actions import connections, placing
 from mcp_resources.actions.transfer import importing
 from mcp_resources.changes import log
+from mcp_resources.exceptions import Conflict
 from mcp_resources.handlers.connections import unseal
 from mcp_resources.models import Collection, Connection, Entry, Event, Upload
 from mcp_resources.testing import Client
@@ -261,3 +262,17 @@ def test_the_example_in_the_docs_imports():
     client = Client(user(groups=["staff"]), collection="hr")
     (listed,) = client.resources().values()
     assert listed["_meta"]["catalogue"] == {"tags": ["hr", "policy"], "version": "2.10"}
+
+
+def test_a_collection_that_is_restricted_during_an_import_stays_restricted(monkeypatch):
+    load(collections=[{"slug": "c"}])
+    plan = importing.Planner.plan
+
+    def meanwhile(*args):
+        Collection.objects.update(scopes=["hr"])
+        return plan(*args)
+
+    monkeypatch.setattr(importing.Planner, "plan", meanwhile)
+    with pytest.raises(Conflict):
+        load(text("a://1"), collections=[{"slug": "c", "title": "New"}])
+    assert Collection.objects.get().scopes == ["hr"]
