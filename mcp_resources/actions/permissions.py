@@ -13,9 +13,15 @@ PUBLISH = "mcp_resources.publish_entry"
 RETIRE = "mcp_resources.retire_entry"
 
 
+def has(user: Any, permission: str) -> bool:
+    """As in Django's admin, whoever may change a thing may view it. None is a command."""
+    implying = permission.replace(".view_", ".change_")
+    return user is None or any(map(user.has_perm, dict.fromkeys((permission, implying))))
+
+
 def require(user: Any, *permissions: str, why: str = "") -> None:
     """Raise ``PermissionDenied`` with the first permission that the user lacks."""
-    for permission in permissions if user is not None else ():
-        if not user.has_perm(permission):
+    for permission in permissions:
+        if not has(user, permission):
             message = _("You need the permission %s.") % permission
             raise PermissionDenied(f"{why} {message}".strip())

@@ -18,6 +18,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
+from mcp_resources.actions import outages
 from mcp_resources.admin.forms import ActionForm
 from mcp_resources.exceptions import Conflict, ReadError
 
@@ -93,6 +94,8 @@ class ActionAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
                 causes[MAX_MESSAGES:] = [_("And %d more.") % more]
             for cause in causes:
                 self.message_user(request, cause, messages.ERROR)
+        except outages.ERRORS as error:
+            self.message_user(request, outages.report(error), messages.ERROR)
 
     def ask(
         self,

@@ -31,7 +31,7 @@ Entries = QuerySet[Any]
 
 def can_view(request: HttpRequest) -> bool:
     """Whether the user may look at entries."""
-    return request.user.has_perm(permissions.VIEW) or request.user.has_perm(permissions.CHANGE)
+    return permissions.has(request.user, permissions.VIEW)
 
 
 class EntryAdmin(ActionAdmin):

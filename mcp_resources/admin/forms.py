@@ -7,6 +7,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.actions import outages
 from mcp_resources.admin.fields import ScopesField
 from mcp_resources.exceptions import Conflict, ReadError
 from mcp_resources.models.guarded import Guarded, Visibility
@@ -51,6 +52,8 @@ class ActionForm(forms.Form):
             self.add_errors(error)
         except (PermissionDenied, Conflict, ReadError) as error:
             self.add_error(None, str(error))
+        except outages.ERRORS as error:
+            self.add_error(None, outages.report(error))
         return None
 
     def add_errors(self, error: ValidationError) -> None:

@@ -48,5 +48,7 @@ def _formatted(text: str, mime_type: str) -> dict[str, Any]:
         rows = list(islice(csv.reader(io.StringIO(text, newline="")), MAX_ROWS + 1))
         return {"rows": rows} if len(rows) <= MAX_ROWS else {}
     if mime_type.endswith(("/json", "+json")):
-        return {"json": json.dumps(json.loads(text), indent=2, ensure_ascii=False)}
+        pretty = json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+        # JSON can spell half an emoji, which no page can carry. Its Python escape is JSON's too.
+        return {"json": pretty.encode(errors="backslashreplace").decode()}
     return {}

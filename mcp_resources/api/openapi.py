@@ -25,6 +25,7 @@ _ERRORS = {
     413: "The body is too large.",
     415: "The body has another media type than this operation takes.",
     502: "The storage for uploads cannot be read.",
+    503: "The database is out of reach, or a disk is full.",
 }
 _ERROR_SCHEMAS = {
     "Error": {
@@ -111,7 +112,7 @@ def _operation(route: Route, method: str, view_set: Any, models: dict[Any, None]
         success["content"] = _content(schema, *(() if takes else operation.media_types))
     if operation.etag:
         success["headers"] = {"ETag": {"required": True, "schema": {"type": "string"}}}
-    errors = {400, 401, 403}
+    errors = {400, 401, 403, 503}
     errors |= {404, 412} if names else set()
     errors |= {409} if method != "get" else set()
     errors |= {411, 413, 415} if takes else set()

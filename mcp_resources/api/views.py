@@ -21,7 +21,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from mcp_resources import changes, conf
-from mcp_resources.actions import permissions
+from mcp_resources.actions import outages, permissions
 from mcp_resources.actions.validation import validate
 from mcp_resources.api import authentication, codecs
 from mcp_resources.api.pagination import Pages, Paging
@@ -68,6 +68,7 @@ class View(ViewSet):
     versioning_class = None
 
     _extra_headers: origins.Headers = ()
+    _is_operator = False
 
     # A body may hold a connection's secret, which an error report must not.
     @sensitive_variables()
@@ -85,6 +86,9 @@ class View(ViewSet):
             # Django would take the body for empty, and a PATCH would seem to have worked.
             raise Refusal(411, _("Send the body with a Content-Length."))
         super().initial(request, *args, **kwargs)
+        self._is_operator = isinstance(
+            request.successful_authenticator, authentication.ManagingCredential
+        )
 
     def options(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         self._extra_headers += origins.preflight(authentication.headers_of(request._request))
@@ -94,6 +98,8 @@ class View(ViewSet):
         return codecs.error_response
 
     def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, outages.ERRORS):
+            exc = Refusal(503, outages.report(exc, with_cause=self._is_operator))
         if isinstance(exc, Refusal):
             headers = authentication.headers_of(self.request._request)
             self._extra_headers += challenges.advice(exc, headers)
@@ -211,10 +217,8 @@ class Table(View):
         }
 
     def require_view(self) -> None:
-        """As in the admin, whoever may change a row may see it."""
-        name, user = self.model._meta.model_name, self.request.user
-        if not user.has_perm(f"mcp_resources.change_{name}"):
-            permissions.require(user, f"mcp_resources.view_{name}")
+        """Refuse a user who may neither view nor change the rows."""
+        permissions.require(self.request.user, f"mcp_resources.view_{self.model._meta.model_name}")
 
     def find(self, id: str) -> Any:
         """The row with this id. It has to match ``If-Match``, if that is sent."""

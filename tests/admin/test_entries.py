@@ -315,3 +315,14 @@ def test_a_diff_shows_the_changed_lines_of_a_long_uploaded_file(admin_client):
     shown = admin_client.get(url(entry, "diff"))
     assert "<del>old</del><ins>&lt;new&gt;</ins>" in shown.text
     assert len(shown.context["differences"]["config.blob, as text"]) < 20
+
+
+def test_json_that_holds_half_an_emoji_is_shown(admin_client):
+    entry = catalogue.publish("a://cut", r'{"post":"Hi \ud83d"}', mimeType="application/json")
+    assert r"&quot;post&quot;: &quot;Hi \ud83d&quot;" in admin_client.get(url(entry)).text
+
+
+def test_whoever_may_change_an_entry_may_preview_and_export_it(operator):
+    entry, client = catalogue.publish("a://b", "The content"), operator("change_entry")
+    assert "The content" in client.get(url(entry, "preview")).text
+    assert "The content" in client.get(ROOT + "resource/export/").text

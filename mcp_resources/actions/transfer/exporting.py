@@ -31,10 +31,10 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
         "resources": _entries(Entry.Kind.RESOURCE),
         "resourceTemplates": _entries(Entry.Kind.TEMPLATE),
     }
-    if _may_view(user, "collection"):
+    if permissions.has(user, "mcp_resources.view_collection"):
         found = Collection.objects.prefetch_related("tags", "groups").in_bulk(field_name="slug")
         sections["collections"] = [collection_json(found[slug]) for slug in sorted(found)]
-    if _may_view(user, "connection"):
+    if permissions.has(user, "mcp_resources.view_connection"):
         named = Connection.objects.in_bulk(field_name="name")
         sections["connections"] = [ConnectionSpec.of(named[key]).to_json() for key in sorted(named)]
     return formats.render(sections, format)
@@ -109,10 +109,6 @@ def _is_orphan(entry: Entry) -> bool:
     """Whether its function is gone. It then has no content, and no site could import it."""
     handler = registry.find(entry.type)
     return handler is not None and handler.code_owned and not handler.for_entry(entry.address)
-
-
-def _may_view(user: Any, model: str) -> bool:
-    return user is None or bool(user.has_perm(f"mcp_resources.view_{model}"))
 
 
 def _sorted(value: Any) -> Any:

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import Error as DatabaseError
 
 from mcp_resources.actions.transfer import exporting, formats
 from mcp_resources.exceptions import ReadError
@@ -25,15 +26,15 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: str | None, **options: Any) -> None:
         format = options["format"] or formats.format_of(file or "") or "json"
-        pieces = exporting.export(format, user=None)
         try:
+            pieces = exporting.export(format, user=None)
             if file in (None, "-"):
                 self._print(pieces)
             else:
                 _save(pieces, Path(file or ""))
         except OSError as error:
             raise CommandError(f"{file or 'Standard output'}: {error.strerror}.") from None
-        except ReadError as error:
+        except (ReadError, DatabaseError) as error:
             raise CommandError(f"The export failed. {error}") from None
 
     def _print(self, pieces: Iterable[bytes]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import Error as DatabaseError
 from tqdm import tqdm
 
 from mcp_resources.actions.transfer import faults, importing
@@ -62,6 +63,8 @@ class Command(BaseCommand):
             ) from None
         except (Conflict, OSError) as error:
             raise CommandError(f"Nothing was imported. {error}") from None
+        except DatabaseError as error:
+            raise CommandError(f"The database failed: {error}") from None
         if verbosity > (0 if report.dry_run else 1):
             for change in report.changes:
                 self.stdout.write(f"{change.kind} {change.name}: {change.summary}")
