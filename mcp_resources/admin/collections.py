@@ -17,6 +17,10 @@ from mcp_resources.admin.widgets import TextArea
 from mcp_resources.models import Collection
 
 _FIELDS = ("slug", "title", "tags", "instructions")
+_ACCESS_NOTE = _(
+    "This decides who may connect to the collection. "
+    "To hide its entries at /mcp too, set the access of the entries."
+)
 
 
 class CollectionForm(AccessFields, MergingForm):
@@ -45,7 +49,9 @@ class CollectionForm(AccessFields, MergingForm):
             self.connect(name, Slot((name,), [] if name == "tags" else ""))
 
     def fieldsets(self) -> list[Fieldset]:
-        return [(None, {"fields": [*_FIELDS, "shown"]}), ACCESS_FIELDSET]
+        title, options = ACCESS_FIELDSET
+        access = (title, options | {"description": _ACCESS_NOTE})
+        return [(None, {"fields": [*_FIELDS, "shown"]}), access]
 
     def save(self) -> Collection:
         from mcp_resources.actions import collections
