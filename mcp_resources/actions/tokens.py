@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes
+from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.actions import permissions
 from mcp_resources.actions.validation import Scope, validate
 from mcp_resources.auth.proofs import TOKEN_PREFIX
@@ -37,6 +38,10 @@ def issue(
     if user is not None and owner.pk != user.pk and not user.is_superuser:
         raise PermissionDenied(_("Only a superuser can issue a token for another user."))
     spec = validate(_TokenSpec, {"name": name, "scopes": list(scopes)})
+    if set(spec.scopes) - {MANAGE_SCOPE}:
+        # Or whoever may issue their own token could read what any scope guards.
+        why = _("A scope opens entries, so only someone who may view them all can give one.")
+        permissions.require(user, permissions.VIEW, why=why)
     if not owner.is_active:
         raise ValidationError({"user": _("This user is not active, so the token would not work.")})
     if expires_at is not None and expires_at <= timezone.now():

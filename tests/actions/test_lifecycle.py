@@ -185,3 +185,12 @@ def test_a_type_name_can_be_taken_once(types, name):
     types("twice")(Handler)
     with pytest.raises(ImproperlyConfigured, match=f'"{name}" is registered twice'):
         types(name)(Handler)
+
+
+def test_issuing_ones_own_token_opens_no_scope():
+    staff = user("staff", permissions=["add_token"])
+    with pytest.raises(PermissionDenied, match="view_entry"):
+        tokens.issue(staff, scopes=["payroll:read"], user=staff)
+    tokens.issue(staff, scopes=["catalogue:manage"], user=staff)
+    viewer = user("viewer", permissions=["add_token", "view_entry"])
+    assert tokens.issue(viewer, scopes=["payroll:read"], user=viewer)[0].scopes == ["payroll:read"]
