@@ -2,7 +2,9 @@
 
 import io
 import json
+from unittest import mock
 
+import chardet
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -147,3 +149,11 @@ def test_the_command_says_how_to_call_it(folder):
     ]:
         with pytest.raises(CommandError, match=advice):
             run(*arguments)
+
+
+def test_a_files_encoding_is_guessed_once(folder):
+    fill(folder, {"a.txt": f"café in {folder}".encode("utf-16")})
+    with mock.patch("chardet.detect", wraps=chardet.detect) as detect:
+        run(folder, "--uri-prefix", "docs://", "--publish")
+        assert Client(user()).read("docs://a.txt") == f"café in {folder}"
+    assert detect.call_count == 1
