@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from mcp_resources import media
-
-if TYPE_CHECKING:
-    from mcp_resources.protocol.fields import Annotations, Icon
+from mcp_resources.protocol.fields import Annotations, Icon
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +63,8 @@ class Child:
     description: str | None = None
     mime_type: str | None = None
     size: int | None = None
-    icons: Sequence["Icon"] = ()
-    annotations: "Annotations | None" = None
+    icons: Sequence[Icon] = ()
+    annotations: Annotations | None = None
     meta: Mapping[str, Any] | None = None
 
 
