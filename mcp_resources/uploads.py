@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from mcp_resources import conf
+from mcp_resources.batching import batches
 from mcp_resources.exceptions import ReadError
 from mcp_resources.models import Upload
 
@@ -75,9 +76,8 @@ def discard(digests: Iterable[str | None]) -> None:
         f"{relation.field.related_query_name()}__isnull": True
         for relation in Upload._meta.related_objects
     }
-    listed = sorted(set(filter(None, digests)))
-    for start in range(0, len(listed), _BATCH_FILES):
-        aliases = dict(_locked(listed[start : start + _BATCH_FILES]).values_list("pk", "storage"))
+    for batch in batches(sorted(set(filter(None, digests))), _BATCH_FILES):
+        aliases = dict(_locked(batch).values_list("pk", "storage"))
         gone = list(Upload.objects.filter(pk__in=aliases, **unused).values_list("pk", flat=True))
         Upload.objects.filter(pk__in=gone).only("pk").delete()
         for sha256 in gone:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import orjson
 from django.db import connection, transaction
 
+from mcp_resources.batching import batches
 from mcp_resources.knowledge import terms
 from mcp_resources.models import Document, Part, Passage, Posting
 
@@ -147,8 +148,8 @@ def add(passages: Sequence[tuple[Text, str]]) -> None:
     """Store passages, each with its codes. Call it in a transaction."""
     # Not bulk_create(), which would take longer than the database does.
     with connection.cursor() as cursor:
-        for start in range(0, len(passages), _ROWS):
-            texts, codes = zip(*passages[start : start + _ROWS], strict=True)
+        for batch in batches(passages, _ROWS):
+            texts, codes = zip(*batch, strict=True)
             _insert(cursor, _PASSAGES, Text._fields, texts, "RETURNING id")
             ids = sorted(pk for (pk,) in cursor.fetchall())
             _insert(cursor, _POSTINGS, ("passage_id", "codes"), [*zip(ids, codes, strict=True)])
