@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from mcp_resources.admin import hosts
-from mcp_resources.auth.challenges import has_oauth
+from mcp_resources.auth.challenges import has_oauth, is_confidential
 from mcp_resources.auth.verification import CONNECT, principal_of
 from mcp_resources.models import Collection, Token
 
@@ -47,6 +47,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "chosen": chosen,
         "may_issue": may_issue,
         "has_oauth": has_oauth(),
+        "is_confidential": is_confidential(request),
         "may_connect": user.has_perm(CONNECT),
         "placeholder": hosts.TOKEN,
     }

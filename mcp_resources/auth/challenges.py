@@ -6,12 +6,18 @@ from typing import Any
 from urllib.parse import quote
 
 from django.apps import apps
+from django.http import HttpRequest
+from django.http.request import split_domain_port, validate_host
+from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.auth import proofs
 from mcp_resources.auth.origins import Headers
 from mcp_resources.protocol.errors import RpcError
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
+NEEDS_HTTPS = _(
+    "OAuth needs HTTPS, except on localhost. If a proxy ends TLS, set SECURE_PROXY_SSL_HEADER."
+)
 
 endpoints: set[str] = set()
 """The paths that ``with_mcp`` serves in this process, with no slash at their ends."""
@@ -20,6 +26,12 @@ endpoints: set[str] = set()
 def has_oauth() -> bool:
     """Whether hosts can get a token by themselves."""
     return apps.is_installed("mcp_resources.oauth")
+
+
+def is_confidential(request: HttpRequest) -> bool:
+    """Whether OAuth may answer: over TLS, or where nothing leaves the machine."""
+    domain = split_domain_port(request.get_host())[0]
+    return request.is_secure() or validate_host(domain, [".localhost", "127.0.0.1", "[::1]"])
 
 
 def collection_at(route: str) -> str | None:
@@ -53,6 +65,6 @@ def advice(
 def _metadata_url(headers: Mapping[bytes, bytes], scope: Mapping[str, Any]) -> bytes:
     secure = proofs.is_secure(headers, scope.get("scheme") in ("https", "wss"))
     root = scope.get("root_path", "")
-    path = quote(root + METADATA_PATH + scope["path"].removeprefix(root).removesuffix("/"))
+    path = quote(root + METADATA_PATH + scope["path"].removeprefix(root))
     # The Host has passed ALLOWED_HOSTS by now.
     return (b"https://" if secure else b"http://") + headers[b"host"] + path.encode()

@@ -15,9 +15,9 @@ from django.views.decorators.http import require_http_methods
 from oauth2_provider.exceptions import FatalClientError, OAuthToolkitError
 from oauth2_provider.http import OAuth2ResponseRedirect
 
+from mcp_resources.auth import challenges
 from mcp_resources.auth.verification import CONNECT
 from mcp_resources.oauth import clients, core, grants, metadata
-from mcp_resources.oauth.validator import asked_for
 
 
 @never_cache
@@ -28,6 +28,8 @@ from mcp_resources.oauth.validator import asked_for
 @sensitive_variables()
 def page(request: HttpRequest) -> HttpResponse:
     """Only a user who may connect gets as far as making this site fetch a client's metadata."""
+    if not challenges.is_confidential(request):
+        return _refuse(request, str(challenges.NEEDS_HTTPS))
     if not grants.may_connect(request.user):
         message = _("Your account lacks the permission %s. Ask an operator for it.") % CONNECT
         return _refuse(request, message, status=403)
@@ -48,9 +50,7 @@ def _ask(request: HttpRequest, server: core.Core) -> HttpResponse:
         _scopes, asked = server.validate_authorization_request(request)
     except ValueError:
         return _refuse(request, _("The address of this page is not a valid query."))
-    offered = grants.grantable(request.user)
-    if wanted := asked_for(request.GET.get("scope")):
-        offered &= wanted
+    offered = grants.narrow(grants.grantable(request.user), request.GET.get("scope"))
     if request.method == "POST":
         return OAuth2ResponseRedirect(  # type: ignore[no-any-return]
             _answer(request, _decide(request, server, asked, offered)), ["https", "http"]

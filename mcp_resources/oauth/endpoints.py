@@ -4,11 +4,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 from oauthlib.oauth2 import OAuth2Error
 
+from mcp_resources.auth import challenges
 from mcp_resources.oauth import clients, core
 
 
 def register(request: HttpRequest) -> HttpResponse:
     """RFC 7591. Anyone may register: a client can do nothing until a user consents."""
+    if not challenges.is_confidential(request):
+        return _error("invalid_request", str(challenges.NEEDS_HTTPS))
     try:
         body = request.read(clients.MAX_METADATA_BYTES + 1)
         return JsonResponse(clients.register(body, request.META.get("REMOTE_ADDR", "")), status=201)
@@ -29,6 +32,8 @@ def revoke(request: HttpRequest) -> HttpResponse:
 @sensitive_post_parameters()
 @sensitive_variables()
 def _serve(request: HttpRequest, method: str) -> HttpResponse:
+    if not challenges.is_confidential(request):
+        return _error("invalid_request", str(challenges.NEEDS_HTTPS))
     is_form = request.content_type == "application/x-www-form-urlencoded"
     if not is_form or request.META.get("QUERY_STRING"):
         return _error("invalid_request", "Send the parameters as a form, and none in the URL.")

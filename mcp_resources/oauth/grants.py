@@ -5,7 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models.signals import post_delete, post_save
+from django.db.models import QuerySet
+from django.db.models.signals import post_delete, post_save, pre_delete
 from django.utils import timezone
 
 from mcp_resources import conf
@@ -31,8 +32,17 @@ def grantable(user: Any) -> set[str]:
     """The scopes that operators have given to a user's groups."""
     if not hasattr(user, "groups"):
         return set()
-    given = GroupScopes.objects.filter(group__in=user.groups.all()).values_list("scopes", flat=True)
-    return {scope for scopes in given for scope in scopes} - {MANAGE_SCOPE}
+    return _scopes_of(GroupScopes.objects.filter(group__in=user.groups.all()))
+
+
+def narrow(scopes: set[str], asked: str | None) -> set[str]:
+    """Those of the scopes that a client asks for, or all if it names none that this site has.
+
+    Hosts send words of their own, such as ``claudeai``, ``openid`` and ``offline_access``.
+    """
+    if asked and (wanted := _scopes_of(GroupScopes.objects.all()).intersection(asked.split())):
+        return scopes & wanted
+    return scopes
 
 
 def new_secret(*args: Any) -> str:
@@ -71,16 +81,21 @@ def exchange(old: Secret, access: str, refresh: str, scopes: list[str]) -> bool:
             old.grant.secrets.filter(expires_at__lte=now).delete()
             _keep(old.grant, Secret.Kind.ACCESS, access, scopes, lifetime)
             _keep(old.grant, Secret.Kind.REFRESH, refresh, old.scopes, idle)
-    if old.spent_at and (old.kind == Secret.Kind.CODE or now - old.spent_at > RACE):
+    if not won and (old.kind == Secret.Kind.CODE or now - (old.spent_at or now) > RACE):
         grant.delete()
     return bool(won)
 
 
 def connect_signals() -> None:
     """Have every process look again at the tokens that a change affects."""
-    post_delete.connect(_revoked, Grant)
+    pre_delete.connect(_revoking, Grant)
     post_save.connect(_scopes_changed, GroupScopes)
     post_delete.connect(_scopes_changed, GroupScopes)
+
+
+def _scopes_of(rows: QuerySet[GroupScopes]) -> set[str]:
+    given = rows.values_list("scopes", flat=True)
+    return {scope for scopes in given for scope in scopes} - {MANAGE_SCOPE}
 
 
 def _keep(grant: Grant, kind: str, secret: str, scopes: list[str], lifetime: timedelta) -> None:
@@ -90,8 +105,10 @@ def _keep(grant: Grant, kind: str, secret: str, scopes: list[str], lifetime: tim
     )
 
 
-def _revoked(instance: Grant, using: str, **kwargs: Any) -> None:
-    if instance.expires_at > timezone.now():
+def _revoking(instance: Grant, using: str, **kwargs: Any) -> None:
+    # Lock its row, or a refresh could add tokens after Django has deleted the grant's others.
+    now = timezone.now()
+    if Grant.objects.using(using).filter(pk=instance.pk, expires_at__gt=now).update(expires_at=now):
         recheck(instance.user_id, using)
 
 

@@ -132,8 +132,8 @@ class Validator(RequestValidator):  # type: ignore[misc]
 
     def save_bearer_token(self, token: dict[str, Any], request: Any) -> None:
         held = grants.grantable(self.presented.grant.user).intersection(self.presented.scopes)
-        if request.grant_type == "refresh_token" and (asked := asked_for(request.scope)):
-            held &= asked
+        if request.grant_type == "refresh_token":
+            held = grants.narrow(held, request.scope)
         token["scope"] = " ".join(scopes := sorted(held))
         if not grants.exchange(
             self.presented, token["access_token"], token["refresh_token"], scopes
@@ -161,11 +161,6 @@ class Validator(RequestValidator):  # type: ignore[misc]
                 raise _invalid_target("The grant is for another resource.", request)
         self.presented = found
         return grants.may_connect(found.grant.user)
-
-
-def asked_for(scope: str | None) -> set[str]:
-    """The scopes that a client names. Every grant has a refresh token, so that one says nothing."""
-    return set((scope or "").split()) - {"offline_access"}
 
 
 def _invalid_target(message: str, request: Any) -> Any:

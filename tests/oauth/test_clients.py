@@ -83,6 +83,14 @@ def test_a_metadata_document_stands_for_registration_and_is_cached_as_it_asks(ho
     assert len(publisher.seen) == 2
 
 
+def test_a_document_may_prefer_a_signed_assertion_if_it_also_offers_none(host, publisher):
+    publisher.serve(
+        token_endpoint_auth_method="private_key_jwt",
+        token_endpoint_auth_methods_supported=["none", "private_key_jwt"],
+    )
+    assert "access_token" in host.tokens()
+
+
 def test_a_document_at_a_private_address_is_not_fetched(host, publisher, configure):
     configure(PRIVATE_HOSTS=[])
     assert "private address" in host.ask().context["message"]

@@ -84,7 +84,7 @@ def test_a_faulty_request_is_explained_and_redirects_nowhere_by_itself(host):
     ("asked", "given"),
     [
         (None, "pay:read pay:write"),
-        ("offline_access", "pay:read pay:write"),
+        ("claudeai openid offline_access", "pay:read pay:write"),
         ("pay:read hr catalogue:manage unknown", "pay:read"),
         ("hr", ""),
     ],
@@ -96,6 +96,6 @@ def test_a_user_grants_only_what_was_asked_of_their_groups_scopes(host, asked, g
     host.user.save()
     assert host.ask(scope=asked).context["scopes"] == given.split()
     tokens = host.tokens(["pay:read", "pay:write", "hr", "catalogue:manage"], scope=asked)
-    assert tokens["scope"] == given
+    assert tokens["scope"] == host.refresh(tokens, scope=asked).json()["scope"] == given
     bearer = {"Authorization": f"Bearer {tokens['access_token']}"}
     assert host.web.get("/api/mcp/tags/", headers=bearer).status_code == 403

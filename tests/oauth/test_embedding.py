@@ -18,7 +18,7 @@ from tests.support.servers import ROOT
 METADATA = "/.well-known/oauth-protected-resource"
 
 
-@pytest.mark.parametrize("route", ["/mcp", "/mcp/any-slug"])
+@pytest.mark.parametrize("route", ["/mcp", "/mcp/", "/mcp/any-slug"])
 def test_a_challenge_names_the_metadata_of_its_own_endpoint(server, route):
     with httpx2.Client(base_url=server.url, verify=False) as http:
         challenge = http.post(route).headers["WWW-Authenticate"]
@@ -44,6 +44,18 @@ def test_a_challenge_follows_the_proxy_and_the_sites_prefix(settings):
     [(_, value)] = challenges.advice(Refusal(401, ""), headers, scope)
     url = f"https://shop.example/eu{METADATA}/mcp/%22"
     assert value.decode() == f'Bearer error="invalid_token", resource_metadata="{url}"'
+
+
+def test_plain_http_gets_no_code_or_token_except_on_localhost(host, settings):
+    settings.ALLOWED_HOSTS = ["shop.example", "127.0.0.1"]
+    settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    tokens = host.tokens()
+    host.web.defaults["HTTP_HOST"] = "shop.example"
+    for response in (host.register(), host.allow(resource=None), host.refresh(tokens)):
+        assert (response.status_code, "needs HTTPS" in response.text) == (400, True)
+    assert "leave the token out" not in host.web.get("/mcp-connect/").text
+    host.web.defaults["HTTP_X_FORWARDED_PROTO"] = "https"
+    assert "access_token" in host.tokens(resource="https://shop.example/mcp")
 
 
 def test_the_checks_name_what_keeps_hosts_from_signing_in(settings, monkeypatch):

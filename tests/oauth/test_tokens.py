@@ -1,15 +1,18 @@
 """Codes and tokens, at the token endpoint and at MCP's."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import httpx2
 import pytest
 from django.core.serializers import serialize
+from django.db import connection, transaction
 from django.utils import timezone
 from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import collections
+from mcp_resources.oauth import grants
 from mcp_resources.oauth.models import Client, Grant, Secret
 from tests.admin.forms import inputs
 from tests.oauth.hosts import give
@@ -75,6 +78,29 @@ def test_a_confidential_client_needs_its_secret(host):
 def test_a_second_use_of_a_code_ends_its_tokens(host):
     tokens = host.redeem(code := host.code()).json()
     assert error(host.redeem(code)) == "invalid_grant"
+    assert status(host, tokens) == 401
+
+
+def test_two_uses_of_a_code_at_once_end_its_tokens(host):
+    found = grants.find(code := host.code(), Secret.Kind.CODE)
+    assert host.redeem(code).status_code == 200
+    assert not grants.exchange(found, "access", "refresh", [])
+    assert not Grant.objects.exists()
+
+
+def test_a_revocation_during_a_refresh_ends_the_new_tokens_too(host):
+    def revoke():
+        try:
+            Grant.objects.all().delete()
+        finally:
+            connection.close()
+
+    tokens = host.tokens()
+    with ThreadPoolExecutor() as pool:
+        with transaction.atomic():
+            tokens = host.refresh(tokens).json()
+            wait([revoking := pool.submit(revoke)], 0.3)
+        revoking.result()
     assert status(host, tokens) == 401
 
 
