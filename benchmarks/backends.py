@@ -4,6 +4,7 @@ import asyncio
 import base64
 import ftplib
 import json
+import logging
 import sqlite3
 import statistics
 import tempfile
@@ -71,30 +72,21 @@ class BackEnds:
             "MCP_PRIVATE_HOSTS": "127.0.0.1",
             "MCP_DIRECTORY_ROOTS": str(self.root),
             "MCP_STORAGES": "objects",
-            "MCP_MODELS": json.dumps({"admin.LogEntry": ["object_repr", "change_message"]}),
+            "MCP_MODELS": json.dumps({"app.Page": ["name", "body"]}),
             "MCP_DATABASE_WAREHOUSE_URL": f"sqlite:///{self.root / 'warehouse.sqlite3'}",
             "BENCH_STORAGE": json.dumps(self.storage),
         }
 
     def publish(self) -> None:
         """For each type, ``cold-TYPE://page.md`` and ``cached-TYPE://page.md``."""
-        from django.contrib.admin.models import LogEntry
-        from django.contrib.auth import get_user_model
-
+        from benchmarks.app.models import Page
         from mcp_resources.actions import connections
 
-        LogEntry.objects.create(
-            user=get_user_model().objects.first(),
-            action_flag=1,
-            object_repr="page.md",
-            change_message=TEXT,
-        )
+        Page.objects.create(name="page.md", body=TEXT)
         up = {"name": "up", "scheme": "http", "host": "127.0.0.1", "path": "/mcp"}
-        hung = self.ftp | {"name": "hung", "port": self.silent}
-        for spec in (self.ftp, self.sftp, up | {"port": self.upstream.port}, hung):
+        for spec in (self.ftp, self.sftp, up | {"port": self.upstream.port}):
             connections.save(spec, user=None)
         query = "SELECT body FROM pages WHERE name = %(name)s"
-        row = {"model": "admin.LogEntry", "fields": ["change_message"], "lookup": "object_repr"}
         types: dict[str, tuple[str, dict[str, Any]]] = {
             "text": ("{name}", {"text": TEXT}),
             "upload": ("{name}", {"blob": base64.b64encode(TEXT.encode()).decode()}),
@@ -103,7 +95,7 @@ class BackEnds:
             "ftp": ("{+path}", {"connection": self.ftp["name"]}),
             "sftp": ("{+path}", {"connection": self.sftp["name"]}),
             "http": ("{name}", {"url": self.web.url + "/{name}"}),
-            "model": ("{object_repr}", row),
+            "model": ("{name}", {"model": "app.Page"}),
             "sql": ("{name}", {"database": "warehouse", "query": query}),
             "mcp": ("{+uri}", {"connection": "up"}),
         }
@@ -113,11 +105,14 @@ class BackEnds:
             for type, (variable, config) in types.items()
             for mode, extra in (("cold", {}), ("cached", {"cache": {"serverTtlMs": 600_000}}))
         )
+        # Publishing checks the folder, so the server hangs only afterwards.
+        hung = connections.save(self.ftp | {"name": "hung"}, user=None)
         harness.publish([catalogues.entry("hung://{+path}", "ftp", connection="hung")])
+        connections.save(self.ftp | {"name": "hung", "port": self.silent}, hung, user=None)
 
     async def bare(self, stack: AsyncExitStack) -> dict[str, Callable[[], Any]]:
         """The least that each library does to fetch the document, on a link that is open."""
-        from django.contrib.admin.models import LogEntry
+        from benchmarks.app.models import Page
 
         ftp = stack.enter_context(ftplib.FTP())
         ftp.connect(self.ftp["host"], self.ftp["port"])
@@ -139,7 +134,7 @@ class BackEnds:
         upstream = await stack.enter_async_context(
             mcp.Client(f"http://127.0.0.1:{self.upstream.port}/mcp", cache=None)
         )
-        rows = LogEntry.objects.values_list("change_message", flat=True)
+        rows = Page.objects.values_list("body", flat=True)
 
         def over_ftp() -> bytes:
             chunks: list[bytes] = []
@@ -159,7 +154,7 @@ class BackEnds:
             "ftp": over_ftp,
             "sftp": over_sftp,
             "http": lambda: http.get(self.web.url + "/page.md").content,
-            "model": lambda: rows.aget(object_repr="page.md"),
+            "model": lambda: rows.aget(name="page.md"),
             "sql": lambda: self.sqlite.execute("SELECT body FROM pages").fetchone()[0],
             "mcp": over_mcp,
         }
@@ -256,6 +251,7 @@ async def large_folder(ends: BackEnds, server: Server, token: str) -> None:
 
 
 def main() -> None:
+    logging.disable(logging.INFO)
     with ExitStack() as stack:
         ends = BackEnds(stack)
         stack.enter_context(harness.scratch_site(**ends.environment()))

@@ -44,7 +44,7 @@ def scratch_site(**environment: str) -> Iterator[Path]:
 
         django.setup()
         stack.callback(connections.close_all)
-        call_command("migrate", verbosity=0)
+        call_command("migrate", run_syncdb=True, verbosity=0)
         yield folder
 
 

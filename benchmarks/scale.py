@@ -22,9 +22,8 @@ from benchmarks.load import Client, Http, Sample, Work, expect, measure
 RESOURCES, TEMPLATES = 100_000, 10_000
 PAGES = [
     "/admin/mcp_resources/resource/",
-    "/admin/mcp_resources/resource/?q=page-4242",
-    "/admin/mcp_resources/resource/?status__exact=published&type=text&p=500",
     "/api/mcp/resources/",
+    "/api/mcp/resources/?hasUnpublishedChanges=true",
     "/api/mcp/resources/?tag=part-7&status=published",
 ]
 
