@@ -8,6 +8,8 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 # The code runs from this folder, so only its dependencies are installed.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python \
 	--requirements pyproject.toml --constraints constraints.txt
+# uv compiles nothing, so with this set each start would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 CONFORMANCE_VERSION := 0.2.0-alpha.12
 CONFORMANCE := .tools/conformance-$(CONFORMANCE_VERSION)/node_modules/.bin/conformance
 

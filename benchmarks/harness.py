@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-ROOT = Path(__file__).resolve().parent.parent
+from tests.support.servers import ROOT, free_port
+
 OURS = "project.asgi:application"
 
 _failures: list[str] = []
@@ -102,12 +103,6 @@ def manage(*arguments: str, **environment: str) -> str:
     if done.returncode:
         raise RuntimeError(f"{arguments[0]} failed: {done.stderr}")
     return done.stdout
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 class Server:

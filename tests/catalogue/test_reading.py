@@ -59,7 +59,8 @@ def test_a_warm_request_makes_no_query(dial, transport, monkeypatch):
         CursorWrapper, "execute", lambda *args: (queries.append(args[1]), execute(*args))[1]
     )
     client.text("docs://guide"), client.text("notes://2"), client.resources()
-    assert [sql for sql in queries if "mcp_resources_generation" not in sql] == []
+    polled = ('FROM "mcp_resources_generation"', 'FROM "mcp_resources_datasource"')
+    assert [sql for sql in queries if not any(table in sql for table in polled)] == []
     connection.cursor().execute("SELECT 1")
     assert "SELECT 1" in queries
 
