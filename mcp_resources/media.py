@@ -44,9 +44,14 @@ def guess_mime_type(name: str) -> str | None:
     return _types().get(PurePosixPath(name).suffix.lower())
 
 
+def essence(mime_type: str | None) -> str:
+    """A MIME type in lower case, without its parameters."""
+    return (mime_type or "").partition(";")[0].strip().lower()
+
+
 def is_text(mime_type: str) -> bool:
     """Whether content of this MIME type is text."""
-    kind, _, subtype = mime_type.partition(";")[0].strip().lower().partition("/")
+    kind, _, subtype = essence(mime_type).partition("/")
     return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
 
-from mcp_resources import conf
+from mcp_resources import conf, media
 from mcp_resources.handlers.content import Content, Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.protocol.fields import OUR_META_KEY
@@ -20,7 +20,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 def wants_csv(mime_type: str | None) -> bool:
     """Whether an entry's MIME type asks for CSV."""
-    return (mime_type or "").partition(";")[0].strip().lower() == "text/csv"
+    return media.essence(mime_type) == "text/csv"
 
 
 def rows_wanted() -> int:

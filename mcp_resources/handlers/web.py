@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 import httpcore2
 import httpx2
 
-from mcp_resources import conf, network
+from mcp_resources import conf, media, network
 from mcp_resources.exceptions import ReadError, TooLarge
 from mcp_resources.handlers.connections import Endpoint
 from mcp_resources.handlers.context import ReadContext
@@ -138,7 +138,7 @@ def origin(url: httpx2.URL) -> tuple[str, bytes, int | None]:
 
 def mime_type(response: httpx2.Response) -> str:
     """A response's MIME type, without its parameters."""
-    return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+    return media.essence(response.headers.get("content-type"))
 
 
 def climbs(path: str) -> bool:

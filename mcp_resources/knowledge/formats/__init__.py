@@ -25,7 +25,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff\ufeff\ufffe\uffff]")
 def identify(name: str, mime_type: str | None = None) -> str | None:
     """The format that the MIME type stands for, or else the name. None if it is not known."""
     for each in filter(None, (mime_type, media.guess_mime_type(name))):
-        if format := _FORMATS.get(each.partition(";")[0].strip().lower()):
+        if format := _FORMATS.get(media.essence(each)):
             return format
         if media.is_text(each):
             return "text"
