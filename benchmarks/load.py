@@ -1,7 +1,6 @@
 """Clients that load a server and check every reply."""
 
 import asyncio
-import gc
 import itertools
 import statistics
 import time
@@ -22,7 +21,10 @@ META = {
     "io.modelcontextprotocol/clientCapabilities": {},
 }
 
+LONG = 50_000
+
 _ids = itertools.count(1)
+_last: list[Any] = [None, None]
 
 
 class Failed(Exception):
@@ -32,6 +34,20 @@ class Failed(Exception):
 def expect(got: object, wanted: object) -> None:
     if got != wanted:
         raise Failed(f"Got {got!r:.200}, not {wanted!r:.200}")
+
+
+def _parse(answer: bytes) -> Any:
+    """A reply. A long result with the same bytes as the last one is not parsed again.
+
+    Parsing a list takes many times longer than serving it, and a server that mostly waits for
+    its client is timed waking up.
+    """
+    head, found, rest = answer.partition(b',"result":') if len(answer) > LONG else (b"", b"", b"")
+    if not found or b'"id"' not in head:
+        return orjson.loads(answer)
+    if rest != _last[0]:
+        _last[:] = rest, orjson.loads(answer)["result"]
+    return orjson.loads(head + b"}") | {"result": _last[1]}
 
 
 class Client:
@@ -121,7 +137,7 @@ class Http(Client, asyncio.Protocol):
         self.reply = asyncio.Future()
         self.transport.write(f"{head}\r\n".encode() + body)
         answer = await self.reply
-        return orjson.loads(answer) if answer else self.parser.get_status_code()
+        return _parse(answer) if answer else self.parser.get_status_code()
 
     async def close(self) -> None:
         self.transport.close()
@@ -200,12 +216,9 @@ async def measure(
             await work(client, next(_serial))
             latencies.append(time.perf_counter() - before)
 
-    # Collecting as it parses long lists would leave the server idle, with cold caches.
-    gc.disable()
     cpu, started = server.cpu(), time.perf_counter()
     await asyncio.gather(*map(repeat, clients))
     elapsed, cpu = time.perf_counter() - started, server.cpu() - cpu
-    gc.enable()
     await asyncio.gather(*(client.close() for client in clients))
     count = len(latencies)
     return Sample(cpu / count * 1e6, count / elapsed, sorted(latencies)[count * 99 // 100] * 1e3)
