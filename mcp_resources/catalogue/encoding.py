@@ -42,7 +42,8 @@ class Reading:
         for own_uri, body, meta in self.parts:
             pieces += (opening, own_uri or asked, body, meta if with_meta else b"")
             opening = b'},{"uri":'
-        return b"".join((*pieces, b"}]", ending))
+        pieces += (b"}]", ending)
+        return b"".join(pieces)
 
     def contents(self, uri: str) -> list[Content]:
         """The contents again as text or bytes, for code that is not an MCP client."""

@@ -76,5 +76,6 @@ def _members(
 def hint_members(reading: Reading, handler: ResourceHandler, access: Access) -> bytes:
     """A read's cache hint. It is public only for shared content that anyone may see."""
     hint = reading.hint
-    public = hint.scope == "public" and handler.shared and access == _OPEN_TO_ALL
-    return b',"ttlMs":%d,"cacheScope":"%b"' % (hint.ttl_ms, b"public" if public else b"private")
+    if hint.scope == "public" and handler.shared and access == _OPEN_TO_ALL:
+        return b',"ttlMs":%d,"cacheScope":"public"' % hint.ttl_ms
+    return b',"ttlMs":%d,"cacheScope":"private"' % hint.ttl_ms if hint.ttl_ms else _NOT_KEPT

@@ -27,6 +27,7 @@ class McpConsumer(AsyncConsumer):
     scope: Any
     base_send: Any
     cors: origins.Headers = ()
+    response_events = ("http.response.start", "http.response.body")
 
     def __init__(self, slug: str | None = None) -> None:
         self.slug = slug
@@ -46,16 +47,13 @@ class McpConsumer(AsyncConsumer):
         """Serve the request or the socket to its end."""
         raise NotImplementedError
 
-    async def respond(
-        self, status: int, body: bytes, headers: origins.Headers = (), kind: str = "http"
-    ) -> None:
+    async def respond(self, status: int, body: bytes, headers: origins.Headers = ()) -> None:
         """Send a whole HTTP response."""
+        start, rest = self.response_events
         length = (b"content-length", b"%d" % len(body))
-        fields = (JSON, length, *headers, *self.cors) if body else (length, *headers, *self.cors)
-        await self.base_send(
-            {"type": kind + ".response.start", "status": status, "headers": fields}
-        )
-        await self.base_send({"type": kind + ".response.body", "body": body})
+        fields = ((JSON, length) if body else (length,)) + headers + self.cors
+        await self.base_send({"type": start, "status": status, "headers": fields})
+        await self.base_send({"type": rest, "body": body})
 
     def advice(self, error: RpcError) -> origins.Headers:
         """The headers that go with an error."""

@@ -30,6 +30,8 @@ class _Socket(Connection):
 class WebsocketConsumer(McpConsumer):
     """Authenticates the handshake, then hands each frame to the dispatcher."""
 
+    response_events = ("websocket.http.response.start", "websocket.http.response.body")
+
     async def serve(self, receive: Receive) -> None:
         await receive()
         site = sites.current()
@@ -90,6 +92,6 @@ class WebsocketConsumer(McpConsumer):
     async def _refuse(self, error: RpcError) -> None:
         if "websocket.http.response" in (self.scope.get("extensions") or ()):
             body = jsonrpc.error(None, error)
-            await self.respond(error.status, body, self.advice(error), "websocket.http")
+            await self.respond(error.status, body, self.advice(error))
         else:
             await self.base_send({"type": "websocket.close"})
