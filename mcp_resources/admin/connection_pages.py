@@ -8,7 +8,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources.actions import connections
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.connection_forms import HostKeyForm
+from mcp_resources.admin.connection_form import HostKeyForm
 from mcp_resources.handlers.connections import fingerprint
 from mcp_resources.models import Connection
 

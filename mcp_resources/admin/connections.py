@@ -17,7 +17,7 @@ from mcp_resources.models import Connection
 
 
 class ConnectionAdmin(ActionAdmin):
-    form_path = "mcp_resources.admin.connection_forms.ConnectionForm"
+    form_path = "mcp_resources.admin.connection_form.ConnectionForm"
     change_form_template = "admin/mcp_resources/connection_form.html"
     list_display = ["name", "address", "auth", "state"]
     list_filter = ["scheme"]

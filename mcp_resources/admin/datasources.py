@@ -13,7 +13,7 @@ from django.utils.translation import ngettext
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.models import DataSource, Document
 
-_VIEWS = "mcp_resources.admin.datasource_views"
+_VIEWS = "mcp_resources.admin.datasource_pages"
 
 
 class DataSourceAdmin(ActionAdmin):

@@ -43,7 +43,7 @@ class ImportForm(ActionForm):
 
 
 def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
-    """The import form, the report of its last run, and the links that export."""
+    """The import form, its report, and the links that export."""
     form = ImportForm(request.POST or None, request.FILES or None, user=request.user)
     report = form.submit()
     return model_admin.render(
