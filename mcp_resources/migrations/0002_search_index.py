@@ -1,5 +1,6 @@
 """The full-text index, which is different SQL on each database."""
 
+from functools import partial
 from typing import Any
 
 from django.db import migrations
@@ -18,18 +19,20 @@ CREATE = {
     ],
     "postgresql": [f"CREATE INDEX {POSTINGS}_gin ON {POSTINGS} USING gin (codes)"],
 }
+REMOVE = {
+    "sqlite": [
+        *(f"DROP TRIGGER {FTS}_{event}" for event in ("insert", "delete", "update")),
+        f"DROP TABLE {FTS}",
+    ],
+    "postgresql": [f"DROP INDEX {POSTINGS}_gin"],
+}
 
 
-def create_index(apps: Any, schema_editor: Any) -> None:
-    for statement in CREATE.get(schema_editor.connection.vendor, ()):
+def run(statements: dict[str, list[str]], apps: Any, schema_editor: Any) -> None:
+    for statement in statements.get(schema_editor.connection.vendor, ()):
         schema_editor.execute(statement)
-
-
-def drop_index(apps: Any, schema_editor: Any) -> None:
-    # The rest goes with its table.
-    schema_editor.execute(f"DROP TABLE IF EXISTS {FTS}")
 
 
 class Migration(migrations.Migration):
     dependencies = [("mcp_resources", "0001_initial")]
-    operations = [migrations.RunPython(create_index, drop_index)]
+    operations = [migrations.RunPython(partial(run, CREATE), partial(run, REMOVE))]
