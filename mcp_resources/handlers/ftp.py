@@ -22,7 +22,8 @@ from mcp_resources.handlers.registry import register
 
 # LIST, because vsftpd has no MLSD, and other servers' MLSD shows a link as its target.
 _UNIX = re.compile(
-    r"(?P<kind>[a-zA-Z\-])[rwxsStTlL\-]{9}.{0,200}? (?P<size>\d+) +"
+    # Past the link count and the owner, or "2 0 root 4096" would be a size and a date.
+    r"(?P<kind>[a-zA-Z\-])[rwxsStTlL\-]{9}[^\s\d]? *+\S++ ++\S++.{0,200}? (?P<size>\d+) +"
     r"(?:(?:[^\W\d]+\.? +\d\d?|\d\d? +[^\W\d]+\.?) +(?:\d{4}|\d\d?:\d\d)|[\d\-]{10} \d\d:\d\d)"
     r" (?P<name>.+)"
 )

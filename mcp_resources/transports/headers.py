@@ -24,7 +24,10 @@ def accepted(accept: bytes | None, content_type: bytes | None) -> tuple[bool, bo
         raise Refusal(415, 'Send the message with "Content-Type: application/json".')
     request = HttpRequest()
     request.META["HTTP_ACCEPT"] = (accept or b"*/*").decode("latin-1").lower()
-    forms = request.accepts("application/json"), request.accepts("text/event-stream")
+    try:
+        forms = request.accepts("application/json"), request.accepts("text/event-stream")
+    except (LookupError, ValueError):  # A parameter names a character set that does not exist.
+        forms = False, False
     if not any(forms):
         raise Refusal(406, "Accept application/json or text/event-stream.")
     return forms

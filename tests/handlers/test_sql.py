@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import os
 from contextlib import ExitStack
@@ -12,11 +13,14 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mcp_resources.testing import HandlerContract
 from tests.support import databases
 from tests.support.catalogue import publish
 from tests.support.clients import RpcFailure
+from tests.support.properties import joined, seeded
 from tests.support.servers import free_port
 
 TABLES = """
@@ -97,6 +101,35 @@ def test_a_query_is_served_as_json(query, dial):
         "rows": [{"name": "Oslo", "people": 700}, {"name": "São Paulo", "people": 12000}],
         "truncated": False,
     }
+
+
+def test_any_values_reach_their_own_places_in_any_query(query, dial):
+    client, serial = dial(), itertools.count()
+    values = joined(*"a'\"\\;%é", "--", "%(b)s", "?1", "$1", "%%", max_size=4).filter(bool)
+    # Each piece of a query, and what it gives.
+    pieces = {
+        "%(a)s": "{a}",
+        "%(b)s /* it's */": "{b}",
+        "CASE WHEN %(b)s IS NULL THEN '' ELSE %(a)s END": "{a}",
+        "'%%(a)s'": "%(a)s",
+        "'5% ?1 $1 '' --'": "5% ?1 $1 ' --",
+        "-- \"it's\n'/*'": "/*",
+    }
+
+    @settings(seeded, max_examples=15)
+    @given(st.lists(st.sampled_from(list(pieces)), min_size=2, max_size=5), values, values)
+    def check(chosen, a, b):
+        base = f"any://{next(serial)}"
+        query(base + "/{a}/{b}", f"SELECT '' || {' || '.join(chosen)} AS text")
+        wanted = "".join(map(pieces.get, chosen)).format(a=a, b=b)
+        assert rows(client, f"{base}/{quote(a)}/{quote(b)}") == [{"text": wanted}]
+
+    check()
+
+
+def test_a_comment_that_is_never_closed_holds_no_variable(query):
+    with pytest.raises(ValidationError, match="quotes or a comment"):
+        query("geo://{id}", "SELECT 1 /* /* %(id)s")
 
 
 def test_variables_are_bound_and_stay_values(query, dial):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from mcp_resources.protocol import cursors, jsonrpc, templates, uris
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.protocol.templates import Template
+from tests.support.properties import seeded
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 awkward = st.lists(
     st.sampled_from([*"aZ09%/.?#&=+ :é{}\\,;", "%2F", "%2e", "%25", "%C3", "//", "..", "😀"])
 ).map("".join)

@@ -25,7 +25,7 @@ from mcp_resources.handlers.registry import register
 from mcp_resources.protocol.fields import Metadata
 
 _VARIABLE = re.compile(r"%%|%\(([\w.]+)\)s")
-_QUOTED = re.compile(r"""--[^\n]*|/\*.*?\*/|"[^"]*"|'[^']*'""", re.DOTALL)
+_QUOTED = re.compile(r"""--[^\n]*|/\*.*?(?:\*/|\Z)|"[^"]*"|'[^']*'""", re.DOTALL)
 _NULL_TEST = re.compile(r"\s+IS\s+(?:NOT\s+)?NULL\b", re.IGNORECASE)
 _VENDORS = ("sqlite", "postgresql")
 

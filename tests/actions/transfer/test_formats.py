@@ -4,11 +4,12 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mcp_resources.actions.transfer import formats
 from tests.actions.transfer.files import refusal
+from tests.support.properties import seeded
 
 PROSE = "Le café ouvre à neuf heures, et la crème brûlée coûte 5 €. Où êtes-vous déjà allé ?"
 
@@ -96,7 +97,7 @@ values = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@seeded
 @given(st.lists(values.map(lambda value: {"_meta": value}), max_size=3))
 def test_what_is_written_reads_back_the_same_here_and_elsewhere(items):
     sections = {"resources": items, "collections": []}
