@@ -124,9 +124,9 @@ def test_an_image_is_one_figure_in_a_format_and_size_that_models_take(here):
     assert Image.open(BytesIO(picture.data)).size == (2000, 50)
 
 
-def packed(size):
+def packed(size, piece=b"\0"):
     with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", bytes(size))
+        archive.writestr("word/document.xml", piece * size)
     return file.getvalue()
 
 
@@ -143,6 +143,11 @@ REFUSALS = [
         (name, packed(2000), {"MAX_UNPACKED_BYTES": 1999}, "unpacks to more than .* 1,999")
         for name in ("a.docx", "a.xlsx", "a.pptx")
     ),
+    *(
+        (name, packed(11, b"<p/>"), {"MAX_UNPACKED_BYTES": 1280}, "limit of 10 tags")
+        for name in ("a.docx", "a.pptx")
+    ),
+    ("a.html", b"<p>" * 11, {"MAX_UNPACKED_BYTES": 1280}, "limit of 10 tags"),
     ("a.txt", b"12345", {"MAX_DOCUMENT_BYTES": 4}, "larger than the limit of 4"),
     ("a.txt", b"12345", {"MAX_CONTENT_BYTES": 4}, "longer than the limit of 4"),
     ("a.exe", bytes(range(256)) * 9, {}, "not text"),

@@ -7,6 +7,8 @@ from mcp_resources import media
 from mcp_resources.knowledge.values import Extraction, Job, Section, Unreadable
 
 CAPTION_LENGTH = 1000
+# What a tag counts for against the limit on unpacked bytes.
+TAG_BYTES = 128
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _FORMATS = {
@@ -70,6 +72,12 @@ def check_pages(job: Job, pages: int) -> None:
     """Refuse a document with too many pages, slides or sheets."""
     if pages > job.max_pages:
         raise Unreadable(f"The file has {pages:,} pages, and the limit is {job.max_pages:,}.")
+
+
+def check_tags(job: Job, tags: int) -> None:
+    """Refuse markup whose tree would not fit in memory: a tag of six bytes can take a thousand."""
+    if tags > (limit := job.max_unpacked_bytes // TAG_BYTES):
+        raise Unreadable(f"The file's markup has more than the limit of {limit:,} tags. Split it.")
 
 
 def _tidy(text: str) -> str:

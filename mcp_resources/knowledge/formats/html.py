@@ -8,6 +8,7 @@ from itertools import islice
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
+from mcp_resources.knowledge import formats
 from mcp_resources.knowledge.formats import captions, image, text
 from mcp_resources.knowledge.values import Extraction, Job, Section
 
@@ -15,6 +16,7 @@ _BLOCKS = ["p", "div", "li", "td", "h1", "h2", "h3", "h4", "h5", "h6"]
 
 
 def read(job: Job) -> Extraction:
+    formats.check_tags(job, job.data.count(b"<"))
     return convert(job, text.decode(job.data), _inline_image)
 
 

@@ -49,8 +49,11 @@ def encode(image: Image.Image) -> tuple[bytes, str]:
     """Pixels on white as a PNG, or as a JPEG if that is too large, with its MIME type."""
     if image.mode.startswith("I;16"):
         image = image.point(lambda value: value / 256)
-    image = image.convert("RGBA")
+    # Each copy of a large image takes hundreds of megabytes, so it shrinks first where it can.
+    if image.mode not in ("RGB", "RGBA") or "transparency" in image.info:
+        image = image.convert("RGBA")
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    image = image.convert("RGBA")
     flat = Image.new("RGB", image.size, "white")
     flat.paste(image, mask=image)
     flat.save(file := BytesIO(), "PNG")
@@ -80,4 +83,5 @@ def _servable(image: Image.Image, data: bytes) -> tuple[bytes, str]:
     )
     if as_it_is:
         return data, f"image/{str(image.format).lower()}"
-    return encode(ImageOps.exif_transpose(image))
+    ImageOps.exif_transpose(image, in_place=True)
+    return encode(image)

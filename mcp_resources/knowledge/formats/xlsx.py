@@ -16,7 +16,7 @@ from mcp_resources.knowledge.values import Extraction, Job, Section
 
 
 def read(job: Job) -> Extraction:
-    file = office.archive(job)
+    file = office.archive(job, streamed=True)
     book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     found, length, zipped = Extraction(pages=len(book.worksheets)), 0, ZipFile(file)
     formats.check_pages(job, len(book.worksheets))
