@@ -1,6 +1,8 @@
 """Handlers as a site would write them. The peers have the same functions."""
 
 import asyncio
+import itertools
+from collections import Counter
 
 from benchmarks import corpus
 from mcp_resources import ReadContext, ResourceHandler, register, tool
@@ -16,6 +18,32 @@ class SyncHandler(ResourceHandler):
 class AsyncHandler(ResourceHandler):
     async def read(self, ctx: ReadContext) -> str:
         return corpus.page(ctx.params["name"])
+
+
+@register("bench-wait")
+class WaitHandler(ResourceHandler):
+    """Waits, then says how many reads under the same name were running when it began."""
+
+    running: Counter[str] = Counter()
+
+    async def read(self, ctx: ReadContext) -> str:
+        others = self.running[name := ctx.params["name"]]
+        self.running[name] += 1
+        try:
+            await asyncio.sleep(float(ctx.params["seconds"]))
+        finally:
+            self.running[name] -= 1
+        return str(others)
+
+
+@register("bench-fill")
+class FillHandler(ResourceHandler):
+    """A text of any size that starts differently each time, unless a cache has kept it."""
+
+    serial = itertools.count()
+
+    def read(self, ctx: ReadContext) -> str:
+        return str(next(self.serial)).ljust(int(ctx.params["size"]), "x")
 
 
 @tool(name="add")
