@@ -25,7 +25,19 @@ from mcp_resources.exceptions import Conflict, ReadError
 MAX_MESSAGES = 10
 
 
-class ActionAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+    """A list that only its own filters can narrow.
+
+    Django takes any lookup on any column from the URL, even one on a secret or one that the
+    database cannot run.
+    """
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        offered = [getattr(each, "parameter_name", each) for each in self.list_filter]
+        return lookup.removesuffix("__exact") in offered and "\x00" not in value
+
+
+class ActionAdmin(FilteredAdmin):
     """Shows an ``ActionForm``, and opens no transaction around it.
 
     Each action has a transaction of its own. One around the whole view would hold SQLite's write

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, Q, QuerySet
@@ -66,8 +65,6 @@ class _Filter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: Entries) -> Entries:
         if (value := self.value()) is None:
             return queryset
-        if "\x00" in value:
-            raise IncorrectLookupParameters
         return queryset.filter(self.condition(value))
 
     def condition(self, value: str) -> Q:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from mcp_resources.access import MANAGE_SCOPE
+from mcp_resources.admin.base import FilteredAdmin
 from mcp_resources.admin.fields import ScopesField
 from mcp_resources.oauth.models import Grant, GroupScopes
 
@@ -47,7 +48,7 @@ class GroupScopesForm(forms.ModelForm):  # type: ignore[type-arg]
         return scopes
 
 
-class ScopedAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
+class ScopedAdmin(FilteredAdmin):
     @admin.display(description=_("scopes"))
     def scoped(self, row: Grant | GroupScopes) -> str:
         return ", ".join(row.scopes) or "-"

@@ -78,6 +78,19 @@ def test_odd_parameters_cause_no_server_error(admin_client):
             assert admin_client.get(page, dict.fromkeys(names, value)).status_code < 500
 
 
+def test_a_list_takes_only_the_lookups_of_its_own_filters(admin_client):
+    for page, status in {
+        "resource/?visibility__exact=public&tag=a&o=1&p=1": 200,
+        "datasource/?status__exact=draft": 200,
+        "connection/?scheme__exact=ftp": 200,
+        "resource/?config__text__contains=a": 400,
+        "resource/?visibility__regex=(": 400,
+        "resource/?visibility__exact=%00": 400,
+        "token/?digest__startswith=a": 400,
+    }.items():
+        assert (page, admin_client.get(ROOT + page).status_code) == (page, status)
+
+
 @pytest.mark.urls(__name__)
 def test_a_sites_own_admin_site_serves_every_page_with_its_own_links(admin_client):
     entry = fill([0])
