@@ -10,9 +10,10 @@ from mcp_resources.catalogue.views import Target
 from mcp_resources.exceptions import NotFound
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.context import Binding
-from mcp_resources.handlers.definition import CachePolicy, Definition
+from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.fields import STORED
 from mcp_resources.models import Version
+from mcp_resources.protocol.fields import CachePolicy
 
 # Every read that misses the cache makes this query, and the ORM would triple its cost.
 _SELECT = f"SELECT config, descriptor, cache, timeout FROM {Version._meta.db_table} WHERE id = %s"

@@ -22,7 +22,7 @@ from mcp_resources.protocol.templates import Template
 
 if TYPE_CHECKING:
     from mcp_resources.handlers.base import ResourceHandler
-    from mcp_resources.handlers.definition import CachePolicy
+    from mcp_resources.protocol.fields import CachePolicy
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)

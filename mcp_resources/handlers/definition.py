@@ -1,7 +1,7 @@
 """An entry's definition: everything that publishing freezes."""
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationInfo, field_validator
 
@@ -12,10 +12,9 @@ from mcp_resources.handlers.fields import PORTABLE, STORED, File, file_fields
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.digests import json_digest
-from mcp_resources.protocol.fields import Line, Metadata, Storable, WireModel, check_storable
+from mcp_resources.protocol.fields import CachePolicy, Line, Metadata, Storable, check_storable
 from mcp_resources.protocol.templates import Template
 
-Milliseconds = Annotated[int, Field(ge=0, lt=2**53)]
 _Trimmed = StringConstraints(strip_whitespace=True)
 
 # Column, JSON name, and what the column holds when the field is absent.
@@ -35,14 +34,6 @@ _COLUMNS = (
     ("direct_fetch", "directFetch", False),
 )
 COLUMNS = (*(column for column, _, _ in _COLUMNS), "config", "digest", "upload_id")
-
-
-class CachePolicy(WireModel):
-    """The hint that clients get, and how long the server itself keeps the content."""
-
-    ttl_ms: Milliseconds | None = None
-    scope: Literal["private", "public"] | None = None
-    server_ttl_ms: Milliseconds = 0
 
 
 class Definition(Metadata):

@@ -20,7 +20,7 @@ from mcp_resources.handlers.questions import explain
 from mcp_resources.handlers.registry import register
 from mcp_resources.handlers.signatures import Completer, is_async, like, misdeclared, path_of
 from mcp_resources.protocol import templates
-from mcp_resources.protocol.fields import Annotations
+from mcp_resources.protocol.fields import Annotations, CachePolicy
 from mcp_resources.protocol.spelling import SCALARS, spell
 
 if TYPE_CHECKING:
@@ -208,7 +208,11 @@ def resource(
     def decorate(function: F) -> F:
         declared = Resource(function, address, options, complete, list, shared)
         declared.describe(mime_type=mime_type, annotations=annotations)
-        declared.fields = {"cache": cache, "directFetch": direct_fetch}
+        try:
+            policy = None if cache is None else CachePolicy.model_validate(cache)
+        except ValidationError as error:
+            raise misdeclared(function, f"its cache is not valid. {explain(error)}") from None
+        declared.fields = {"cache": policy, "directFetch": direct_fetch}
         registered[templates.identity(address)] = declared
         return function
 

@@ -7,7 +7,6 @@ from django.db.models import Q
 
 from mcp_resources.access import Principal
 from mcp_resources.models import DataSource, Document, Entry
-from mcp_resources.protocol.templates import Template
 
 D = TypeVar("D", bound=Document)
 
@@ -18,13 +17,6 @@ FOLLOWED_TYPES: Final = ("directory", "storage", "ftp", "sftp")
 
 DOCUMENT_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/document/{+path}"
 FIGURE_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/figure/{figureId}"
-
-_DOCUMENTS = Template(DOCUMENT_TEMPLATE)
-
-
-def document_uri(source_id: int, name: str) -> str:
-    """The address of a document's text, under the template that serves every source."""
-    return _DOCUMENTS.expand({"dataSourceId": str(source_id), "path": name})
 
 
 def figure_uri(source_id: int, figure_id: int) -> str:

@@ -77,6 +77,7 @@ def _check_timestamp(value: str) -> str:
 Storable = AfterValidator(check_storable)
 Line = Annotated[str, StringConstraints(max_length=255), Storable]
 MimeType = Annotated[Line, pattern(_MIME_TYPE, 'a MIME type, such as "text/markdown"')]
+Milliseconds = Annotated[int, Field(ge=0, lt=2**53)]
 Meta = Annotated[dict[str, Any], AfterValidator(_check_meta)]
 
 
@@ -120,6 +121,14 @@ class Annotations(WireModel):
     audience: list[Literal["user", "assistant"]] = []
     priority: Annotated[float, Field(ge=0, le=1)] | None = None
     last_modified: Annotated[Line, AfterValidator(_check_timestamp)] | None = None
+
+
+class CachePolicy(WireModel):
+    """The hint that clients get, and how long the server itself keeps the content."""
+
+    ttl_ms: Milliseconds | None = None
+    scope: Literal["private", "public"] | None = None
+    server_ttl_ms: Milliseconds = 0
 
 
 class Metadata(WireModel):

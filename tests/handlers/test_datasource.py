@@ -8,16 +8,11 @@ from django.core.exceptions import ValidationError
 from PIL import Image
 
 from mcp_resources.actions import datasources, documents
-from mcp_resources.knowledge.visibility import (
-    DOCUMENT_TEMPLATE,
-    FIGURE_TEMPLATE,
-    document_uri,
-    figure_uri,
-)
+from mcp_resources.knowledge.visibility import DOCUMENT_TEMPLATE, FIGURE_TEMPLATE, figure_uri
 from mcp_resources.models import Part
 from tests.support import catalogue, sources
 from tests.support.clients import RpcFailure
-from tests.support.sources import png
+from tests.support.sources import document_uri, png
 
 CACHED = {"serverTtlMs": 600_000}
 

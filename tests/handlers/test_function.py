@@ -274,9 +274,9 @@ def test_an_operators_entry_keeps_its_address(reader, capsys):
 
 
 def test_a_bad_definition_fails_migrate_after_the_others_are_published(reader):
-    resource("bad://one", name="bad", cache={"ttlMs": -1})(lambda: "")
+    resource("bad://one", name="b" * 256)(lambda: "")
     resource("good://one", name="good")(lambda: "fine")
-    with pytest.raises(ImproperlyConfigured, match=r"<lambda>: cache\.ttlMs"):
+    with pytest.raises(ImproperlyConfigured, match="<lambda>: name"):
         migrate()
     assert reader.read("good://one") == "fine"
 
@@ -312,6 +312,8 @@ def test_migrate_works_while_the_tables_are_missing():
         ("a://{number}", {"scopes": "read"}, "scopes must be a list"),
         ("a://{number}", {"timeout": 0}, "above zero"),
         ("a://{number}", {"mime_type": "json"}, "not a MIME type"),
+        ("a://{number}", {"cache": {"ttlMs": -1}}, "cache is not valid. ttlMs"),
+        ("a://{number}", {"cache": 60}, "cache is not valid"),
         ("a://{number}", {"acess": "public"}, "no option acess"),
     ],
 )

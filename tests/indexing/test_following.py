@@ -4,11 +4,11 @@ from django.utils import timezone
 
 from mcp_resources.actions import datasources, placing, saving
 from mcp_resources.indexing import worker
-from mcp_resources.knowledge.visibility import DOCUMENT_TEMPLATE, document_uri
+from mcp_resources.knowledge.visibility import DOCUMENT_TEMPLATE
 from mcp_resources.models import DataSource, Entry, Part
 from tests.support import catalogue, sources
 from tests.support.servers import eventually
-from tests.support.sources import png
+from tests.support.sources import document_uri, png
 
 ENTRY = "files://{+path}"
 

@@ -3,9 +3,9 @@ import sys
 import threading
 
 from mcp_resources.indexing import worker
-from mcp_resources.knowledge.visibility import document_uri
 from tests.support import sources
 from tests.support.servers import ROOT, eventually, site_environment
+from tests.support.sources import document_uri
 
 OWN_QUEUE = """
 import django

@@ -10,6 +10,7 @@ from mcp_resources.actions import datasources, documents
 from mcp_resources.indexing import following, leases, worker
 from mcp_resources.knowledge import extraction, formats, visibility
 from mcp_resources.models import DataSource, Part
+from mcp_resources.protocol.templates import Template
 from tests.support.servers import eventually
 
 PROSE = "This is a line of running text that is long enough to be taken for a paragraph."
@@ -58,6 +59,11 @@ def sync(source):
 def read_here(monkeypatch):
     """Read files in this process, which spares the start of one for each."""
     monkeypatch.setattr(extraction, "_read_apart", lambda name, job, _: formats.read(name, job))
+
+
+def document_uri(source_id, name):
+    values = {"dataSourceId": str(source_id), "path": name}
+    return Template(visibility.DOCUMENT_TEMPLATE).expand(values)
 
 
 def figure_uris(source):
