@@ -172,7 +172,11 @@ async def each_type(ends: BackEnds, server: Server, token: str) -> None:
             ]
             times = [f"{await milliseconds(call):.2f}" for call in (*calls, bare.get(type)) if call]
             rows.append([type, *times, ""][:4])
-    harness.table("One read of 2 KiB, median ms", ["Type", "Cold", "Cached", "Bare library"], rows)
+    harness.table(
+        "One read of 2 KiB on an open link, median ms",
+        ["Type", "Uncached", "Cached", "Bare library"],
+        rows,
+    )
 
 
 async def with_a_hung_back_end(server: Server, token: str) -> None:

@@ -7,12 +7,11 @@ import shutil
 import subprocess
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import count
 from typing import Any
 
 import uvloop
-from websockets.exceptions import ConnectionClosed
 
 from benchmarks import catalogues, harness
 from benchmarks.harness import Server
@@ -20,6 +19,7 @@ from benchmarks.load import Websocket, expect
 
 REPEATS = 5
 SOCKETS = 5000
+CLOSING = ("revoked token", "deactivated user")
 
 _serial = count()
 
@@ -63,9 +63,12 @@ def cast() -> tuple[Any, Any, str]:
     return Entry.objects.get(address=f"docs://{name}"), user, token
 
 
-async def arrival(client: Websocket, uri: str) -> float:
-    """When the client hears that the URI was updated, or is closed."""
-    with suppress(ConnectionClosed):
+async def arrival(client: Websocket, uri: str, closes: bool = False) -> float:
+    """When the client hears that the URI was updated or, if it should be, is closed."""
+    if closes:
+        await asyncio.wait_for(client.socket.wait_closed(), 30)
+        expect(client.socket.close_code, 1008)
+    else:
         expect((await asyncio.wait_for(client.receive(), 30))["params"]["uri"], uri)
     return time.perf_counter()
 
@@ -87,7 +90,8 @@ async def slowest_delays(server: Server) -> dict[str, float]:
             await asyncio.sleep(0.5 + 0.05 * repeat)
             client = await Websocket.open(server.port, [token])
             await client.listen(entry.address)
-            delays.append(await delay([arrival(client, entry.address)], change, entry, user))
+            arrives = arrival(client, entry.address, name in CLOSING)
+            delays.append(await delay([arrives], change, entry, user))
             await client.close()
         slowest[name] = max(delays)
     return slowest

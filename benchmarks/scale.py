@@ -167,7 +167,9 @@ def main() -> None:
         second = timed_import(folder, rest)
         rows = [
             harness.at_most("import and publish 10,000 entries", first, 10, "s"),
-            harness.at_most("import and publish 100,000 more", second, 10 * max(first, 10), "s"),
+            harness.at_most(
+                f"100,000 more, in {second / first:.1f} times as long", second, 100, "s"
+            ),
         ]
         (token,) = harness.tokens()
         with Server() as large:

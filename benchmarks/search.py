@@ -148,7 +148,10 @@ def main() -> None:
                     times, cpu, answered = asyncio.run(measure(server, token, asked, sees != "all"))
                     p95 = statistics.quantiles(times, n=20)[-1]
                     figures = (f"{each:.1f}" for each in (statistics.median(times), p95, cpu))
-                    met = harness.verdict(f"{kind}, seeing {sees}", p95 < TARGET_MS)
+                    # A search that finds nothing would be quick too.
+                    met = harness.verdict(
+                        f"{kind}, seeing {sees}", answered > 0 and p95 < TARGET_MS
+                    )
                     rows.append((kind, sees, f"{answered}/{len(asked)}", *figures, met))
         harness.table(
             f"Search over {count:,} resources on {connection.vendor}, in milliseconds",

@@ -10,7 +10,7 @@ import uvloop
 
 from benchmarks import catalogues, harness
 from benchmarks.faults import services, soak, storm
-from benchmarks.faults.actors import Cast
+from benchmarks.faults.actors import FIRST_TEXT, Cast
 from benchmarks.harness import Server
 from tests.support.databases import postgres_programs
 from tests.support.file_servers import silent_server
@@ -26,7 +26,10 @@ def fill(silent_port: int) -> dict[int, str]:
     url = f"http://127.0.0.1:{silent_port}/{{name}}"
     harness.publish(
         [
-            *(catalogues.entry(f"storm://{number}", text="") for number in range(storm.ENTRIES)),
+            *(
+                catalogues.entry(f"storm://{number}", text=FIRST_TEXT)
+                for number in range(storm.ENTRIES)
+            ),
             catalogues.entry("steady://a", text="steady"),
             catalogues.entry("hung://{name}", "http", url=url) | {"timeout": 2},
             catalogues.entry("sync://{name}", "bench-sync"),

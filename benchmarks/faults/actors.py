@@ -16,12 +16,17 @@ from benchmarks import corpus
 from benchmarks.load import Failed, Http, Websocket
 
 BROKEN = (OSError, WebSocketException, Failed)
+FIRST_TEXT = "first"
 
 
 @dataclass
 class Ledger:
     """What was acknowledged, and what was read. Each text is published once, and ends once."""
 
+    written: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The URI and the whole of each text, by its first line."""
+    wrong: int = 0
+    """How many reads got anything else."""
     published: dict[str, str] = field(default_factory=dict)
     """The URI of each text whose publish was acknowledged."""
     ended: dict[str, float] = field(default_factory=dict)
@@ -72,9 +77,9 @@ class Cast:
         for number in itertools.count():
             name = f"{uri} {number}"
             # Long enough that each one needs new room on the disk.
-            await self.insist(
-                "PATCH", path, {"config": {"text": f"{name}\n{corpus.text(name, 50_000)}"}}
-            )
+            text = f"{name}\n{corpus.text(name, 50_000)}"
+            self.ledger.written[name] = uri, text
+            await self.insist("PATCH", path, {"config": {"text": text}})
             await self.insist("POST", path + "publish/")
             self.ledger.published[name] = uri
             await self.insist("PATCH", path, {"access": {"visibility": "authenticated"}})
@@ -95,9 +100,12 @@ class Cast:
                 client = await kind.open(port, [self.reader])
                 while True:
                     await asyncio.sleep(0.01)
-                    sent = time.monotonic()
+                    sent, uri = time.monotonic(), random.choice(uris)
                     with suppress(Failed):
-                        name = (await client.read(random.choice(uris))).partition("\n")[0]
+                        (content,) = (await client.call("resources/read", uri=uri))["contents"]
+                        name = (text := content["text"]).partition("\n")[0]
+                        whole = self.ledger.written.get(name, (uri, FIRST_TEXT))
+                        self.ledger.wrong += whole != (uri, text) or content["uri"] != uri
                         self.ledger.last_read[name] = max(sent, self.ledger.last_read.get(name, 0))
                         self.ledger.counts["reads"] += 1
             await asyncio.sleep(0.2)

@@ -67,7 +67,7 @@ class Storm:
         await self.cast.insist("POST", path, body)
         ((then,),) = self.query(made)
         self.check(
-            f"versions left by a killed {name}, and by its retry",
+            f"rows left by a killed {name}, and by its retry",
             f"{left}, {then}",
             (left, then) == (0, whole),
         )
@@ -81,8 +81,9 @@ class Storm:
 
     async def kill_during_an_import(self) -> None:
         file = {"resources": list(catalogues.documents(range(IMPORTED)))}
-        made = "SELECT count(*) FROM mcp_resources_version WHERE name LIKE 'page-%'"
-        await self.kill_midway("import", "import/?publish=true", file, made, IMPORTED)
+        count = "(SELECT count(*) FROM mcp_resources_{} WHERE name LIKE 'page-%')"
+        made = f"SELECT {count.format('entry')} + {count.format('version')}"
+        await self.kill_midway("import", "import/?publish=true", file, made, 2 * IMPORTED)
 
     async def restart_postgres(self) -> None:
         """Keep it down for longer than a process may trust its snapshot."""
@@ -112,17 +113,16 @@ class Storm:
         if not self.disk.is_mount():
             self.check("a full disk", "not tried: mounting a small one needs root", False)
             return
-        counts, started = self.cast.ledger.counts, time.monotonic()
-        before = (
-            counts.total()
-            - counts["reads"]
-            - counts["notifications"]
-            - counts["changes acknowledged"]
-        )
+        before, started = self.cast.ledger.counts.copy(), time.monotonic()
         with services.filled(self.disk):
             await asyncio.sleep(3 * CALM_SECONDS)
-        refused = sum(count for name, count in counts.items() if name.startswith("API")) - before
-        self.check("changes refused while the disk was full", refused, refused > 0)
+        during = self.cast.ledger.counts - before
+        refused, crashed = during["API status 503"], during["API status 500"]
+        self.check(
+            "answers of 503, and of 500, while the disk was full",
+            f"{refused}, {crashed}",
+            refused > 0 and not crashed,
+        )
         try:
             self.query("SELECT 1")
         except psycopg.OperationalError:
@@ -198,20 +198,26 @@ class Storm:
         )
         self.check("half-published versions", len(halves), not halves)
 
-        late = {name: ledger.last_read.get(name, 0) - at for name, at in ledger.ended.items()}
+        self.check("reads that got a torn or foreign text", ledger.wrong, not ledger.wrong)
+
+        # A text that nobody read while it was live shows nothing about its end.
+        ended = {name: at for name, at in ledger.ended.items() if name in ledger.last_read}
+        seen = f"{len(ended)} of {len(ledger.ended)}"
+        self.check("ended texts that had been read", seen, len(ended) > len(ledger.ended) / 2)
+        late = {name: ledger.last_read[name] - at for name, at in ended.items()}
         cut_off = {
             name
-            for name, at in ledger.ended.items()
+            for name, at in ended.items()
             if any(start - BOUND_SECONDS <= at <= end for start, end in self.outages)
         }
         for label, names, bound in (
             ("", late.keys() - cut_off, BOUND_SECONDS),
             (", around a database outage", cut_off, BOUND_WITHOUT_DATABASE),
         ):
-            worst = max([0, *(late[name] for name in names)])
-            self.check(
-                f"latest read of retired or hidden content{label}", f"{worst:.2f} s", worst <= bound
-            )
+            if names:
+                worst = max(0, *(late[name] for name in names))
+                title = f"latest read of {len(names)} retired or hidden texts{label}"
+                self.check(title, f"{worst:.2f} s", worst <= bound)
 
         live = dict(
             self.query(
