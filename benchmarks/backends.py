@@ -263,8 +263,9 @@ def main() -> None:
         ends.publish()
         server = stack.enter_context(Server())
         uvloop.run(each_type(ends, server, token))
-        uvloop.run(large_folder(ends, server, token))
         uvloop.run(with_a_hung_back_end(server, token))
+        # Last, since its listing goes on in the background and would slow what follows.
+        uvloop.run(large_folder(ends, server, token))
     harness.finish()
 
 
