@@ -135,6 +135,8 @@ def main() -> None:
             command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
             redis = subprocess.Popen(command, stdout=subprocess.DEVNULL)
             stack.callback(redis.terminate)
+            # The layer logs a traceback each second that Redis is down.
+            Server.log = stack.enter_context(open(os.devnull, "w"))
             os.environ["REDIS_URL"] = f"redis://127.0.0.1:{port}"
         stack.enter_context(harness.scratch_site())
         server = stack.enter_context(Server())
