@@ -2,7 +2,8 @@
 
 import heapq
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -40,20 +41,27 @@ class Row(NamedTuple):
 def resources(view: View, listings: Listings, after: str = "") -> Iterator[Row]:
     """The resources in view that follow a place: fixed ones, then templates' children."""
     snapshot = view.snapshot
-    if not after.startswith(_CHILDREN):
-        yield from _entries(view, snapshot.resource_keys, snapshot.addresses.exact, after)
-        after = ""
-    walks = [_children(view, entry, listing, after[1:]) for entry, listing in listings]
-    yield from heapq.merge(*walks, key=itemgetter(0))
+    entries = _entries(view, snapshot.resource_keys, snapshot.addresses.exact, after)
+    return _sections(entries, partial(_children, view), listings, after)
 
 
 def templates(view: View, listings: Listings, after: str = "") -> Iterator[Row]:
     """The templates in view that follow a place: the entries, then those of mounts."""
     snapshot = view.snapshot
+    entries = _entries(view, snapshot.template_keys, snapshot.addresses.templates, after)
+    return _sections(entries, partial(_mounted, view), listings, after)
+
+
+def _sections(
+    entries: Iterator[Row],
+    walk: Callable[[LiveEntry, Listing, str], Iterator[Row]],
+    listings: Listings,
+    after: str,
+) -> Iterator[Row]:
     if not after.startswith(_CHILDREN):
-        yield from _entries(view, snapshot.template_keys, snapshot.addresses.templates, after)
+        yield from entries
         after = ""
-    walks = [_mounted(view, entry, listing, after[1:]) for entry, listing in listings]
+    walks = [walk(entry, listing, after[1:]) for entry, listing in listings]
     yield from heapq.merge(*walks, key=itemgetter(0))
 
 

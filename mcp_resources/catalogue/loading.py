@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection as Keys
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import orjson
 from django.db.models import QuerySet, TextField
@@ -14,8 +14,6 @@ from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.models import Collection, Entry, Version
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Template
-
-T = TypeVar("T")
 
 
 class Kept(NamedTuple):
