@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial, update_wrapper
 
 from django.core.files.base import ContentFile
-from django.core.files.storage import storages
+from django.core.files.storage import InvalidStorageError, storages
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -24,7 +24,7 @@ def digest(data: bytes) -> str:
 
 
 def store(files: Iterable[bytes]) -> None:
-    """Keep each file that is not kept already. Call it in the transaction that refers to them."""
+    """Keep each file that is new or was lost. Call it in the transaction that refers to them."""
     batch, size = {}, 0
     for data in files:
         batch[digest(data)] = data
@@ -38,30 +38,67 @@ def store(files: Iterable[bytes]) -> None:
 def _store(files: Mapping[str, bytes]) -> None:
     alias = conf.current().UPLOAD_STORAGE
     # The lock keeps discard() from deleting a row before the caller refers to it.
-    kept = set(_locked(files).values_list("pk", flat=True))
-    new = {sha256: data for sha256, data in files.items() if sha256 not in kept}
-    for sha256 in new if alias else ():
+    known = dict(_locked(files).values_list("pk", "storage"))
+    wanted = {
+        sha256: data
+        for sha256, data in files.items()
+        if sha256 not in known or _is_lost(known[sha256], sha256)
+    }
+    for sha256 in wanted if alias else ():
         # What a write that died left behind may be short.
         storages[alias].delete(_path(sha256))
-        storages[alias].save(_path(sha256), ContentFile(new[sha256]))
+        storages[alias].save(_path(sha256), ContentFile(wanted[sha256]))
     Upload.objects.bulk_create(
-        (Upload(sha256, len(data), alias, None if alias else data) for sha256, data in new.items()),
-        ignore_conflicts=True,
+        (Upload(key, len(data), alias, None if alias else data) for key, data in wanted.items()),
+        update_conflicts=True,
+        unique_fields=["sha256"],
+        update_fields=["storage", "data"],
     )
 
 
 def load(sha256: str) -> bytes:
     """A kept file's bytes."""
     alias, data = Upload.objects.values_list("storage", "data").get(pk=sha256)
-    if data is None:
-        try:
-            with storages[alias].open(_path(sha256)) as file:
-                data = file.read()
-        except OSError as error:
-            raise ReadError(f'The file cannot be read from the storage "{alias}".') from error
-        if digest(data) != sha256:
-            raise ReadError(f'The file in the storage "{alias}" is not the one that was uploaded.')
-    return bytes(data)
+    try:
+        return _read(alias, sha256) if data is None else bytes(data)
+    except OSError as error:
+        raise ReadError(f'The file cannot be read from the storage "{alias}".') from error
+
+
+def lost(digests: Iterable[str]) -> set[str]:
+    """Those of the kept files that their storage no longer holds whole. ``store`` restores them."""
+    outside = Upload.objects.exclude(storage="").values_list("pk", "storage")
+    return {
+        sha256
+        for batch in batches(set(digests))
+        for sha256, alias in outside.filter(pk__in=batch)
+        if _is_lost(alias, sha256)
+    }
+
+
+def _is_lost(alias: str, sha256: str) -> bool:
+    # Any other failure passes on: a storage that is out of reach may well hold the file.
+    try:
+        if alias:
+            _read(alias, sha256)
+    except ReadError:
+        return True
+    return False
+
+
+def _read(alias: str, sha256: str) -> bytes:
+    try:
+        with storages[alias].open(_path(sha256)) as file:
+            data: bytes = file.read()
+    except InvalidStorageError as error:
+        raise ReadError(f'The file is in the storage "{alias}", which is not set up.') from error
+    except FileNotFoundError as error:
+        message = f'The file is missing from the storage "{alias}". Upload it again.'
+        raise ReadError(message) from error
+    if digest(data) != sha256:
+        message = f'The file in the storage "{alias}" is damaged. Upload it again.'
+        raise ReadError(message)
+    return data
 
 
 def in_database(digests: Iterable[str]) -> dict[str, bytes]:

@@ -77,9 +77,10 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
             source=source, name=name
         )
         replaced = document.upload_id
+        # Even an unchanged file, since uploading it again restores one that was lost.
+        uploads.store([data])
         if replaced == sha256 and document.state != FAILED:
             return False
-        uploads.store([data])
         document.upload_id, document.size = sha256, len(data)
         document.state, document.error, document.attempts = QUEUED, "", 0
         document.save()

@@ -64,7 +64,8 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
     try:
         with changes.recording():
             rows.lock(entry for entry, _spec in drafts if entry.pk)
-            store_files(definition for _entry, definition in redefined)
+            # An unchanged draft's file too, since uploading it again restores one that was lost.
+            store_files(spec.definition for _entry, spec in drafts)
             for entry, definition in redefined:
                 assign(entry, definition)
             rows.create(Entry, new)

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -115,7 +116,12 @@ class Entries(Table):
         return entries.values("id")
 
     def represent(self, row: Entry) -> Json:
-        return _entry_json(row, exporting.definition_json(row), exporting.placements([row]))
+        return _entry_json(row, self.definition(row), exporting.placements([row]))
+
+    def definition(self, entry: Entry, version: Version | None = None) -> Json:
+        """A draft or a version. The reply to a change cannot fail, since the change is made."""
+        reading = self.request.method in SAFE_METHODS
+        return exporting.definition_json(entry, version, must_load=reading)
 
     def summarise(self, page: list[Json]) -> list[Json]:
         ids = [each["id"] for each in page]
@@ -185,7 +191,7 @@ class Entries(Table):
         """Get a version, with its content."""
         entry = self.find(id)
         version = one(entry.versions, number=number)
-        return Response(_version_json(entry, version, exporting.definition_json(entry, version)))
+        return Response(_version_json(entry, version, self.definition(entry, version)))
 
     @Operation(takes=Availability, gives=VersionShape)
     def update_version(self, request: Request, id: str, number: str) -> Response:
@@ -194,7 +200,7 @@ class Entries(Table):
         version = one(entry.versions, number=number)
         available = validate(Availability, dict(request.data)).available
         publishing.keep_available(entry, version, available, user=request.user)
-        return Response(_version_json(entry, version, exporting.definition_json(entry, version)))
+        return Response(_version_json(entry, version, self.definition(entry, version)))
 
 
 class Resources(Entries):

@@ -116,7 +116,7 @@ def _operation(route: Route, method: str, view_set: Any, models: dict[Any, None]
     errors |= {404, 412} if names else set()
     errors |= {409} if method != "get" else set()
     errors |= {411, 413, 415} if takes else set()
-    errors |= {502} if gives and not operation.paged else set()
+    errors |= {502} if method == "get" and gives and not operation.paged else set()
     described = {
         "operationId": f"{view_set.__name__.lower()}_{action}",
         "tags": [view_set.__name__],

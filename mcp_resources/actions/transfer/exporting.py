@@ -12,6 +12,7 @@ from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.connection_specs import ConnectionSpec
 from mcp_resources.actions.transfer import formats
 from mcp_resources.batching import batches
+from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, Entry, Version
@@ -52,14 +53,24 @@ def access_json(guarded: Guarded, groups: Iterable[str] | None = None) -> dict[s
     return {"visibility": str(guarded.visibility)} | {k: v for k, v in lists.items() if v}
 
 
-def definition_json(entry: Entry, version: Version | None = None) -> dict[str, Any]:
-    """A draft or a version with its upload's content, even if its type is gone."""
+def definition_json(
+    entry: Entry, version: Version | None = None, *, must_load: bool = True
+) -> dict[str, Any]:
+    """A draft or a version with its upload's content, even if its type is gone.
+
+    Without ``must_load``, a file that cannot be read is shown as its digest and size.
+    """
     try:
         data = Definition.of(entry, version).to_json()
     except pydantic.ValidationError:
         data = stored_json(entry, version)
     if sha256 := (version or entry).upload_id:
-        content = base64.b64encode(uploads.load(sha256)).decode()
+        try:
+            content = base64.b64encode(uploads.load(sha256)).decode()
+        except ReadError as error:
+            if must_load:
+                raise ReadError(f"{entry.address}: {error}") from error
+            return data
         data["config"] = {
             key: content if isinstance(value, dict) and value.get("sha256") == sha256 else value
             for key, value in data["config"].items()
