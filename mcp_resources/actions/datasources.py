@@ -13,6 +13,7 @@ from mcp_resources import changes
 from mcp_resources.actions import permissions, placing, publishing, releases, saving
 from mcp_resources.actions.collections import Slug
 from mcp_resources.actions.validation import AccessSpec, validate
+from mcp_resources.handlers.definition import Definition
 from mcp_resources.indexing import storing
 from mcp_resources.knowledge import visibility
 from mcp_resources.models import DataSource, Entry
@@ -69,8 +70,17 @@ class SourceSpec(WireModel):
         )
 
 
-def save(data: Mapping[str, Any], source: DataSource | None = None, *, user: Any) -> DataSource:
-    """Create a data source as a draft, or change one in place."""
+def save(
+    data: Mapping[str, Any],
+    source: DataSource | None = None,
+    *,
+    user: Any,
+    follow_draft: bool = False,
+) -> DataSource:
+    """Create a data source as a draft, or change one in place.
+
+    With ``follow_draft`` it may follow an entry that is yet to be published.
+    """
     source = source or DataSource()
     permissions.require(user, CHANGE if source.pk else ADD)
     spec = validate(SourceSpec, data)
@@ -79,7 +89,7 @@ def save(data: Mapping[str, Any], source: DataSource | None = None, *, user: Any
         if source.pk and not old.pk:
             raise ValidationError({NON_FIELD_ERRORS: _("The data source has been deleted.")})
         rule = placing.resolve_access([spec.access])[0] if spec.access else old.access
-        entry = _followed(spec.follows, old, user)
+        entry = _followed(spec.follows, old, user, follow_draft)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
             raise ValidationError({"slug": _("The slug is fixed once published.")})
         if old.status == PUBLISHED and (
@@ -156,22 +166,28 @@ def _set_status(sources: Iterable[DataSource], status: str, *before: str) -> lis
     return changed
 
 
-def _followed(address: str | None, source: DataSource, user: Any) -> Entry | None:
-    if not address:
-        return None
-    entry = Entry.objects.filter(address_key=Entry.key_of(address)).first()
-    if entry is not None and entry == source.follows:
-        return entry
+def check_followed(definition: Definition | None, source: DataSource, user: Any) -> None:
+    """Refuse to let a data source follow an entry with this live definition, or with none."""
     # The admin shows what is indexed, so following is as good as a preview.
     permissions.require(user, permissions.VIEW)
-    if entry is None or entry.live is None or entry.live.type not in visibility.FOLLOWED_TYPES:
+    if definition is None or definition.type not in visibility.FOLLOWED_TYPES:
         message = _("Choose a published entry of one of these types: %s.")
         raise ValidationError({"follows": message % ", ".join(visibility.FOLLOWED_TYPES)})
-    if entry.kind != Entry.Kind.TEMPLATE:
+    if definition.template is None:
         raise ValidationError({"follows": _("Choose a template over a folder, not a single file.")})
     if source.pk and source.documents.filter(origin="").exists():
         message = _("This data source holds uploaded documents. Add another to follow an entry.")
         raise ValidationError({"follows": message})
-    definition = releases.stored_definition(entry, entry.live)
     permissions.require(user, *definition.handler.permissions(definition.config))
+
+
+def _followed(address: str | None, source: DataSource, user: Any, draft: bool) -> Entry | None:
+    if not address:
+        return None
+    entry = Entry.objects.filter(address_key=Entry.key_of(address)).first()
+    if entry is None or entry != source.follows:
+        row = entry and (entry.live or (entry if draft else None))
+        usable = row is not None and row.type in visibility.FOLLOWED_TYPES
+        definition = releases.stored_definition(entry, entry.live) if entry and usable else None
+        check_followed(definition, source, user)
     return entry

@@ -12,7 +12,7 @@ from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes, signals, uploads
-from mcp_resources.actions import permissions, releases, rows, saving
+from mcp_resources.actions import deferred_edits, permissions, releases, rows, saving
 from mcp_resources.actions.releases import Release
 from mcp_resources.actions.validation import name_entries, validate
 from mcp_resources.auth.verification import principal_of
@@ -41,13 +41,13 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
     if failures:
         raise name_entries(failures)
     with changes.recording():
-        published = write_releases(prepared, user=user)
         # A Config that has gained a default since the draft was saved gives another digest.
-        respelled = [entry for entry in published if entry.has_unpublished_changes]
+        respelled = [e for e in prepared if e.digest != prepared[e].definition.columns["digest"]]
+        rows.lock(prepared)
         for entry in respelled:
             saving.assign(entry, prepared[entry].definition)
         rows.update(respelled, *COLUMNS)
-    return published
+        return write_releases(prepared, user=user)
 
 
 def write_releases(
@@ -82,6 +82,8 @@ def write_releases(
         rows.update(entries, "live", "status")
         rows.record(user, ((entry, action, versions[entry].label) for entry in entries))
         rows.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))
+        if action == Event.Action.PUBLISHED:
+            deferred_edits.resume(entries, user=user)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries)
     return entries
 

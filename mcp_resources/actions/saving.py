@@ -14,7 +14,7 @@ from mcp_resources.batching import batches
 from mcp_resources.exceptions import Conflict
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import COLUMNS, Definition
-from mcp_resources.models import Entry, Event, Version
+from mcp_resources.models import DeferredEdit, Entry, Event, Version
 
 Draft = tuple[Entry, EntrySpec]
 
@@ -103,7 +103,8 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
         rows.lock(entries)
         files = [entry.upload_id for entry in entries]
         for ids in batches(entry.pk for entry in entries):
-            files += Version.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
+            for model in (Version, DeferredEdit):
+                files += model.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)

@@ -1,7 +1,9 @@
 """The ``datasource`` type: the documents of a data source, as text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Annotated
 
 from django.db.models import QuerySet
@@ -21,6 +23,18 @@ from mcp_resources.knowledge import formats, visibility
 from mcp_resources.models import DataSource, Document, Part
 
 SUGGESTIONS = 1000
+
+_planned: ContextVar[Container[str]] = ContextVar("planned_sources", default=())
+
+
+@contextmanager
+def assuming_sources(slugs: Container[str]) -> Iterator[None]:
+    """Let checks accept data sources that are not written yet."""
+    token = _planned.set(slugs)
+    try:
+        yield
+    finally:
+        _planned.reset(token)
 
 
 def parse_id(text: object) -> int:
@@ -94,7 +108,11 @@ class DataSourceHandler(ResourceHandler):
                 ),
                 "source",
             )
-        if slug and not DataSource.objects.filter(slug=slug).exists():
+        if (
+            slug
+            and slug not in _planned.get()
+            and not DataSource.objects.filter(slug=slug).exists()
+        ):
             raise InvalidConfig(gettext('There is no data source "%s".') % slug, "source")
 
     def _documents(self, ctx: ReadContext) -> QuerySet[Document]:

@@ -5,6 +5,7 @@ from mcp_resources.models.connections import Connection
 from mcp_resources.models.credentials import Ticket, Token
 from mcp_resources.models.datasources import DataSource, Document, Part
 from mcp_resources.models.entries import (
+    DeferredEdit,
     Entry,
     Event,
     Resource,
@@ -25,6 +26,7 @@ __all__ = [
     "Collection",
     "Connection",
     "DataSource",
+    "DeferredEdit",
     "Document",
     "Entry",
     "Event",

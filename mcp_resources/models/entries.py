@@ -212,6 +212,19 @@ class Version(Defined):
         super().save(*args, **kwargs)
 
 
+class DeferredEdit(Defined):
+    """An imported edit that becomes the draft once the definition before it is published."""
+
+    entry = models.OneToOneField(Entry, models.CASCADE, related_name="deferred_edit")
+    config = models.JSONField(_("config"), default=dict)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Event(models.Model):
     """One line of an entry's history."""
 
