@@ -1,5 +1,6 @@
 """Issue and revoke tokens."""
 
+import base64
 import secrets
 from collections.abc import Iterable
 from datetime import datetime
@@ -7,6 +8,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes
@@ -32,8 +34,12 @@ def issue(
     scopes: Iterable[str] = (),
     expires_at: datetime | None = None,
     user: Any,
+    nonce: str = "",
 ) -> tuple[Token, str]:
-    """A new token and its secret, which is not stored and cannot be shown again."""
+    """A new token and its secret, which is not stored.
+
+    A repeat of the same call with the same random ``nonce`` gives the same token.
+    """
     permissions.require(user, "mcp_resources.add_token")
     if user is not None and owner.pk != user.pk and not user.is_superuser:
         raise PermissionDenied(_("Only a superuser can issue a token for another user."))
@@ -46,14 +52,12 @@ def issue(
         raise ValidationError({"user": _("This user is not active, so the token would not work.")})
     if expires_at is not None and expires_at <= timezone.now():
         raise ValidationError({"expires_at": _("The expiry must be in the future.")})
-    secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
-    token = Token.objects.create(
-        user=owner,
-        name=spec.name,
-        digest=digest(secret.encode()),
-        prefix=secret[:10],
-        scopes=sorted(set(spec.scopes)),
-        expires_at=expires_at,
+    fields = {"name": spec.name, "scopes": sorted(set(spec.scopes)), "expires_at": expires_at}
+    call = repr((nonce or secrets.token_hex(32), user and user.pk, owner.pk, fields))
+    derived = salted_hmac("mcp_resources.tokens", call, algorithm="sha256").digest()
+    secret = TOKEN_PREFIX + base64.urlsafe_b64encode(derived).decode().rstrip("=")
+    token, _created = Token.objects.get_or_create(
+        digest=digest(secret.encode()), defaults={"user": owner, "prefix": secret[:10], **fields}
     )
     return token, secret
 

@@ -1,12 +1,15 @@
 """The admin of tokens."""
 
+import secrets
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import get_user_model
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
@@ -17,8 +20,14 @@ from mcp_resources.admin.fields import ExactText, ScopesField, UserField
 from mcp_resources.admin.forms import ActionForm
 from mcp_resources.models import Token
 
+# A second click makes the browser drop the answer to the first, with the secret in it.
+RESEND_WINDOW = timedelta(minutes=1)
+
 
 class TokenForm(ActionForm):
+    """However often one form is sent, it issues one token."""
+
+    nonce = forms.CharField(widget=forms.HiddenInput, required=False, initial=secrets.token_hex)
     name = ExactText(label=_("Name"), help_text=_("What it is for, such as the host that uses it."))
     owner = UserField(
         label=_("Owner"),
@@ -54,7 +63,9 @@ class TokenForm(ActionForm):
     def save(self) -> Token:
         from mcp_resources.actions import tokens
 
+        started = timezone.now()
         token, self.secret = tokens.issue(**self.cleaned_data, user=self.user)
+        self.is_repeat = token.created_at < started
         return token
 
 
@@ -110,6 +121,13 @@ class TokenAdmin(ActionAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def response_saved(self, request: HttpRequest, form: Any, obj: Any, add: bool) -> HttpResponse:
+        if not form.is_repeat:
+            self.log_saved(request, form, obj, add)
+        elif not obj.is_valid or timezone.now() - obj.created_at > RESEND_WINDOW:
+            told = _("This form has issued its token already. The secret cannot be shown again.")
+            self.message_user(request, told, messages.WARNING)
+            return HttpResponseRedirect(self.url("change", obj.pk))
         # In the response itself: a message would put the secret in a cookie or the session.
-        self.log_saved(request, form, obj, add)
-        return self.render(request, "token.html", title=_("Your new token"), secret=form.secret)
+        return self.render(
+            request, "token.html", title=_("Your new token"), token=obj, secret=form.secret
+        )

@@ -108,6 +108,11 @@
     });
   }
 
+  // Reloading the answer to a POST would send it again.
+  function reloadAs(element) {
+    history.replaceState(null, "", element.dataset.reloadAs);
+  }
+
   document.addEventListener("DOMContentLoaded", () => {
     all("select[name=type]").forEach(showFieldsOfType);
     all("form:has([name=visibility])").forEach(linkGroupsToVisibility);
@@ -118,5 +123,6 @@
     all("[data-max-files]").forEach(limitFiles);
     all("form[data-result]").forEach(sendInPlace);
     all("[data-copy]").forEach(copyOnClick);
+    all("[data-reload-as]").forEach(reloadAs);
   });
 }
