@@ -85,8 +85,10 @@ class Rows(forms.Widget):
         return ""
 
     def _cells(self, name: str, row: Sequence[str], disabled: bool) -> list[SafeString]:
+        # After Back, a browser would put the values of a removed row into the next one.
+        attrs = {"disabled": disabled, "autocomplete": "off"}
         return [
-            widget.render(f"{name}-{index}", cell, {"aria-label": label, "disabled": disabled})
+            widget.render(f"{name}-{index}", cell, {"aria-label": label, **attrs})
             for index, ((label, widget), cell) in enumerate(zip(self.columns, row, strict=True))
         ]
 
