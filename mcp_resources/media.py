@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 
+import filetype
+
 # What Python's own table lacks in a supported version, or gives to another format.
 _EXTENSIONS = {
     ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
@@ -53,6 +55,30 @@ def is_text(mime_type: str) -> bool:
     """Whether content of this MIME type is text."""
     kind, _, subtype = essence(mime_type).partition("/")
     return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
+
+
+def has_signature(mime_type: str) -> bool:
+    """Whether files of this MIME type can be told by their first bytes."""
+    return filetype.get_type(mime=essence(mime_type)) is not None
+
+
+def identify(data: bytes, name: str, presumed: str | None) -> str | None:
+    """A file's MIME type, by its signature or else its name. ``presumed`` stands if it can."""
+    signed: str | None = filetype.guess_mime(data)
+    # Some signatures are letters that a text can start with, such as "BM" for a bitmap.
+    if signed not in (None, "application/pdf") and decode_text(data) is not None:
+        signed = None
+    named, kind = guess_mime_type(name), essence(presumed)
+    if signed == "application/zip":  # Many formats are ZIP archives inside.
+        found = named or (kind if kind.startswith("application/vnd.") or "zip" in kind else signed)
+    elif signed:
+        found = signed
+    elif kind and not has_signature(kind):
+        # If no extension stands for a type, someone chose it over what the file's name says.
+        found = named if named and kind in _types().values() else kind
+    else:
+        found = named or ("application/octet-stream" if decode_text(data) is None else "text/plain")
+    return presumed if found == kind else found
 
 
 @lru_cache(2**14)

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes
-from mcp_resources.actions import permissions, placing, publishing, releases, saving
+from mcp_resources.actions import permissions, placing, publishing, releases, replacing, saving
 from mcp_resources.actions.validation import AccessSpec, Placement, validate, validate_entry
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.handlers.definition import stored_json
@@ -28,7 +28,7 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         # This works for an entry whose type is gone, too.
         placement = validate(Placement, fields)
     else:
-        spec = validate_entry(_draft(entry, fields) | fields)
+        spec = replacing.refresh(validate_entry(_draft(entry, fields) | fields), entry)
         placement = spec.placement
     status = None if placement.status == entry.status else placement.status
     release = None

@@ -54,7 +54,7 @@ def prepare(definition: Definition, principal: Principal, *, trial: bool = True)
     if trial and definition.template is None:
         reading = _read(definition, principal, None, descriptor.get("mimeType"))
         if reading is not None and definition.handler.static:
-            descriptor.setdefault("size", reading.size)
+            descriptor["size"] = reading.size
             if "mimeType" not in descriptor:
                 descriptor["mimeType"] = reading.contents(definition.address)[0].mime_type
     return Release(definition, orjson.dumps(descriptor).decode())

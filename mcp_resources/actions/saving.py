@@ -8,7 +8,7 @@ from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes, uploads
-from mcp_resources.actions import permissions, placing, releases, rows
+from mcp_resources.actions import permissions, placing, releases, replacing, rows
 from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.batching import batches
 from mcp_resources.exceptions import Conflict
@@ -25,7 +25,7 @@ def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> E
     ``entry`` is changed in place. Its ``edits`` is the one that the operator saw.
     """
     entry = entry or Entry()
-    write_drafts([(entry, validate_entry(data))], user=user)
+    write_drafts([(entry, replacing.refresh(validate_entry(data), entry))], user=user)
     return entry
 
 

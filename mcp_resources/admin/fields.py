@@ -17,6 +17,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources.admin.widgets import LineInput, TextArea, WordsInput
+from mcp_resources.handlers.fields import File
 from mcp_resources.models import Tag
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
@@ -186,10 +187,16 @@ class UploadField(StoredField):
 
     def __init__(self, limit: int, **options: Any) -> None:
         super().__init__(**options)
-        self.limit = limit
+        self.limit, self.file_name = limit, ""
 
     def to_python(self, value: Any) -> bytes | None:
-        return read_upload(value, self.limit) if isinstance(value, UploadedFile) else None
+        if not isinstance(value, UploadedFile):
+            return None
+        self.file_name = value.name or ""
+        return read_upload(value, self.limit)
+
+    def merge(self, cleaned: bytes | None, stored: Any) -> File | None:
+        return None if cleaned is None else File.from_bytes(cleaned, self.file_name)
 
 
 def read_upload(file: "UploadedFile[bytes]", limit: int) -> bytes:

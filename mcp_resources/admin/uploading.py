@@ -8,13 +8,15 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from mcp_resources import conf
-from mcp_resources.actions import saving
+from mcp_resources.access import GROUPS
+from mcp_resources.actions import replacing, saving
 from mcp_resources.actions.transfer import importing
-from mcp_resources.actions.validation import name_entries, validate_entry
+from mcp_resources.actions.validation import AccessSpec, name_entries, validate, validate_entry
 from mcp_resources.admin.fields import read_upload, tags_field
 from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
 from mcp_resources.admin.widgets import LineInput, ManyFiles
@@ -38,10 +40,14 @@ class UploadForm(AccessFields, ActionForm):
     replace = forms.BooleanField(
         label=_("Replace the content of entries that exist"),
         required=False,
-        help_text=_("They keep their metadata, tags and access."),
+        help_text=_(
+            "They keep their metadata and gain these tags. The access below can restrict them "
+            "further, and never opens them. A retired entry stays retired."
+        ),
     )
 
     def prepare(self) -> None:
+        self.kept_access: list[Entry] = []
         if limit := settings.DATA_UPLOAD_MAX_NUMBER_FILES:
             field = self.fields["uploads"]
             field.help_text = _("Choose up to %d files at once.") % limit
@@ -76,16 +82,37 @@ class UploadForm(AccessFields, ActionForm):
 
     def _draft(self, uri: str, file: Any) -> saving.Draft:
         entry = Entry.objects.filter(address_key=Entry.key_of(uri)).first()
+        tags = self.cleaned_data["tags"]
         if entry is None:
-            placement = {"tags": self.cleaned_data["tags"], "access": self.access_rule()}
-            data = {"uri": uri, "name": file.name, **placement}
+            entry = Entry()
+            data = {"uri": uri, "name": file.name, "tags": tags, "access": self.access_rule()}
         elif self.cleaned_data["replace"]:
-            # The size and the label belong to the old content.
-            data = stored_json(entry) | {"size": None, "version": None}
+            tags = [*tags, *(tag.name for tag in entry.tags.all())]
+            # The label belongs to the old content.
+            data = stored_json(entry) | {"version": None, "tags": tags}
+            data["access"] = self._narrowed(entry)
         else:
             raise ValidationError(_("An entry has this address. To replace it, tick the box."))
         blob = read_upload(file, conf.current().MAX_CONTENT_BYTES)
-        return entry or Entry(), validate_entry(data | {"type": "upload", "config": {"blob": blob}})
+        spec = validate_entry(data | {"type": "upload", "config": {"blob": blob}})
+        return entry, replacing.refresh(spec, entry)
+
+    def _narrowed(self, entry: Entry) -> dict[str, Any]:
+        """The entry's rule with the form's restrictions on top."""
+        own, chosen = AccessSpec.of(entry), validate(AccessSpec, self.access_rule())
+        rule = own
+        if chosen.visibility == GROUPS:
+            if own.visibility == GROUPS and not set(chosen.groups) <= set(own.groups):
+                message = _(
+                    "These groups would open it to more callers. Leave the access as it was, or "
+                    "use “Set access” first."
+                )
+                raise ValidationError(message)
+            rule = chosen
+        elif chosen.visibility != own.visibility:
+            self.kept_access.append(entry)
+        scopes = sorted({*own.scopes, *chosen.scopes})
+        return {"visibility": rule.visibility, "groups": rule.groups, "scopes": scopes}
 
 
 def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
@@ -96,10 +123,20 @@ def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
     if entries := form.submit():
         saved = ngettext("Saved %d file.", "Saved %d files.", len(entries)) % len(entries)
         model_admin.message_user(request, saved, messages.SUCCESS)
-        if "_publish" in request.POST:
-            model_admin.publish(request, entries)
+        _warn(request, _("These kept their own visibility: %s."), form.kept_access)
+        retired = [entry for entry in entries if entry.status == Entry.Status.RETIRED]
+        _warn(request, _("These stay retired until you publish them from the list: %s."), retired)
+        current = [entry for entry in entries if entry.status != Entry.Status.RETIRED]
+        if current and "_publish" in request.POST:
+            model_admin.publish(request, current)
         return HttpResponseRedirect(model_admin.url("changelist"))
     can_publish = model_admin.has_publish_permission(request)
     return model_admin.render(
         request, "upload.html", title=_("Upload files"), form=form, can_publish=can_publish
     )
+
+
+def _warn(request: HttpRequest, message: Any, entries: list[Entry]) -> None:
+    if entries:
+        addresses = Truncator(", ".join(entry.address for entry in entries)).chars(1000)
+        messages.warning(request, message % addresses)

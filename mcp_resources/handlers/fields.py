@@ -41,11 +41,13 @@ class File:
     size: int
     # Set from upload until the entry is saved.
     pending: bytes | None = field(default=None, compare=False, repr=False)
+    # What the operator's computer called it, if that is known. It is not stored.
+    name: str = field(default="", compare=False, kw_only=True)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "File":
+    def from_bytes(cls, data: bytes, name: str = "") -> "File":
         """A file that saving the entry will store."""
-        return cls(uploads.digest(data), len(data), data)
+        return cls(uploads.digest(data), len(data), data, name=name)
 
     @property
     def is_stored(self) -> bool:

@@ -9,7 +9,15 @@ from django.core.exceptions import ValidationError
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import permissions, placing, publishing, releases, rows, saving
+from mcp_resources.actions import (
+    permissions,
+    placing,
+    publishing,
+    releases,
+    replacing,
+    rows,
+    saving,
+)
 from mcp_resources.actions.releases import Release
 from mcp_resources.actions.transfer.items import Item
 from mcp_resources.actions.transfer.reports import Change, Kind, Step
@@ -84,8 +92,8 @@ class Planner:
         elif self._run.content_only and (row := entry.live or entry).type == given.type:
             data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
             if row.upload_id != given.columns["upload_id"]:
-                data |= {"version": None, "size": None}
-            item.definition = item.draft = validate_entry(data).definition
+                data["version"] = None
+            item.definition = item.draft = replacing.refresh(validate_entry(data), row).definition
         elif given.address != entry.address:
             if templates.normalise(given.address) != templates.normalise(entry.address):
                 saving.check_address(entry, given)
