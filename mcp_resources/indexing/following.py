@@ -8,8 +8,9 @@ import pydantic
 from django.db.models import F, Q
 from django.utils import timezone
 
-from mcp_resources import changes, conf
+from mcp_resources import changes, conf, threads
 from mcp_resources.batching import batches
+from mcp_resources.catalogue import calls
 from mcp_resources.exceptions import NotFound, ReadError, TooLarge
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.indexing import storing
@@ -18,6 +19,9 @@ from mcp_resources.knowledge.values import Unreadable
 from mcp_resources.models import DataSource, Document, Entry
 
 logger = logging.getLogger(__name__)
+
+# The longest wait after a sync that failed. Much sooner, and a wrong password locks its account.
+RETRY = timedelta(minutes=5)
 
 
 class Followed:
@@ -65,33 +69,50 @@ class Followed:
 
 
 def due() -> Q:
-    """Selects the data sources whose sync is due, or whose entry has a new version."""
+    """Selects the data sources whose sync is due, or whose entry has a new version or is gone."""
     overdue = Q(sync_due_at__lte=timezone.now())
     republished = ~Q(sync_version=F("follows__live"))
-    return (Q(follows=None) & overdue) | (
+    return Q(follows=None, sync_due_at__isnull=False) | (
         Q(follows__status=Entry.Status.PUBLISHED) & (overdue | republished)
     )
 
 
 def sync(source: DataSource) -> None:
-    """Queue new and changed files, and drop deleted ones. An unreachable folder changes nothing."""
+    """Queue new and changed files, and drop deleted ones. An unreachable folder changes nothing.
+
+    The sync stays due until its outcome is stored, so another worker repeats one that broke off.
+    """
     row = DataSource.objects.filter(pk=source.pk, follows=source.follows_id)
     if source.follows is None:  # The entry was deleted.
         with changes.recording():
-            if row.update(sync_due_at=None):
+            if row.update(sync_due_at=None, sync_error=""):
                 storing.delete_documents(source.documents.exclude(origin=""))
         return
-    # Before the walk, so that a Sync now during it brings another.
-    row.update(
-        sync_due_at=timezone.now() + timedelta(minutes=source.sync_minutes),
-        sync_version=source.follows.live_id,
-    )
+    wait = timedelta(minutes=source.sync_minutes)
     try:
-        files = Followed(source.follows_id).walk()
+        files, refused = _walk(source)
     except ReadError as error:
         logger.warning("The data source %s was not synced: %s", source.slug, error)
-        row.update(sync_error=str(error) or "The folder was not found.")
-        return
+        files, wait = None, min(wait, RETRY)
+        outcome: dict[str, Any] = {"sync_error": str(error) or "The folder was not found."}
+    else:
+        outcome = {"synced_at": timezone.now(), "sync_error": "\n".join(refused[:20])}
+    with changes.recording():
+        if row.update(sync_version=source.follows.live_id, **outcome) and files is not None:
+            _reconcile(source, files)
+        # A Sync now during the walk has moved this time, and brings another sync.
+        row.filter(sync_due_at=source.sync_due_at).update(sync_due_at=timezone.now() + wait)
+
+
+def _walk(source: DataSource) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The files that can be documents, and why each of the others cannot."""
+    try:
+        files = Followed(source.follows_id).walk()
+    except (ReadError, *threads.DATABASE_ERRORS):
+        raise
+    except Exception as error:
+        # Unless it is stored like any failure, the sync is due again at once, for ever.
+        raise calls.crash(error) from error
     refused = []
     for name in list(files):
         try:
@@ -99,9 +120,7 @@ def sync(source: DataSource) -> None:
         except Unreadable as error:
             refused.append(f"{name[:100]!r}: {error}")
             del files[name]
-    with changes.recording():
-        if row.update(synced_at=timezone.now(), sync_error="\n".join(refused[:20])):
-            _reconcile(source, files)
+    return files, refused
 
 
 def _reconcile(source: DataSource, files: dict[str, dict[str, Any]]) -> None:

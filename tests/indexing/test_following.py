@@ -1,13 +1,18 @@
+import subprocess
+import sys
+from signal import Signals
+
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
 from mcp_resources.actions import datasources, placing, saving
+from mcp_resources.handlers.files import Folder
 from mcp_resources.indexing import worker
 from mcp_resources.knowledge.visibility import DOCUMENT_TEMPLATE
 from mcp_resources.models import DataSource, Entry, Part
 from tests.support import catalogue, sources
-from tests.support.servers import eventually
+from tests.support.servers import ROOT, eventually, site_environment
 from tests.support.sources import document_uri, png
 
 ENTRY = "files://{+path}"
@@ -146,3 +151,59 @@ def test_only_a_folder_can_be_followed_and_only_by_who_may_view_it(folder):
         datasources.save({"slug": "kb", "follows": ENTRY}, user=operator)
     with pytest.raises(ValidationError, match="follows an entry"):
         sources.source("kb", {"a.md": "One"}, follows=ENTRY)
+
+
+def during_the_walk(monkeypatch, event):
+    walk = Folder.walk
+
+    def once(self, **options):
+        monkeypatch.setattr(Folder, "walk", walk)
+        files = walk(self, **options)
+        event()
+        return files
+
+    monkeypatch.setattr(Folder, "walk", once)
+
+
+WALK_AND_DIE = """
+import os, signal
+from mcp_resources.handlers.files import Folder
+from mcp_resources.indexing import worker
+
+Folder.walk = lambda *args, **options: os.kill(os.getpid(), signal.{signal})
+list(worker.work({pk}))
+"""
+
+
+@pytest.mark.parametrize("signal", ["SIGINT", "SIGKILL"])
+def test_a_sync_resumes_after_its_process_ended_in_the_walk(folder, dial, signal):
+    source = datasources.save({"slug": "kb", "follows": ENTRY}, user=None)
+    datasources.publish([source], user=None)
+    script = WALK_AND_DIE.format(signal=signal, pk=source.pk)
+    ended = subprocess.run(
+        [sys.executable, "manage.py", "shell", "--command", script],
+        cwd=ROOT,
+        env=site_environment(MCP_DIRECTORY_ROOTS=str(folder)),
+        capture_output=True,
+    )
+    assert ended.returncode == -Signals[signal], ended.stderr
+    DataSource.objects.update(leased_until=timezone.now())  # Spares the wait for the lease.
+    client = dial()
+    eventually(lambda: client.finds(document_uri(source.pk, "guide.md")))
+
+
+def test_sync_now_during_a_walk_brings_another(folder, monkeypatch):
+    def add_a_file():
+        (folder / "new.txt").write_text("New")
+        datasources.sync_now(DataSource.objects.all(), user=None)
+
+    during_the_walk(monkeypatch, add_a_file)
+    sources.source("kb", follows=ENTRY)
+    assert "new.txt" in texts()
+
+
+def test_a_walk_that_crashes_is_reported_and_tried_again_soon(folder, monkeypatch):
+    during_the_walk(monkeypatch, lambda: 1 / 0)
+    source = sources.source("kb", follows=ENTRY)
+    assert "The server's log has the details" in source.sync_error
+    assert 290 < (source.sync_due_at - timezone.now()).total_seconds() <= 300
