@@ -2,12 +2,17 @@
 
 from typing import Any
 
+from django.apps import apps
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models.signals import post_migrate
+
 from mcp_resources.changes import Kind, Touched, log
 
 
 def connect_signals() -> None:
     """Have every change to an entry reach the index."""
     log.recorded.connect(_recorded)
+    post_migrate.connect(_migrated, sender=apps.get_app_config("mcp_resources"))
 
 
 def _recorded(touched: Touched, **kwargs: Any) -> None:
@@ -15,3 +20,16 @@ def _recorded(touched: Touched, **kwargs: Any) -> None:
         from mcp_resources.catalogue.search import entries  # Too heavy for django.setup().
 
         entries.note(ids)
+
+
+def _migrated(using: str, plan: Any = (), **kwargs: Any) -> None:
+    """Index the entries that migrations have noted, so that search is whole after an upgrade."""
+    applied = {(step.app_label, step.name) for step, backwards in plan or () if not backwards}
+    if using == DEFAULT_DB_ALIAS and applied:
+        from django.db.migrations.loader import MigrationLoader
+
+        from mcp_resources.catalogue.search import entries
+
+        # Only after the app's last migration do the models fit the tables.
+        if applied.issuperset(MigrationLoader(None).graph.leaf_nodes("mcp_resources")):
+            entries.recover()

@@ -25,6 +25,7 @@ from mcp_resources.catalogue.search import audiences
 from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers.content import Content
 from mcp_resources.knowledge import index
+from mcp_resources.knowledge.values import Unreadable
 from mcp_resources.models import Entry, Passage, Unindexed, Version
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,9 @@ ABOUT_CHARACTERS = 4000
 ABANDONED = timedelta(minutes=2)
 
 _PASSAGE = re.compile(r".{1,4000}\Z|.{2000,4000}(?<=\W)|.{4000}", re.DOTALL)
-_MARKUP = re.compile(r"(?is)<(script|style)\b.*?(?:</\1\s*>|\Z)|<[^<>]*>")
+_MARKUP = re.compile(
+    r"(?is)<!--.*?(?:-->|\Z)|<[^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)|<[^<>]*>"
+)
 _WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
 _HTML = ("text/html", "application/xhtml")
 _MEDIA = ("image/", "audio/", "video/")
@@ -138,10 +141,14 @@ def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor
             if sha256 := files.get(pk):
                 text = known[pk] or _file_text(entry, mime_type, sha256, held.get(sha256))
             else:
-                text = config.get("text", "") if type == "text" else ""
-            if mime_type.startswith(_HTML):
-                text = _without_markup(text)
-            yield entry, descriptor, text.replace("\0", " ")
+                text = _searchable(config.get("text", ""), mime_type) if type == "text" else ""
+            yield entry, descriptor, text
+
+
+def _searchable(content: str, mime_type: str) -> str:
+    """Content as the index holds it. A second pass would take an escaped tag for a real one."""
+    text = _without_markup(content) if mime_type.startswith(_HTML) else content
+    return text.replace("\0", " ")
 
 
 def _without_markup(page: str) -> str:
@@ -178,7 +185,10 @@ def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
 def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> str:
     try:
         content = Content.from_file(data or uploads.load(sha256), mime_type)
-        return texts.of(content, entry.key) or ""
+        return _searchable(texts.of(content, entry.key) or "", mime_type)
     except ReadError as error:
         logger.warning("%s can be found by its description alone: %s", entry.key, error)
+        if not isinstance(error, Unreadable):
+            # The storage failed and not the file, so a new note has ``recover`` try again.
+            Unindexed.objects.create(entry_id=entry.id)
         return ""

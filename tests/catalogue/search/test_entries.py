@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection, transaction
 
+from mcp_resources import ReadError, uploads
 from mcp_resources.actions import placing, publishing, saving
 from mcp_resources.catalogue.search import entries
 from mcp_resources.knowledge import extraction
@@ -127,3 +128,46 @@ def test_the_index_survives_dumpdata_and_loaddata(tmp_path):
     call_command("flush", interactive=False)
     call_command("loaddata", dump, verbosity=0)
     assert found("apple", caller()) == ["a://doc"]
+
+
+ESCAPED = b"<p>Write &lt;script&gt; before the walrus, and &amp;lt;b&amp;gt; after.</p>"
+
+
+def test_a_page_is_indexed_the_same_after_a_change_of_tags_or_access():
+    upload("a://page.html", ESCAPED, mimeType="text/html")
+    before = Passage.objects.get().text
+    placing.tag([entry()], add=["fruit"], user=None)
+    placing.restrict([entry()], {"visibility": "public"}, user=None)
+    assert found("walrus") == ["a://page.html"]
+    assert Passage.objects.get().text == before
+
+
+@pytest.mark.parametrize("markup", ["<!-- <script> -->", '<script src="a"/>', "<style-guide>"])
+def test_what_only_looks_like_a_script_hides_no_text(markup):
+    publish("a://page", f"{markup}<p>walrus</p><script>otter</script>", mimeType="text/html")
+    assert (found("walrus"), found("otter")) == (["a://page"], [])
+
+
+def test_migrating_repairs_a_page_that_lost_its_text():
+    upload("a://page.html", ESCAPED, mimeType="text/html")
+    Passage.objects.update(text="Write")
+    placing.tag([entry()], add=["fruit"], user=None)
+    assert found("walrus") == []
+    call_command("migrate", "mcp_resources", "0003", verbosity=0)
+    call_command("migrate", verbosity=0)
+    assert found("walrus fruit") == found("walrus") == ["a://page.html"]
+
+
+def test_a_file_that_its_storage_failed_to_give_is_indexed_later(crash, monkeypatch):
+    def fail(sha256):
+        raise ReadError("The storage is down.")
+
+    crash(lambda: upload("a://doc.txt", b"walrus", title="Apple"))
+    monkeypatch.setattr(entries, "ABANDONED", timedelta(0))
+    with monkeypatch.context() as outage:
+        outage.setattr(uploads, "in_database", lambda digests: {})
+        outage.setattr(uploads, "load", fail)
+        entries.recover()
+    assert (found("apple"), found("walrus")) == (["a://doc.txt"], [])
+    entries.recover()
+    assert found("walrus") == ["a://doc.txt"]
