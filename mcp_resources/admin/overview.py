@@ -18,6 +18,7 @@ from mcp_resources.models import Entry, Usage
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 TOP = 10
+MOST_FAILING = 50
 
 
 class Period(NamedTuple):
@@ -52,6 +53,7 @@ class OverviewAdmin(ActionAdmin):
         usage = Usage.objects.filter(hour__gte=starts[0])
         bars = _bars(usage, starts)
         totals = usage.values("entry").annotate(count=Sum("reads"))
+        failing, lost = _failing(usage), _published().filter(gone()).only("kind", "address")
         return self.render(
             request,
             "overview.html",
@@ -66,8 +68,9 @@ class OverviewAdmin(ActionAdmin):
                 ("most-read", _("Most read"), _named(totals.order_by("-count", "entry")[:TOP])),
                 ("least-read", _("Least read"), _named(_least_read(usage, totals))),
             ],
-            failing=_named(_failing(usage)),
-            gone=_published().filter(gone()).only("kind", "address")[:TOP],
+            failing=_named(failing[:MOST_FAILING]),
+            gone=lost[:MOST_FAILING],
+            more=sum(max(rows.count() - MOST_FAILING, 0) for rows in (failing, lost)),
         )
 
 
@@ -106,7 +109,7 @@ def _failing(usage: QuerySet[Usage]) -> Any:
     rows = errors.filter(entry__status=Entry.Status.PUBLISHED).values("entry")
     return rows.annotate(count=Sum("errors"), last=Max("hour"), message=Subquery(last)).order_by(
         "-last", "-count"
-    )[: TOP * 5]
+    )
 
 
 def _named(rows: Any) -> list[dict[str, Any]]:

@@ -12,6 +12,10 @@ from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Params
 
 
+class OutOfView(NotFound):
+    """No entry serves the URI to this caller. Any other ``NotFound`` comes from a handler."""
+
+
 @dataclass(slots=True)
 class Target:
     """A normalised URI, with the entry and the version that serve it."""
@@ -86,7 +90,7 @@ class View:
         """Like ``find``, for the version with this label if one is given. Raises ``NotFound``."""
         target = self.find(uri)
         if target is None:
-            raise NotFound
+            raise OutOfView
         if label is None or label == target.entry.label:
             return target
         for kept in target.entry.kept:
@@ -94,7 +98,7 @@ class View:
                 return Target(
                     target.entry, kept.handler, kept.version_id, target.uri, target.params
                 )
-        raise NotFound
+        raise OutOfView
 
     def versions_serving(self, uris: Iterable[str]) -> list[int | None]:
         """For each URI, the version that a read would reach, if any."""

@@ -1,12 +1,11 @@
 """``resources/read``."""
 
-import asyncio
 from functools import partial
 
 from mcp_resources.access import PUBLIC, Access
 from mcp_resources.catalogue.encoding import Reading
-from mcp_resources.catalogue.views import Target
-from mcp_resources.exceptions import Cancelled, NotFound, ReadError
+from mcp_resources.catalogue.views import OutOfView, Target
+from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.server import asking, audit, params
 from mcp_resources.server.clients import Later, Request, Result
@@ -35,21 +34,13 @@ def read(request: Request) -> Result | Later:
 
 
 async def fetch(request: Request, target: Target, label: str | None = None) -> Reading:
-    """Read a target for a caller, however long that takes, and account for the read."""
-    try:
-        reading = await request.site.reader.read(target, request)
-        # The entry may have been retired or hidden while its back end took its time.
-        await request.client.refresh()
-        entry = request.view().resolve(target.uri, label).entry
-        if entry.id != target.entry.id:
-            raise NotFound
-    except ReadError as error:
-        audit.record(request, target.uri, target, error)
-        raise
-    except asyncio.CancelledError:
-        audit.record(request, target.uri, target, Cancelled())
-        raise
-    audit.record(request, target.uri, target, None)
+    """Read a target for a caller, however long that takes. Call it in ``audit.recording``."""
+    reading = await request.site.reader.read(target, request)
+    # The entry may have been retired or hidden while its back end took its time.
+    await request.client.refresh()
+    entry = request.view().resolve(target.uri, label).entry
+    if entry.id != target.entry.id:
+        raise OutOfView
     target.entry = entry
     return reading
 
@@ -58,7 +49,9 @@ async def _read_later(
     request: Request, target: Target | None, uri: str, label: str | None
 ) -> Result:
     target = target or request.view().resolve(uri, label)
-    return _members(request, target, await fetch(request, target, label), uri, label)
+    with audit.recording(request, target):
+        reading = await fetch(request, target, label)
+    return _members(request, target, reading, uri, label)
 
 
 def _members(

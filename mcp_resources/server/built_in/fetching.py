@@ -13,11 +13,11 @@ from mcp_resources import threads
 from mcp_resources.catalogue import texts
 from mcp_resources.catalogue.encoding import Reading
 from mcp_resources.catalogue.reading import OVERHEAD
-from mcp_resources.catalogue.views import Target
-from mcp_resources.exceptions import InvalidParams, NotFound
+from mcp_resources.catalogue.views import OutOfView, Target
+from mcp_resources.exceptions import InvalidParams
 from mcp_resources.flights import Flights
 from mcp_resources.handlers.content import Child, ToolResult
-from mcp_resources.server import params, reads
+from mcp_resources.server import audit, params, reads
 from mcp_resources.server.built_in import results
 from mcp_resources.server.clients import Request
 from mcp_resources.server.tools import built_in
@@ -60,7 +60,8 @@ async def fetch(
         title, rendering = texts.explain(template)
     else:
         target = view.resolve(uri)
-        rendering = await _read(request, target)
+        with audit.recording(request, target):
+            rendering = await _read(request, target)
         title = texts.title(target, rendering)
     text, url = rendering.text, results.url(request, uri)
     if offset > len(text):
@@ -104,7 +105,7 @@ async def _read(request: Request, target: Target) -> texts.Rendering:
     # The entry may have been retired or hidden while its text was extracted.
     await request.client.refresh()
     if not request.view().owns(target.entry, target.uri):
-        raise NotFound
+        raise OutOfView
     return rendering
 
 
