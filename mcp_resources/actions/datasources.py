@@ -97,11 +97,13 @@ def save(
         ):
             why = _("This would let callers see more of %s, which is published.") % old.slug
             permissions.require(user, PUBLISH, why=why)
-        if old.pk and entry != old.follows:
-            storing.delete_documents(old.documents.exclude(origin=""))
-            old.synced_at, old.sync_version, old.sync_error = None, None, ""
-        if (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
-            old.sync_due_at = timezone.now() if entry else None
+        if entry != old.follows:
+            if old.pk:
+                storing.delete_documents(old.documents.exclude(origin=""))
+            old.synced_at, old.sync_due_at, old.sync_error = None, None, ""
+            old.sync_version = 0 if entry else None
+        if entry and (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
+            old.sync_due_at = timezone.now()
         old.slug, old.title, old.description = spec.slug, spec.title, spec.description
         old.follows, old.sync_minutes = entry, spec.sync_minutes
         old.visibility, old.scopes = rule.visibility, sorted(rule.scopes)
@@ -120,8 +122,10 @@ def publish(sources: Iterable[DataSource], *, user: Any) -> list[DataSource]:
     """Show data sources to clients. The first one publishes the templates that serve them all."""
     permissions.require(user, PUBLISH)
     with changes.recording():
+        # Bringing back a template that was deleted would open the sources that it kept closed.
+        first = not DataSource.objects.filter(status=PUBLISHED).exists()
         published = _set_status(sources, PUBLISHED, DataSource.Status.DRAFT, RETIRED)
-        for template in _TEMPLATES if published else ():
+        for template in _TEMPLATES if published and first else ():
             if not Entry.objects.filter(address_key=Entry.key_of(template["uriTemplate"])).exists():
                 data = {**template, "config": {}, "access": {"visibility": "public"}}
                 publishing.publish([saving.save(data, user=None)], user=None)

@@ -71,6 +71,8 @@ def remove(documents: QuerySet[Document], *, user: Any) -> int:
 def _queue(source: DataSource, name: str, data: bytes) -> bool:
     sha256 = uploads.digest(data)
     with changes.recording():
+        # An upload puts a source whose entry was deleted to a new use.
+        DataSource.objects.filter(pk=source.pk, follows=None).update(sync_version=None)
         # Left by a followed entry that was deleted. Its text must not pass for the upload's.
         storing.delete_documents(source.documents.filter(name=name).exclude(origin=""))
         document, _new = Document.objects.select_for_update().get_or_create(

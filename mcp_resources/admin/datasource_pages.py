@@ -14,7 +14,7 @@ from django.utils.translation import ngettext
 from mcp_resources import uploads
 from mcp_resources.actions import documents
 from mcp_resources.exceptions import ReadError
-from mcp_resources.indexing import following, worker
+from mcp_resources.indexing import following, problems, worker
 from mcp_resources.knowledge import visibility
 from mcp_resources.models import DataSource, Document, Part
 
@@ -45,6 +45,7 @@ def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> Ht
         "datasource_documents.html",
         title=_("Documents"),
         original=source,
+        problems=problems.of([source])[pk],
         page=page,
         rows=[(each, figures.get(each.pk, 0)) for each in page],
         states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],

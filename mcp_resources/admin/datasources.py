@@ -4,12 +4,14 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import URLPattern
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.models import DataSource, Document
 
@@ -44,10 +46,27 @@ class DataSourceAdmin(ActionAdmin):
             failed=Count("documents", filter=Q(documents__state=Document.State.FAILED)),
         )
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        found = _problems(changelist.result_list)
+        for source in changelist.result_list:
+            source.problems = found[source.pk]
+        return changelist
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if source := context["original"]:
+            context["problems"] = _problems([source])[source.pk]
+        return super().render_change_form(request, context, *args, **kwargs)
+
     @admin.display(description=_("status"), ordering="status")
-    def status_badge(self, source: DataSource) -> str:
-        badge = '<span class="mcp-badge {}">{}</span>'
-        return format_html(badge, source.status, source.get_status_display())
+    def status_badge(self, source: Any) -> str:
+        badge = badges.badges((source.status, source.get_status_display()))
+        if source.status != DataSource.Status.PUBLISHED:
+            return badge
+        template = "admin/mcp_resources/datasource_problems.html"
+        return badge + render_to_string(template, {"problems": source.problems})
 
     @admin.display(description=_("documents"), ordering="total")
     def documents(self, source: Any) -> str:
@@ -82,11 +101,16 @@ class DataSourceAdmin(ActionAdmin):
     @admin.action(description=_("Sync selected data sources now"), permissions=["change"])
     def sync(self, request: HttpRequest, sources: Any) -> None:
         with self.reporting(request):
-            if _actions().sync_now(sources, user=request.user):
+            sources = list(sources)
+            if count := _actions().sync_now(sources, user=request.user):
                 self.message_user(request, _("The sync runs in the background."), messages.SUCCESS)
-            else:
-                message = _("Nothing to sync: a data source has to follow a published entry.")
-                self.message_user(request, message, messages.WARNING)
+            if skipped := len(sources) - count:
+                message = ngettext(
+                    "%d data source follows no published entry, so it is not synced.",
+                    "%d data sources follow no published entry, so they are not synced.",
+                    skipped,
+                )
+                self.message_user(request, message % skipped, messages.WARNING)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> Any:
         response = super().response_add(request, obj, post_url_continue)
@@ -122,6 +146,12 @@ class DataSourceAdmin(ActionAdmin):
             self.message_user(request, f"{done}: {', '.join(map(str, sources))}", messages.SUCCESS)
         else:
             self.message_user(request, _("Nothing changed."), messages.INFO)
+
+
+def _problems(sources: Any) -> dict[int, list[str]]:
+    from mcp_resources.indexing import problems
+
+    return problems.of(sources)
 
 
 def _actions() -> Any:

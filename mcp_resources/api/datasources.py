@@ -17,7 +17,9 @@ from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table, one, timestamp, without_nulls
+from mcp_resources.indexing import problems
 from mcp_resources.models import DataSource, Document
+from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel
 
 Status = Literal["draft", "published", "retired"]
@@ -70,6 +72,7 @@ class DataSources(Table):
         status=read_only(Status),
         synced_at=read_only(datetime | None),
         sync_error=read_only(str),
+        problems=read_only(list[str], "Why clients get nothing of it, or none of its figures."),
     )
 
     def get_parsers(self) -> Any:
@@ -81,13 +84,25 @@ class DataSources(Table):
         return sources.prefetch_related("groups")
 
     def represent(self, row: DataSource) -> Json:
-        return {
-            "id": row.pk,
-            **_fields(row),
-            "status": str(row.status),
-            "syncedAt": timestamp(row.synced_at),
-            "syncError": row.sync_error,
-        }
+        return self.summarise([row])[0]
+
+    def summarise(self, page: list[DataSource]) -> list[Json]:
+        found = problems.of(page)
+        return [
+            {
+                "id": row.pk,
+                **_fields(row),
+                "status": str(row.status),
+                "syncedAt": timestamp(row.synced_at),
+                "syncError": row.sync_error,
+                "problems": found[row.pk],
+            }
+            for row in page
+        ]
+
+    def etag(self, row: DataSource) -> str:
+        # Not what background work changes, which would turn an edit into a false conflict.
+        return json_digest([row.pk, _fields(row), str(row.status)])[:20]
 
     def save(self, fields: Json, row: DataSource | None = None) -> DataSource:
         if row is not None:
@@ -116,7 +131,7 @@ class DataSources(Table):
         """Sync it with the entry that it follows, in the background."""
         source = self.find(id)
         if not datasources.sync_now([source], user=request.user):
-            raise ValidationError({"follows": _("This data source follows no entry.")})
+            raise ValidationError({"follows": _("This data source follows no published entry.")})
         return self.reply(source, 202)
 
     @Operation(gives=DocumentShape, query=DocumentFilters, paged=True)

@@ -28,7 +28,7 @@ class DataSource(Guarded):
     sync_minutes = models.PositiveIntegerField(_("minutes between syncs"), default=60)
     sync_due_at = models.DateTimeField(_("next sync"), null=True, editable=False)
     synced_at = models.DateTimeField(_("last synced"), null=True, editable=False)
-    # The version of the followed entry that the last sync tried.
+    # The version of the followed entry that the last sync tried, or 0 before the first.
     sync_version = models.BigIntegerField(null=True, editable=False)
     sync_error = models.TextField(_("sync error"), blank=True, editable=False)
 
@@ -49,6 +49,11 @@ class DataSource(Guarded):
 
     def __str__(self) -> str:
         return self.title or self.slug
+
+    @property
+    def has_lost_its_entry(self) -> bool:
+        """Whether it followed an entry that has been deleted, and has had no other use since."""
+        return self.follows_id is None and self.sync_version is not None
 
 
 class Document(models.Model):

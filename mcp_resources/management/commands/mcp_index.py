@@ -12,7 +12,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
 from mcp_resources.actions import datasources, documents
-from mcp_resources.indexing import worker
+from mcp_resources.indexing import problems, worker
 from mcp_resources.knowledge import formats
 from mcp_resources.models import DataSource, Document
 
@@ -46,8 +46,8 @@ class Command(BaseCommand):
                 f"{len(queued) - len(broken)} indexed, {len(added.unchanged)} unchanged, "
                 f"{len(failures)} failed."
             )
-            if source.status != DataSource.Status.PUBLISHED:
-                self.stdout.write(f"Clients see nothing of {slug} until it is published.")
+            for problem in problems.of([source])[source.pk]:
+                self.stdout.write(problem)
         if failures:
             raise CommandError(f"{len(failures)} of {len(files)} files were not indexed.")
 
