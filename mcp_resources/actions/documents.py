@@ -72,7 +72,9 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
     sha256 = uploads.digest(data)
     with changes.recording():
         # An upload puts a source whose entry was deleted to a new use.
-        DataSource.objects.filter(pk=source.pk, follows=None).update(sync_version=None)
+        if not DataSource.objects.filter(pk=source.pk, follows=None).update(sync_version=None):
+            # The next sync would drop the file.
+            raise Unreadable(_("The data source now follows an entry, or has been deleted."))
         # Left by a followed entry that was deleted. Its text must not pass for the upload's.
         storing.delete_documents(source.documents.filter(name=name).exclude(origin=""))
         document, _new = Document.objects.select_for_update().get_or_create(

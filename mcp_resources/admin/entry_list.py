@@ -27,17 +27,19 @@ def brief(entries: Entries) -> Entries:
     ).prefetch_related("tags", "groups", Prefetch("live", Version.objects.only("label", "digest")))
 
 
-def gone() -> Q:
-    """Selects the entries whose type or function the site's code no longer has."""
+def gone(column: str = "type") -> Q:
+    """Selects the entries whose type in this column, or whose function, the code no longer has."""
     handlers = registry.handlers()
     varying = [type for type, handler in handlers.items() if handler.implements("for_entry")]
-    rows = Entry.objects.filter(kind__in=Entry.Kind, status__in=Entry.Status, type__in=varying)
+    rows = Entry.objects.filter(
+        kind__in=Entry.Kind, status__in=Entry.Status, **{f"{column}__in": varying}
+    )
     lost = [
         pk
-        for pk, type, address in rows.values_list("pk", "type", "address")
+        for pk, type, address in rows.values_list("pk", column, "address")
         if registry.serving(type, address) is None
     ]
-    return ~Q(type__in=handlers) | Q(pk__in=lost)
+    return ~Q(**{f"{column}__in": handlers}) | Q(pk__in=lost)
 
 
 class EntryPaginator(Paginator):  # type: ignore[type-arg]

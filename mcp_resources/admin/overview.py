@@ -53,7 +53,8 @@ class OverviewAdmin(ActionAdmin):
         usage = Usage.objects.filter(hour__gte=starts[0])
         bars = _bars(usage, starts)
         totals = usage.values("entry").annotate(count=Sum("reads"))
-        failing, lost = _failing(usage), _published().filter(gone()).only("kind", "address")
+        failing = _failing(usage)
+        lost = _published().filter(gone("live__type")).only("kind", "address")
         return self.render(
             request,
             "overview.html",

@@ -84,7 +84,9 @@ def _fail(document: Document, row: QuerySet[Document], error: ReadError) -> None
     same = Document.objects.filter(pk=document.pk)
     # A followed file that has become unreadable must not live on as its earlier text.
     outdated = bool(document.origin) and isinstance(error, Unreadable)
-    if document.indexed_at and not outdated:
+    entry = document.source.follows
+    current = not document.origin or (entry and entry.live_id == document.origin_version)
+    if document.indexed_at and current and not outdated:
         message += " What was indexed before is still served."
     with changes.recording():
         if not row.update(state=State.FAILED, error=message):

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from mcp_resources import ResourceHandler
 from mcp_resources.admin import overview
-from mcp_resources.models import Usage
+from mcp_resources.models import Usage, Version
 from tests.support import catalogue, tools
 from tests.support.web import Reply, web_server
 
@@ -89,3 +89,9 @@ def test_a_list_of_failures_that_is_cut_says_so(failing, monkeypatch):
         entry = catalogue.publish(f"a://{name}")
         Usage.objects.create(entry=entry, hour=timezone.now(), reads=1, errors=1)
     assert failing()[1:] == [["And 2 more."]]
+
+
+def test_a_live_type_that_is_gone_is_failing_whatever_the_draft_holds(failing):
+    catalogue.publish("a://old")
+    Version.objects.update(type="removed")
+    assert failing() == [["a://old", "", "Its type or function is gone."]]

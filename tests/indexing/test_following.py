@@ -207,3 +207,22 @@ def test_a_walk_that_crashes_is_reported_and_tried_again_soon(folder, monkeypatc
     source = sources.source("kb", follows=ENTRY)
     assert "The server's log has the details" in source.sync_error
     assert 290 < (source.sync_due_at - timezone.now()).total_seconds() <= 300
+
+
+def test_an_upload_is_refused_if_the_source_has_begun_to_follow_meanwhile(folder):
+    stale = sources.source("kb")
+    sources.source("kb", follows=ENTRY)
+    added = sources.add(stale, {"mine.md": "Mine"})
+    assert (added.queued, [name for name, _reason in added.refused]) == ([], ["mine.md"])
+
+
+@pytest.mark.parametrize("republished", [False, True])
+def test_a_failed_file_is_said_to_be_served_only_if_it_is(folder, dial, monkeypatch, republished):
+    source = sources.source("kb", follows=ENTRY)
+    (folder / "guide.md").write_text("A longer guide")
+    if republished:
+        publish_folder(folder, exclude=["hr/*"])
+    during_the_walk(monkeypatch, (folder / "guide.md").unlink)
+    sources.sync(source)
+    claimed = "still served" in source.documents.get(name="guide.md").error
+    assert claimed == dial().finds(document_uri(source.pk, "guide.md")) == (not republished)
