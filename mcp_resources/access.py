@@ -45,9 +45,28 @@ class Access(NamedTuple):
             return "groups"
         return None if scopes <= principal.scopes else "scopes"
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether the rule lets nobody in, whatever groups and scopes a caller has."""
+        return self.visibility == GROUPS and not self.groups
+
+    def narrowed(self, *others: "Access") -> "Access":
+        """A rule that lets in nobody whom this one or any of the others keeps out."""
+        rules = (self, *others)
+        groups = [rule.groups for rule in rules if rule.visibility == GROUPS]
+        return Access(
+            min((rule.visibility for rule in rules), key=_BREADTH.__getitem__),
+            frozenset.intersection(*groups) if groups else frozenset(),
+            self.scopes.union(*(rule.scopes for rule in others)),
+        )
+
+    def closes(self, old: "Access") -> bool:
+        """Whether this rule lets nobody in, where ``old`` let someone."""
+        return self.is_closed and not old.is_closed
+
     def widens(self, old: "Access") -> bool:
         """Whether this rule lets in anyone whom ``old`` keeps out."""
-        if self.visibility == GROUPS and not self.groups:
+        if self.is_closed:
             return False
         return (
             _BREADTH[self.visibility] > _BREADTH[old.visibility]

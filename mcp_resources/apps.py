@@ -31,9 +31,10 @@ class McpResourcesConfig(AppConfig):
 
 
 def _publish_functions(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:
-    from mcp_resources.handlers import function
+    from mcp_resources.handlers import function, prompts, tools
 
-    if using == DEFAULT_DB_ALIAS and function.registered and _is_migrated():
+    is_declared = function.registered or tools.registered or prompts.registered
+    if using == DEFAULT_DB_ALIAS and is_declared and _is_migrated():
         from mcp_resources.actions import functions
 
         for line in functions.sync():

@@ -7,28 +7,52 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.db import transaction
+from django.utils import timezone
 
+from mcp_resources.auth import groups
 from project.models import Identity
+
+_SOURCE = "OIDC_GROUPS"
 
 
 @transaction.atomic
-def account_for(claims: Mapping[str, Any]) -> User:
+def account_for(claims: Mapping[str, Any], refresh_token: str | None) -> User:
     """The user of these claims, made at the first login. It is never an existing local account."""
     key = {"issuer": claims["iss"], "subject": claims["sub"]}
-    if identity := Identity.objects.filter(**key).first():
-        user = identity.user
-    else:
-        user = User.objects.create_user(_free_name(claims))
-        Identity.objects.create(user=user, **key)
+    identity = Identity.objects.filter(**key).first() or Identity.objects.create(
+        user=User.objects.create_user(_free_name(claims)), **key
+    )
+    if refresh_token:
+        identity.refresh_token = refresh_token
+        identity.save(update_fields=["sealed_refresh_token"])
+    user = identity.user
     user.first_name = str(claims.get("given_name") or "")[:150]
     user.last_name = str(claims.get("family_name") or "")[:150]
     if claims.get("email_verified") is True:
         user.email = str(claims.get("email") or "")[:254]
     user.save(update_fields=["first_name", "last_name", "email"])
-    _set_groups(user, _claim(claims, settings.OIDC_GROUPS_CLAIM))
+    confirm(identity, claims)
     return user
+
+
+@transaction.atomic
+def confirm(identity: Identity, claims: Mapping[str, Any]) -> None:
+    """Note that the provider has just vouched for a user, with these claims."""
+    Identity.objects.filter(pk=identity.pk).update(confirmed_at=timezone.now())
+    _set_groups(identity.user, _claim(claims, settings.OIDC_GROUPS_CLAIM))
+
+
+def settles_groups(user: User, claims: Mapping[str, Any]) -> bool:
+    """Whether these claims list groups, or the user has none that the provider could take away."""
+    listed = _claim(claims, settings.OIDC_GROUPS_CLAIM)
+    return bool(listed) or not user.groups.filter(pk__in=_mapped_groups()).exists()
+
+
+def declare_groups() -> list[str]:
+    """Tie the names in ``OIDC_GROUPS`` to their groups. Returns a line for each renamed one."""
+    return groups.declare(_SOURCE, set(settings.OIDC_GROUPS.values()))
 
 
 def _free_name(claims: Mapping[str, Any]) -> str:
@@ -47,7 +71,15 @@ def _claim(claims: Any, name: str) -> list[str]:
 
 def _set_groups(user: User, values: list[str]) -> None:
     """The provider decides the groups in ``OIDC_GROUPS``, and operators all others."""
-    mapped = settings.OIDC_GROUPS
-    held = {mapped[value] for value in values if value in mapped}
-    user.groups.remove(*Group.objects.filter(name__in=set(mapped.values()) - held))
-    user.groups.add(*(Group.objects.get_or_create(name=name)[0] for name in held))
+    declare_groups()
+    names = {settings.OIDC_GROUPS[value] for value in values if value in settings.OIDC_GROUPS}
+    held = set(groups.resolve(_SOURCE, names, create=True).values())
+    present = set(user.groups.values_list("pk", flat=True))
+    if lost := (present & _mapped_groups()) - held:
+        user.groups.remove(*lost)
+    if gained := held - present:
+        user.groups.add(*gained)
+
+
+def _mapped_groups() -> set[int]:
+    return set(groups.resolve(_SOURCE, set(settings.OIDC_GROUPS.values())).values())

@@ -2,6 +2,9 @@
 
 from django.conf import settings
 from django.db import models
+from django.utils import timezone
+
+from mcp_resources import sealing
 
 
 class Identity(models.Model):
@@ -10,6 +13,10 @@ class Identity(models.Model):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE)
     issuer = models.CharField(max_length=255)
     subject = models.CharField(max_length=255)
+    # When the provider last vouched for the user, and when it was last asked to.
+    confirmed_at = models.DateTimeField(default=timezone.now)
+    asked_at = models.DateTimeField(default=timezone.now)
+    sealed_refresh_token = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint("issuer", "subject", name="one_user_per_subject")]
@@ -17,3 +24,12 @@ class Identity(models.Model):
 
     def __str__(self) -> str:
         return f"{self.subject} at {self.issuer}"
+
+    @property
+    def refresh_token(self) -> str:
+        """The provider's token. Raises ``InvalidToken`` if its ``SECRET_KEY`` is gone."""
+        return sealing.cipher("provider").decrypt(self.sealed_refresh_token).decode()
+
+    @refresh_token.setter
+    def refresh_token(self, token: str) -> None:
+        self.sealed_refresh_token = sealing.cipher("provider").encrypt(token.encode()).decode()

@@ -49,6 +49,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "project.confirmation.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
@@ -102,7 +103,7 @@ OIDC_ISSUER = read("OIDC_ISSUER", default="")
 OIDC_CLIENT_ID = read("OIDC_CLIENT_ID", default="")
 OIDC_CLIENT_SECRET = read("OIDC_CLIENT_SECRET", default="")
 OIDC_NAME = read("OIDC_NAME", default="single sign-on")
-OIDC_SCOPES = read("OIDC_SCOPES", Sequence[str], ["profile", "email"])
+OIDC_SCOPES = read("OIDC_SCOPES", Sequence[str], ["profile", "email", "offline_access"])
 OIDC_GROUPS_CLAIM = read("OIDC_GROUPS_CLAIM", default="groups")
 OIDC_GROUPS = read("OIDC_GROUPS", Mapping[str, Any], {})
 if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):

@@ -1,8 +1,8 @@
-"""Signing in through an OpenID provider. Authlib loads when someone first does."""
+"""Signing in through an OpenID provider."""
 
 import logging
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
 from django.conf import settings
@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_variables
 
-from project import accounts
+from project import accounts, provider
 
 logger = logging.getLogger(__name__)
 
@@ -35,14 +35,9 @@ def _step(view: Callable[[HttpRequest, Any], HttpResponse]) -> Callable[..., Htt
     def step(request: HttpRequest) -> HttpResponse:
         if not settings.OIDC_ISSUER:
             raise Http404
-        from authlib.common.errors import AuthlibBaseError
-        from joserfc.errors import JoseError
-        from requests import RequestException
-
-        client = settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET, *settings.OIDC_SCOPES
         try:
-            return view(request, _provider(settings.OIDC_ISSUER, *client))
-        except (AuthlibBaseError, JoseError, RequestException, ValueError) as error:
+            return view(request, provider.client())
+        except provider.errors() as error:
             logger.warning("Single sign-on failed: %r", str(error))
             message = _("Signing in through the provider failed. Try again, or tell an operator.")
             page = {"title": _("Sign-in failed"), "message": message}
@@ -52,47 +47,24 @@ def _step(view: Callable[[HttpRequest, Any], HttpResponse]) -> Callable[..., Htt
 
 
 @_step
-def start(request: HttpRequest, provider: Any) -> HttpResponse:
+def start(request: HttpRequest, client: Any) -> HttpResponse:
     """Send the user to the provider."""
     wanted = request.GET.get("next", "")
     safe = url_has_allowed_host_and_scheme(wanted, request.get_host(), request.is_secure())
     request.session[_NEXT] = wanted if safe else reverse(settings.LOGIN_REDIRECT_URL)
     back = request.build_absolute_uri(reverse("sso-callback"))
-    return provider.authorize_redirect(request, back)  # type: ignore[no-any-return]
+    return client.authorize_redirect(request, back, scope=provider.scope())  # type: ignore[no-any-return]
 
 
 @_step
-def callback(request: HttpRequest, provider: Any) -> HttpResponse:
+def callback(request: HttpRequest, client: Any) -> HttpResponse:
     """Authlib checks the state, and the ID token's signature, issuer, audience, age and nonce."""
-    audience = {"aud": {"essential": True, "value": settings.OIDC_CLIENT_ID}}
-    token = provider.authorize_access_token(request, claims_options=audience)
+    token = client.authorize_access_token(request, claims_options=provider.audience())
     if "id_token" not in token:
         raise ValueError("The provider sent no ID token.")
-    claims = token["userinfo"]
-    if provider.server_metadata.get("userinfo_endpoint"):
-        claims = {**provider.userinfo(token=token), **claims}
-    user = accounts.account_for(claims)
+    user = accounts.account_for(provider.claims_of(token), token.get("refresh_token"))
     if not user.is_active:
         raise PermissionDenied(_("This account is not active."))
     destination = request.session.pop(_NEXT, settings.LOGIN_REDIRECT_URL)
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
     return redirect(destination)
-
-
-@cache
-def _provider(issuer: str, client_id: str, secret: str, *scopes: str) -> Any:
-    from authlib.integrations.django_client import OAuth
-
-    options = {"code_challenge_method": "S256", "default_timeout": 10}
-    provider = OAuth().register(
-        "provider",
-        client_id=client_id,
-        client_secret=secret,
-        server_metadata_url=f"{issuer.rstrip('/')}/.well-known/openid-configuration",
-        client_kwargs={"scope": " ".join(dict.fromkeys(["openid", *scopes])), **options},
-    )
-    if (named := provider.load_server_metadata().get("issuer", "")).rstrip("/") != issuer.rstrip(
-        "/"
-    ):
-        raise ValueError(f"OIDC_ISSUER is {issuer}, but the provider calls itself {named}.")
-    return provider

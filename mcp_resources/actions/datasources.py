@@ -12,7 +12,7 @@ from pydantic import Field, StringConstraints
 from mcp_resources import changes
 from mcp_resources.actions import permissions, placing, publishing, releases, saving
 from mcp_resources.actions.collections import Slug
-from mcp_resources.actions.validation import AccessSpec, validate
+from mcp_resources.actions.validation import AccessSpec, Placement, validate
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.indexing import storing
 from mcp_resources.knowledge import visibility
@@ -92,9 +92,9 @@ def save(
         entry = _followed(spec.follows, old, user, follow_draft)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
             raise ValidationError({"slug": _("The slug is fixed once published.")})
-        if old.status == PUBLISHED and (
-            rule.widens(old.access) or entry not in (None, old.follows)
-        ):
+        if old.status == PUBLISHED:
+            permissions.require_for_live_access(user, "datasource", old.slug, old.access, rule)
+        if old.status == PUBLISHED and entry not in (None, old.follows):
             why = _("This would let callers see more of %s, which is published.") % old.slug
             permissions.require(user, PUBLISH, why=why)
         if entry != old.follows:
@@ -116,6 +116,31 @@ def save(
     source.pk, source._state.adding = old.pk, False
     source.refresh_from_db()
     return source
+
+
+def restrict(
+    sources: Iterable[DataSource], access: Mapping[str, Any], *, user: Any
+) -> list[DataSource]:
+    """Give data sources an access rule, all or none. Returns those that changed."""
+    if not permissions.has(user, PUBLISH):
+        permissions.require(user, CHANGE)
+    spec = validate(Placement, {"access": access}).access or AccessSpec()
+    with changes.recording():
+        (new,) = placing.resolve_access([spec])
+        locked = DataSource.objects.select_for_update().filter(pk__in=[s.pk for s in sources])
+        now = {source: source.access for source in locked}
+        rules = ((source.status == PUBLISHED, old, new) for source, old in now.items())
+        permissions.require_to_set_access(user, "datasource", rules)
+        changed = [source for source in now if now[source] != new]
+        for source in changed:
+            if source.status == PUBLISHED:
+                old = now[source]
+                permissions.require_for_live_access(user, "datasource", source.slug, old, new)
+            source.visibility, source.scopes = new.visibility, sorted(new.scopes)
+            source.save(update_fields=["visibility", "scopes"])
+            source.groups.set(new.groups)
+        storing.announce()
+    return changed
 
 
 def publish(sources: Iterable[DataSource], *, user: Any) -> list[DataSource]:

@@ -21,7 +21,9 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
     A ``status`` other than the entry's own publishes or retires it, or else nothing is saved.
     """
     entry = entry or Entry()
-    permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
+    # A change of access alone has a check of its own, which a publisher can pass.
+    if not (entry.pk and is_only_access(fields)):
+        permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
     fields = with_whole_access(fields, entry)
     spec = None
     if entry.pk and fields.keys() <= Placement.model_fields.keys():
@@ -50,6 +52,11 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         elif status:
             publishing.retire([entry], user=user)
     return entry
+
+
+def is_only_access(fields: Mapping[str, Any]) -> bool:
+    """Whether these fields give an access rule and nothing else."""
+    return fields.keys() == {"access"} and fields["access"] is not None
 
 
 def with_whole_access(fields: Mapping[str, Any], guarded: Guarded) -> dict[str, Any]:

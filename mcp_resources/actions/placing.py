@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes
-from mcp_resources.access import Access
+from mcp_resources.access import GROUPS, Access
 from mcp_resources.actions import permissions, rows
 from mcp_resources.actions.validation import AccessSpec, Placement, validate
 from mcp_resources.batching import batches
@@ -33,11 +33,15 @@ def tag(
 
 def restrict(entries: Iterable[Entry], access: Mapping[str, Any], *, user: Any) -> list[Entry]:
     """Give entries an access rule, in the catalogue file's shape. Returns those that changed."""
-    permissions.require(user, permissions.CHANGE)
+    if not permissions.has(user, permissions.PUBLISH):
+        permissions.require(user, permissions.CHANGE)
     spec = validate(Placement, {"access": access}).access or AccessSpec()
     entries = list(entries)
     with changes.recording():
         rows.lock(entries)
+        (new,), now = resolve_access([spec]), current_access(entries)
+        rules = ((entry.status == Entry.Status.PUBLISHED, old, new) for entry, old in now.items())
+        permissions.require_to_set_access(user, "entry", rules)
         changed = write_access(dict.fromkeys(entries, spec), user=user)
         rows.update(changed, "visibility", "scopes")
     return changed
@@ -95,18 +99,20 @@ def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry
     rules = dict(zip(wanted, resolve_access(wanted.values()), strict=True))
     changed = [entry for entry in wanted if rules[entry] != now[entry]]
     for entry in changed:
-        if entry.status == Entry.Status.PUBLISHED and rules[entry].widens(now[entry]):
-            why = _("This would let more callers see %s, which is published.") % entry.address
-            permissions.require(user, permissions.PUBLISH, why=why)
+        if entry.status == Entry.Status.PUBLISHED:
+            old, new = now[entry], rules[entry]
+            permissions.require_for_live_access(user, "entry", entry.address, old, new)
     for entry in changed:
         entry.visibility, entry.scopes = rules[entry].visibility, sorted(rules[entry].scopes)
     rows.relink(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})
-    _announce(Event.Action.RESTRICTED, {entry: _summary(wanted[entry]) for entry in changed}, user)
+    _announce(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
     return changed
 
 
-def _summary(spec: AccessSpec) -> str:
-    rule = f"groups: {', '.join(spec.groups)}" if spec.groups else spec.visibility
+def summary(spec: AccessSpec) -> str:
+    """A rule in a few words, as the history shows it."""
+    is_by_group = spec.visibility == GROUPS
+    rule = f"groups: {', '.join(spec.groups) or 'none'}" if is_by_group else spec.visibility
     return f"{rule}; scopes: {', '.join(spec.scopes)}" if spec.scopes else rule
 
 

@@ -56,10 +56,12 @@ def write_releases(
     user: Any,
     action: Event.Action = Event.Action.PUBLISHED,
     retired: bool = False,
+    reuse: bool = True,
 ) -> list[Entry]:
     """Freeze prepared definitions as versions of saved entries, and make them live.
 
     With ``retired`` the entries end up retired, and no client ever sees the versions.
+    Without ``reuse`` each gets a new version, even if its last has the same digest.
     """
     permissions.require(user, permissions.PUBLISH, *[permissions.RETIRE] * retired)
     entries = list(prepared)
@@ -71,7 +73,7 @@ def write_releases(
             for entry, release in prepared.items()
             if release.definition.columns["upload_id"] != entry.upload_id
         )
-        versions = _versions(prepared, reuse=action == Event.Action.PUBLISHED)
+        versions = _versions(prepared, reuse=reuse and action == Event.Action.PUBLISHED)
         rows.create(Version, [version for version in versions.values() if version.pk is None])
         for entry in entries:
             if not retired:

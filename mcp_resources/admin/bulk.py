@@ -1,11 +1,11 @@
-"""The forms of the list actions that change many entries. ``instance`` is the selection."""
+"""The forms of the list actions that change many objects. ``instance`` is the selection."""
 
 from collections.abc import Sized
 
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.actions import placing, saving
+from mcp_resources.actions import datasources, placing, saving
 from mcp_resources.admin.fields import tags_field
 from mcp_resources.admin.forms import AccessFields, ActionForm, Fieldset
 
@@ -31,6 +31,16 @@ class RestrictForm(AccessFields, ActionForm):
 
     def save(self) -> str:
         return _changed(placing.restrict(self.instance, self.access_rule(), user=self.user))
+
+
+class RestrictSourcesForm(RestrictForm):
+    def prepare(self) -> None:
+        super().prepare()
+        self.fields["visibility"].help_text = _("This replaces the rule of each selected source.")
+
+    def save(self) -> str:
+        count = len(datasources.restrict(self.instance, self.access_rule(), user=self.user))
+        return ngettext("Changed %d data source.", "Changed %d data sources.", count) % count
 
 
 class DeleteForm(ActionForm):

@@ -26,7 +26,7 @@ class DataSourceAdmin(ActionAdmin):
     list_select_related = ["follows"]
     ordering = ["slug"]
     search_fields = ["slug", "title", "description"]
-    actions = ["publish", "retire", "sync"]
+    actions = ["publish", "retire", "restrict", "sync"]
 
     class Media:
         css = {"all": ["mcp_resources/datasources.css"]}
@@ -97,6 +97,12 @@ class DataSourceAdmin(ActionAdmin):
     def retire(self, request: HttpRequest, sources: Any) -> None:
         with self.reporting(request):
             self._log(request, _actions().retire(sources, user=request.user), _("Retired"))
+
+    @admin.action(description=_("Set access…"), permissions=["change", "publish"])
+    def restrict(self, request: HttpRequest, sources: Any) -> HttpResponse | None:
+        from mcp_resources.admin.bulk import RestrictSourcesForm
+
+        return self.ask(request, sources, RestrictSourcesForm, _("Set access"))
 
     @admin.action(description=_("Sync selected data sources now"), permissions=["change"])
     def sync(self, request: HttpRequest, sources: Any) -> None:

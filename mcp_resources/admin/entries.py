@@ -145,7 +145,7 @@ class EntryAdmin(ActionAdmin):
     def untag(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
         return self._ask(request, entries, "UntagForm", _("Remove tags"))
 
-    @admin.action(description=_("Set access…"), permissions=["change"])
+    @admin.action(description=_("Set access…"), permissions=["change", "publish"])
     def restrict(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
         return self._ask(request, entries, "RestrictForm", _("Set access"))
 

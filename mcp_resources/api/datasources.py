@@ -105,6 +105,11 @@ class DataSources(Table):
         return json_digest([row.pk, _fields(row), str(row.status)])[:20]
 
     def save(self, fields: Json, row: DataSource | None = None) -> DataSource:
+        if row is not None and editing.is_only_access(fields):
+            access = editing.with_whole_access(fields, row)["access"]
+            datasources.restrict([row], access, user=self.request.user)
+            row.refresh_from_db()
+            return row
         if row is not None:
             fields = _fields(row) | editing.with_whole_access(fields, row)
         return datasources.save(without_nulls(fields), row, user=self.request.user)

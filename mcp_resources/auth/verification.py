@@ -5,7 +5,7 @@ import io
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -26,6 +26,9 @@ from mcp_resources.protocol.errors import Refusal
 logger = logging.getLogger(__name__)
 
 CONNECT = "mcp_resources.connect"
+
+account_checks: list[Callable[[Collection[Any]], Mapping[Any, Refusal]]] = []
+"""Checks that an app adds. Each takes active users, and refuses some by primary key."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +93,23 @@ def verify(presented: Collection[Proof]) -> dict[Proof, Verified | Refusal]:
             # The other proofs still need their outcomes: one of them may be a revoked token.
             logger.exception("An authentication class failed.")
             outcomes[proof] = Refusal(503, "The credentials could not be checked. Try again.")
+    # Before the groups are read, since a check may bring them up to date.
+    refused = refused_accounts(
+        [user for proof, (user, _) in accepted.items() if not isinstance(proof, UserProof)]
+    )
     groups = _groups(user for user, _ in accepted.values())
     for proof, (user, authorization) in accepted.items():
+        if user.pk in refused:
+            outcomes[proof] = refused[user.pk]
+            continue
         principal = _principal(user, groups[user.pk], authorization.scopes)
         outcomes[proof] = Verified(principal, authorization.expires_at, authorization.collection)
     return outcomes
+
+
+def refused_accounts(users: Collection[Any]) -> dict[Any, Refusal]:
+    """What ``account_checks`` hold against these users, by primary key."""
+    return {pk: refusal for check in account_checks for pk, refusal in check(users).items()}
 
 
 def principal_of(user: Any, scopes: Iterable[str] = ()) -> Principal:

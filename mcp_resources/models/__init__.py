@@ -4,6 +4,7 @@ from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
 from mcp_resources.models.credentials import Ticket, Token
 from mcp_resources.models.datasources import DataSource, Document, Part
+from mcp_resources.models.declarations import DeclaredAccess, DeclaredGroup
 from mcp_resources.models.entries import (
     DeferredEdit,
     Entry,
@@ -26,6 +27,8 @@ __all__ = [
     "Collection",
     "Connection",
     "DataSource",
+    "DeclaredAccess",
+    "DeclaredGroup",
     "DeferredEdit",
     "Document",
     "Entry",

@@ -11,7 +11,7 @@ from django.utils.crypto import constant_time_compare
 from oauthlib.oauth2 import RequestValidator
 from oauthlib.oauth2.rfc6749 import errors
 
-from mcp_resources.auth.verification import digest
+from mcp_resources.auth.verification import digest, refused_accounts
 from mcp_resources.oauth import audiences, clients, grants
 from mcp_resources.oauth.models import Client, Grant, Secret
 
@@ -160,7 +160,13 @@ class Validator(RequestValidator):  # type: ignore[misc]
             if audience is None or audience.url != found.grant.resource:
                 raise _invalid_target("The grant is for another resource.", request)
         self.presented = found
-        return grants.may_connect(found.grant.user)
+        user = found.grant.user
+        if refusal := refused_accounts([user]).get(user.pk):
+            if refusal.status == 503:
+                # A host discards its refresh token after invalid_grant, and keeps it after this.
+                raise errors.TemporarilyUnavailableError(refusal.message, status_code=503)
+            raise errors.InvalidGrantError(refusal.message)
+        return grants.may_connect(user)
 
 
 def _invalid_target(message: str, request: Any) -> Any:

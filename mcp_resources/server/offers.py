@@ -3,10 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
-from django.contrib.auth.models import Group
-
 from mcp_resources import threads
 from mcp_resources.access import Access
+from mcp_resources.auth import groups
 from mcp_resources.catalogue import calls
 from mcp_resources.handlers.context import Context
 from mcp_resources.handlers.declarations import Declaration
@@ -22,12 +21,12 @@ T = TypeVar("T")
 async def visible(request: Request, offers: Collection[D]) -> list[D]:
     """Those that the caller may see. A collection selects them by tag, as it does entries."""
     names = {name for offer in offers for name in offer.rule.groups}
-    ids = await threads.query(_group_ids, names) if names else {}
+    ids = await threads.query(groups.resolve, groups.DECORATORS, names) if names else {}
     view = request.view()
 
     def access(offer: D) -> Access:
-        groups = frozenset(ids[name] for name in offer.rule.groups if name in ids)
-        return Access(offer.rule.visibility, groups, offer.rule.scopes)
+        allowed = frozenset(ids[name] for name in offer.rule.groups if name in ids)
+        return Access(offer.rule.visibility, allowed, offer.rule.scopes)
 
     return [offer for offer in offers if view.admits(access(offer), offer.tags)]
 
@@ -70,7 +69,3 @@ async def run(
     """Call a site's function as a handler is called, on threads apart from the handlers'."""
     lane = calls.Lane(f"@{type(offer).__name__.lower()}", offer.name)
     return await calls.Invocation(function, ctx, finish, *args).run(lane)
-
-
-def _group_ids(names: set[str]) -> dict[str, int]:
-    return dict(Group.objects.filter(name__in=names).values_list("name", "pk"))

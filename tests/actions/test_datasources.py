@@ -16,8 +16,10 @@ def test_showing_more_of_a_published_source_needs_the_permission_to_publish():
         datasources.save({"slug": "kb", "access": {}}, source, user=editor)
     with pytest.raises(PermissionDenied, match="publish_datasource"):
         sources.add(source, {"a.md": "One"}, editor)
-    datasources.save({"slug": "kb", "access": catalogue.only()}, source, user=editor)
-    assert not source.access.groups
+    datasources.save(
+        {"slug": "kb", "access": catalogue.only("hr", scopes=["a"])}, source, user=editor
+    )
+    assert source.access.scopes == {"a"}
 
 
 def test_saving_a_stale_copy_does_not_undo_a_retirement():

@@ -5,33 +5,16 @@ from datetime import timedelta
 import httpx2
 import pytest
 from axes.models import AccessAttempt
-from django.contrib.auth import get_user
 from django.contrib.auth.models import Group, Permission, User
-from django.test import Client
 from django.utils import timezone
 from joserfc.jwk import ECKey
 from playwright.sync_api import expect
 
 from tests.admin.forms import press
 from tests.oauth.hosts import Host, give
-from tests.project.provider import CLIENT_ID, CLIENT_SECRET, openid_provider
+from tests.project.provider import CLIENT_ID, sign_in
 from tests.support.catalogue import user
-
-
-@pytest.fixture
-def provider(settings):
-    with openid_provider() as provider:
-        settings.OIDC_ISSUER, settings.OIDC_NAME = provider.url, "Example ID"
-        settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = CLIENT_ID, CLIENT_SECRET
-        settings.OIDC_GROUPS = {"idp-pay": "payroll", "idp-hr": "people"}
-        yield provider
-
-
-def sign_in(provider, next="", **claims):
-    """The callback's response, and who is signed in after it."""
-    provider.claims, client = {"sub": "1", **claims}, Client()
-    httpx2.get(client.get("/accounts/sso/", {"next": next})["Location"], verify=False)
-    return client.get(provider.back), get_user(client)
+from tests.support.declarations import migrate
 
 
 def groups(account):
@@ -70,6 +53,26 @@ def test_each_login_sets_the_mapped_groups_and_leaves_the_others(provider, db, s
     settings.OIDC_GROUPS_CLAIM = "realm.roles"
     provider.userinfo = {"realm": {"roles": ["idp-pay"]}}
     assert groups(sign_in(provider)[1]) == ["editors", "payroll"]
+
+
+def test_a_renamed_group_still_follows_the_provider(provider, db):
+    sign_in(provider, groups=["idp-pay"])
+    Group.objects.update(name="salaries")
+    assert groups(sign_in(provider, sub="2", groups=["idp-pay"])[1]) == ["salaries"]
+    assert Group.objects.count() == 1
+    Group.objects.create(name="payroll")
+    assert groups(sign_in(provider, sub="3", groups=["idp-pay"])[1]) == ["salaries"]
+    assert groups(sign_in(provider)[1]) == []
+
+
+def test_migrate_ties_a_group_that_is_renamed_before_the_next_login(provider, db, capsys):
+    _, account = sign_in(provider)
+    account.groups.create(name="payroll")
+    migrate()
+    Group.objects.update(name="salaries")
+    migrate(1)
+    assert '"payroll" in OIDC_GROUPS is now called "salaries"' in capsys.readouterr().out
+    assert groups(sign_in(provider)[1]) == []
 
 
 def test_an_id_token_that_is_not_for_this_login_signs_nobody_in(provider, db, client):

@@ -138,6 +138,8 @@ class Planner:
                     self._run.widens(item.place)
                     if entry.status == PUBLISHED:
                         self._require(permissions.PUBLISH)
+                elif entry.status == PUBLISHED and rule.closes(self._access[entry]):
+                    self._require(permissions.RETIRE)
         if plan.steps:
             if plan.steps[0] in ("created", "updated"):
                 saving.check_owner(entry, draft)
