@@ -20,6 +20,7 @@ from django.views.decorators.csrf import csrf_protect
 
 from mcp_resources.actions import outages
 from mcp_resources.admin.forms import ActionForm
+from mcp_resources.admin.resubmission import once
 from mcp_resources.exceptions import Conflict, ReadError
 
 MAX_MESSAGES = 10
@@ -51,7 +52,7 @@ class ActionAdmin(FilteredAdmin):
 
     class Media:
         css = {"all": ["mcp_resources/admin.css"]}
-        js = ["mcp_resources/admin.js"]
+        js = ["mcp_resources/admin.js", "mcp_resources/once.js"]
 
     def get_urls(self) -> list[URLPattern]:
         urls = [*self.get_pages(), *super().get_urls()]
@@ -71,7 +72,7 @@ class ActionAdmin(FilteredAdmin):
                 raise PermissionDenied
             return import_string(view_path)(self, request, **kwargs)
 
-        return path(route, self.admin_site.admin_view(view), name=self._url_name(name))
+        return path(route, self.admin_site.admin_view(once(view)), name=self._url_name(name))
 
     def url(self, name: str, *args: Any) -> str:
         """The address of one of this model's pages, such as ``"change"``."""
@@ -128,7 +129,15 @@ class ActionAdmin(FilteredAdmin):
             request, "ask.html", title=title, form=form, selection=selection, count=queryset.count()
         )
 
-    @method_decorator(csrf_protect)
+    @method_decorator([csrf_protect, once])
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return super().changelist_view(request, *args, **kwargs)
+
+    @method_decorator([csrf_protect, once])
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return super().delete_view(request, *args, **kwargs)
+
+    @method_decorator([csrf_protect, once])
     def changeform_view(
         self,
         request: HttpRequest,
@@ -187,7 +196,7 @@ class ActionAdmin(FilteredAdmin):
         self.delete_queryset(request, self.model._default_manager.filter(pk=obj.pk))
 
     def _form_context(self, form: ActionForm) -> dict[str, Any]:
-        adminform = helpers.AdminForm(form, form.fieldsets(), {}, model_admin=self)  # type: ignore[arg-type]
+        adminform = helpers.AdminForm(form, form.layout(), {}, model_admin=self)  # type: ignore[arg-type]
         return {
             "adminform": adminform,
             "errors": [error for errors in form.errors.values() for error in errors],

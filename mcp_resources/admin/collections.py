@@ -51,7 +51,7 @@ class CollectionForm(AccessFields, MergingForm):
     def fieldsets(self) -> list[Fieldset]:
         title, options = ACCESS_FIELDSET
         access = (title, options | {"description": _ACCESS_NOTE})
-        return [(None, {"fields": [*_FIELDS, "shown"]}), access]
+        return [(None, {"fields": _FIELDS}), access]
 
     def save(self) -> Collection:
         from mcp_resources.actions import collections

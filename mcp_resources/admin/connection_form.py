@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_snake
 from mcp_resources.actions import connections
 from mcp_resources.actions.connection_specs import AUTHS, COLUMNS, ONLY_WITH, ConnectionSpec
 from mcp_resources.admin.forms import ActionForm, Fieldset
+from mcp_resources.admin.shared_form import SharedForm
 from mcp_resources.admin.widgets import LineInput
 from mcp_resources.handlers.connections import fingerprint
 from mcp_resources.models import Connection
@@ -25,6 +26,8 @@ _ONLY_WITH = ONLY_WITH | {
 
 
 class _WriteOnlyArea(forms.Textarea):
+    render_value = False
+
     def format_value(self, value: Any) -> None:
         return None
 
@@ -63,7 +66,7 @@ class _SecretForm(ActionForm):
         return connections.save(values, self.instance if self.instance.pk else None, user=self.user)
 
 
-class ConnectionForm(_SecretForm):
+class ConnectionForm(_SecretForm, SharedForm):
     name = _text(_("Name"), _("Entries use the connection by this name."), required=True)
     scheme = forms.ChoiceField(label=_("Scheme"), choices=Connection.Scheme.choices)
     host = _text(_("Host"), _("A name such as files.example.com, or an IP address."), required=True)
@@ -108,6 +111,13 @@ class ConnectionForm(_SecretForm):
             (None, {"fields": ["name", *address]}),
             (_("Credentials"), {"fields": ["auth", "username", "header", *_SECRETS]}),
         ]
+
+    def revision(self) -> str:
+        return str(self.instance.sealed)
+
+    def applies(self, name: str) -> bool:
+        other, wanted = _ONLY_WITH[name]
+        return self[other].data in wanted
 
     def save(self) -> Connection:
         return self.write(dict(self.cleaned_data))

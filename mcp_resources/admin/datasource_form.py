@@ -8,13 +8,14 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import datasources, permissions
 from mcp_resources.admin.fields import ExactText
-from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
+from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.shared_form import SharedForm
 from mcp_resources.admin.widgets import TextArea
 from mcp_resources.knowledge.visibility import FOLLOWED_TYPES
 from mcp_resources.models import DataSource, Entry
 
 
-class DataSourceForm(AccessFields, ActionForm):
+class DataSourceForm(AccessFields, SharedForm):
     slug = forms.CharField(
         label=_("Slug"),
         help_text=_("Its name in commands and entries. It is fixed once published."),

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
 from mcp_resources import media, uploads
+from mcp_resources.admin.three_way import MAX_MATCHED_LINES, common_start
 from mcp_resources.conf import MIB
 from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers.definition import stored_json
@@ -18,8 +19,6 @@ CONTEXT = 3
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 5000
 MAX_FILE_BYTES = MIB
-# Matching takes quadratic time at worst. A longer change is shown as one replacement.
-MAX_MATCHED_LINES = 5000
 
 
 class Line(NamedTuple):
@@ -38,7 +37,7 @@ def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str,
             continue
         old_lines, new_lines = _lines(before.get(field)), _lines(after.get(field))
         if old_lines != new_lines:
-            lines = _compare(old_lines, new_lines)
+            lines = compare(old_lines, new_lines)
             differences[field] = list(islice(lines, MAX_LINES))
             if next(lines, None):
                 differences[field].append(Line("gap", _("The rest is not shown.")))
@@ -73,9 +72,10 @@ def _lines(value: str | _File | None) -> list[str]:
     return (value or "").splitlines(keepends=True)
 
 
-def _compare(old: list[str], new: list[str]) -> Iterator[Line]:
-    start = max(_common(old, new) - CONTEXT, 0)
-    end = max(_common(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
+def compare(old: list[str], new: list[str]) -> Iterator[Line]:
+    """The lines that differ, with a few of their neighbours."""
+    start = max(common_start(old, new) - CONTEXT, 0)
+    end = max(common_start(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     groups: Any = [[("replace", 0, len(old), 0, len(new))]]
     if max(len(old), len(new)) <= MAX_MATCHED_LINES:
@@ -87,10 +87,6 @@ def _compare(old: list[str], new: list[str]) -> Iterator[Line]:
             same = change == "equal"
             yield from _marked("same" if same else "removed", old[old_from:old_to])
             yield from _marked("added", [] if same else new[new_from:new_to])
-
-
-def _common(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 
 def _marked(kind: str, lines: list[str]) -> Iterator[Line]:

@@ -51,7 +51,6 @@ _MAX_ICON_BYTES = 190 * KIB
 class EntryForm(AccessFields, MergingForm):
     """Holds the fields of every type, and saves those of the chosen one."""
 
-    edits = forms.IntegerField(widget=forms.HiddenInput, required=False)
     address = ExactText(required=True, widget=LineInput("vTextField mcp-wide"))
     name = ExactText(label=_("Name"), required=True, help_text=_("A short name for programs."))
     title = ExactText(label=_("Title"), help_text=_("The name that people see."))
@@ -132,7 +131,7 @@ class EntryForm(AccessFields, MergingForm):
             for name in (*self.slots, "icon_file"):
                 self.fields[name].disabled = True
         self.stored_tags = sorted(tag.name for tag in entry.tags.all()) if entry.pk else []
-        self.initial.update(tags=", ".join(self.stored_tags), edits=entry.edits)
+        self.initial["tags"] = ", ".join(self.stored_tags)
 
     def _prepare_address(self) -> None:
         field = self.fields["address"]
@@ -168,7 +167,7 @@ class EntryForm(AccessFields, MergingForm):
         def folded(title: Any, *names: str) -> Fieldset:
             return title, {"fields": names, "classes": ["collapse"]}
 
-        main = ["address", "name", "title", "description", "tags", "type", "edits", "shown"]
+        main = ["address", "name", "title", "description", "tags", "type"]
         size = ["size"] if self.instance.KIND == Entry.Kind.RESOURCE else []
         return [
             (None, {"fields": main}),
@@ -201,23 +200,27 @@ class EntryForm(AccessFields, MergingForm):
             self.errors.pop(name, None)
         return super().clean()
 
-    def is_overtaken(self) -> bool:
-        edits = self.data.get("edits")
-        return bool(edits) and edits != str(self.instance.edits)
+    def revision(self) -> str:
+        return str(self.instance.edits)
 
-    def overtaken_message(self) -> str:
+    def applies(self, name: str) -> bool:
+        return name in self.active or name not in self.slots
+
+    def unmergeable(self) -> set[str]:
+        # Someone else's change of type would hide the config that the operator has edited.
+        names = {"type", *self.config_names.get(self.data.get("type", ""), ())}
+        return names if "type" in self.outdated and names.intersection(self.changed_data) else set()
+
+    def last_change(self) -> str:
         event = self.instance.events.order_by("pk").last()
         if event is None or not event.username:
-            return super().overtaken_message()
-        last = _("The last change was by %(user)s: %(change)s.")
-        return f"{super().overtaken_message()} {last % {'user': event.username, 'change': event}}"
+            return ""
+        message = _("The last change was by %(user)s: %(change)s.")
+        return message % {"user": event.username, "change": event}
 
-    def submit(self) -> Any:
-        if (saved := super().submit()) is None:
-            for name in self.files:
-                if isinstance(self.fields.get(name), UploadField) and name not in self.errors:
-                    self.add_error(name, _("Choose the file again: browsers do not keep it."))
-        return saved
+    def commit(self) -> Entry:
+        # The actions lock the entry and compare its edits, after they have validated it.
+        return self.save()
 
     def save(self) -> Entry:
         # An action that fails may have changed the object in memory.

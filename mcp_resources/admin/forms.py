@@ -38,16 +38,24 @@ class ActionForm(forms.Form):
         """The layout, in the shape of ``ModelAdmin.fieldsets``."""
         return [(None, {"fields": list(self.fields)})]
 
+    def layout(self) -> list[Fieldset]:
+        """The fieldsets as a page shows them, with any hidden fields of a base class."""
+        return self.fieldsets()
+
     def save(self) -> Any:
         """Call the action, and return what it made or changed."""
         raise NotImplementedError
+
+    def commit(self) -> Any:
+        """Call ``save``. A base class can wrap it here."""
+        return self.save()
 
     def submit(self) -> Any:
         """The result of ``save``, or None if the form is unbound or now has errors."""
         if not self.is_valid():
             return None
         try:
-            return self.save()
+            return self.commit()
         except ValidationError as error:
             self.add_errors(error)
         except (PermissionDenied, Conflict, ReadError) as error:

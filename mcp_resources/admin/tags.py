@@ -14,10 +14,11 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.fields import ExactText
 from mcp_resources.admin.forms import ActionForm
+from mcp_resources.admin.shared_form import SharedForm
 from mcp_resources.models import Entry, Tag
 
 
-class TagForm(ActionForm):
+class TagForm(SharedForm):
     name = ExactText(
         label=_("Name"),
         required=True,

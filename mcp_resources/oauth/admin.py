@@ -1,10 +1,12 @@
 """Grants, and the scopes of groups, in the admin."""
 
+import copy
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import get_user_model
+from django.contrib.auth.models import Group
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -12,12 +14,15 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from mcp_resources.access import MANAGE_SCOPE
-from mcp_resources.admin.base import FilteredAdmin
+from mcp_resources.admin.base import ActionAdmin, FilteredAdmin
 from mcp_resources.admin.fields import ScopesField
+from mcp_resources.admin.forms import Fieldset
+from mcp_resources.admin.shared_form import SharedForm
 from mcp_resources.oauth.models import Grant, GroupScopes
 
 
-class GroupScopesForm(forms.ModelForm):  # type: ignore[type-arg]
+class GroupScopesForm(SharedForm):
+    group = forms.ModelChoiceField(Group.objects.order_by("name"), label=_("Group"))
     scopes = ScopesField(
         label=_("Scopes"),
         help_text=_(
@@ -26,13 +31,11 @@ class GroupScopesForm(forms.ModelForm):  # type: ignore[type-arg]
         ),
     )
 
-    class Meta:
-        model = GroupScopes
-        fields = ["group"]
+    def prepare(self) -> None:
+        self.initial.update(group=self.instance.group_id, scopes=", ".join(self.instance.scopes))
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["scopes"] = ", ".join(self.instance.scopes)
+    def fieldsets(self) -> list[Fieldset]:
+        return [(None, {"fields": ["group", "scopes"]})]
 
     def clean_scopes(self) -> list[str]:
         from mcp_resources.actions.validation import AccessSpec, validate
@@ -44,8 +47,14 @@ class GroupScopesForm(forms.ModelForm):  # type: ignore[type-arg]
             raise forms.ValidationError(list(error.messages)) from None
         if MANAGE_SCOPE in scopes:
             raise forms.ValidationError(_("%s can never be granted to a host.") % MANAGE_SCOPE)
-        self.instance.scopes = scopes
         return scopes
+
+    def save(self) -> GroupScopes:
+        row: GroupScopes = copy.copy(self.instance)
+        row.group, row.scopes = self.cleaned_data["group"], self.cleaned_data["scopes"]
+        row.validate_unique()
+        row.save()
+        return row
 
 
 class ScopedAdmin(FilteredAdmin):
@@ -54,16 +63,12 @@ class ScopedAdmin(FilteredAdmin):
         return ", ".join(row.scopes) or "-"
 
 
-class GroupScopesAdmin(ScopedAdmin):
-    form = GroupScopesForm
+class GroupScopesAdmin(ScopedAdmin, ActionAdmin):
+    form_path = "mcp_resources.oauth.admin.GroupScopesForm"
     list_display = ["group", "scoped"]
     list_select_related = ["group"]
     ordering = ["group__name"]
     search_fields = ["group__name"]
-
-    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        editable = obj is None or self.has_change_permission(request, obj)
-        return ["group", "scopes" if editable else "scoped"]
 
 
 class GrantAdmin(ScopedAdmin):

@@ -1,0 +1,80 @@
+"""Act once on a form that a browser sends twice, as it does after a double click."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.messages.storage.cookie import MessageDecoder, MessageEncoder
+from django.http import HttpRequest, HttpResponseRedirect
+from django.utils.crypto import salted_hmac
+from django.views.decorators.debug import sensitive_variables
+
+REMEMBERED_SECONDS = 60
+POLL_SECONDS = 0.05
+_UNDER_WAY = "null"
+
+
+def once(view: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a repeated POST the redirect and the messages that the first one got.
+
+    A view that answers with a page, as for a form with errors, runs again.
+    """
+
+    @wraps(view)
+    def wrapper(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        # Django masks this token anew for each page, so it tells a repeat from a second visit.
+        if request.method != "POST" or "csrfmiddlewaretoken" not in request.POST:
+            return view(request, *args, **kwargs)
+        from mcp_resources.catalogue import call_records
+
+        store, key = call_records.store(), _key(request)
+        while not store.add(key, _UNDER_WAY, REMEMBERED_SECONDS):
+            if outcome := json.loads(store.get(key) or _UNDER_WAY, cls=MessageDecoder):
+                return _replay(request, **outcome)
+            time.sleep(POLL_SECONDS)
+        response = None
+        try:
+            response = view(request, *args, **kwargs)
+        finally:
+            if isinstance(response, HttpResponseRedirect):
+                outcome = {"url": response.url, "told": _waiting_messages(request)}
+                store.set(key, json.dumps(outcome, cls=MessageEncoder), REMEMBERED_SECONDS)
+            else:
+                store.delete(key)
+        return response
+
+    return wrapper
+
+
+@sensitive_variables()
+def _key(request: HttpRequest) -> str:
+    sent: list[Any] = [str(request.user.pk), request.get_full_path(), *request.POST.lists()]
+    for name in request.FILES:
+        for file in request.FILES.getlist(name):
+            digest = hashlib.sha256()
+            for chunk in file.chunks():
+                digest.update(chunk)
+            file.seek(0)
+            sent.append((name, file.name, digest.hexdigest()))
+    # Keyed, because a form may hold a password.
+    return salted_hmac(__name__, json.dumps(sent), algorithm="sha256").hexdigest()
+
+
+def _replay(request: HttpRequest, url: str, told: list[Any]) -> HttpResponseRedirect:
+    # The browser has dropped the first response, and most likely its cookie of messages too.
+    waiting = _waiting_messages(request)
+    for each in told:
+        if each not in waiting:
+            messages.add_message(request, each.level, each.message, each.extra_tags)
+    return HttpResponseRedirect(url)
+
+
+def _waiting_messages(request: HttpRequest) -> list[Any]:
+    storage: Any = messages.get_messages(request)
+    waiting = list(storage)
+    storage.used = False
+    return waiting
