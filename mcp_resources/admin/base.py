@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
 from mcp_resources.actions import outages
+from mcp_resources.admin import unsaved
 from mcp_resources.admin.forms import ActionForm
 from mcp_resources.admin.resubmission import once
 from mcp_resources.exceptions import Conflict, ReadError
@@ -32,6 +33,15 @@ class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     Django takes any lookup on any column from the URL, even one on a secret or one that the
     database cannot run.
     """
+
+    class Media:
+        js = ["mcp_resources/unsaved.js"]
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context["media"] += unsaved.media(request)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         offered = [getattr(each, "parameter_name", each) for each in self.list_filter]
@@ -81,9 +91,10 @@ class ActionAdmin(FilteredAdmin):
     def render(self, request: HttpRequest, template: str, /, **context: Any) -> TemplateResponse:
         """A template in ``admin/mcp_resources/``. ``form`` is laid out as ``adminform``."""
         request.current_app = self.admin_site.name
-        shared = {"opts": self.opts, "media": self.media, "subtitle": None}
+        shared: dict[str, Any] = {"opts": self.opts, "media": self.media, "subtitle": None}
         if isinstance(form := context.get("form"), ActionForm):
             shared |= self._form_context(form)
+            shared["media"] += unsaved.media(request, restorable=request.method == "GET")
         return TemplateResponse(
             request,
             f"admin/mcp_resources/{template}",

@@ -46,7 +46,7 @@ def _password(label: Any) -> Any:
 
 class _SecretForm(ActionForm):
     secret = _password(_("Password or token"))
-    private_key = _text(_("Private key"), widget=_WriteOnlyArea(_CODE))
+    private_key = _text(_("Private key"), widget=_WriteOnlyArea(_CODE | {"data-secret": True}))
     passphrase = _password(_("Passphrase"))
 
     def field_for(self, key: str) -> str | None:

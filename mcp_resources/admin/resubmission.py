@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -13,9 +14,14 @@ from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
+from mcp_resources.actions import outages
+
 REMEMBERED_SECONDS = 60
 POLL_SECONDS = 0.05
 _UNDER_WAY = "null"
+# What tells a repeat from a second visit: the name that once.js gives a page or, without scripts,
+# the token that Django masks anew for each page.
+_PAGE_NAMES = ("_page", "csrfmiddlewaretoken")
 
 
 def once(view: Callable[..., Any]) -> Callable[..., Any]:
@@ -26,25 +32,27 @@ def once(view: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(view)
     def wrapper(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        # Django masks this token anew for each page, so it tells a repeat from a second visit.
-        if request.method != "POST" or "csrfmiddlewaretoken" not in request.POST:
+        if request.method != "POST" or not any(name in request.POST for name in _PAGE_NAMES):
             return view(request, *args, **kwargs)
         from mcp_resources.catalogue import call_records
 
         store, key = call_records.store(), _key(request)
-        while not store.add(key, _UNDER_WAY, REMEMBERED_SECONDS):
-            if outcome := json.loads(store.get(key) or _UNDER_WAY, cls=MessageDecoder):
-                return _replay(request, **outcome)
-            time.sleep(POLL_SECONDS)
+        # If the disk is full, say, the view has the words for it.
+        with suppress(*outages.ERRORS):
+            while not store.add(key, _UNDER_WAY, REMEMBERED_SECONDS):
+                if outcome := json.loads(store.get(key) or _UNDER_WAY, cls=MessageDecoder):
+                    return _replay(request, **outcome)
+                time.sleep(POLL_SECONDS)
         response = None
         try:
             response = view(request, *args, **kwargs)
         finally:
-            if isinstance(response, HttpResponseRedirect):
-                outcome = {"url": response.url, "told": _waiting_messages(request)}
-                store.set(key, json.dumps(outcome, cls=MessageEncoder), REMEMBERED_SECONDS)
-            else:
-                store.delete(key)
+            with suppress(*outages.ERRORS):
+                if isinstance(response, HttpResponseRedirect):
+                    outcome = {"url": response.url, "told": _waiting_messages(request)}
+                    store.set(key, json.dumps(outcome, cls=MessageEncoder), REMEMBERED_SECONDS)
+                else:
+                    store.delete(key)
         return response
 
     return wrapper
@@ -52,7 +60,9 @@ def once(view: Callable[..., Any]) -> Callable[..., Any]:
 
 @sensitive_variables()
 def _key(request: HttpRequest) -> str:
-    sent: list[Any] = [str(request.user.pk), request.get_full_path(), *request.POST.lists()]
+    page = next(request.POST[name] for name in _PAGE_NAMES if name in request.POST)
+    sent: list[Any] = [str(request.user.pk), request.get_full_path(), page]
+    sent += [field for field in request.POST.lists() if field[0] not in _PAGE_NAMES]
     for name in request.FILES:
         for file in request.FILES.getlist(name):
             digest = hashlib.sha256()

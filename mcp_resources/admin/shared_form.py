@@ -136,6 +136,7 @@ class SharedForm(ActionForm):
                     self._conflicts.append(name)
 
     def clean(self) -> dict[str, Any]:
+        self.cleaned_data.pop("shown", None)
         if self.outdated or (self.instance.pk and self._shown.revision != self._stored.revision):
             self.add_error(None, self._overtaken_message())
         for name in self._conflicts:

@@ -93,7 +93,7 @@ def test_testing_and_confirming_each_need_their_permission(ssh, operator):
 def test_no_page_shows_a_secret_and_an_empty_field_keeps_it(operator, auth, field):
     client, form = operator(*EDITOR), FORM | {"auth": auth}
     refused = client.post(url("add"), form | {field: "hunter2", "host": "not a host"})
-    assert list(refused.context["adminform"].form.errors) == ["host"]
+    assert list(refused.context["adminform"].form.errors) == ["host", field]
     assert list(client.post(url("add"), form).context["adminform"].form.errors) == [field]
     client.post(url("add"), form | {field: "hunter2"})
     row = Connection.objects.get()

@@ -1,0 +1,63 @@
+"""What only a browser does to a form: it restores old values, and it sends a form twice."""
+
+import pytest
+from playwright.sync_api import expect
+
+from mcp_resources.actions import collections
+from mcp_resources.models import Collection, Entry
+from tests.admin.forms import ROOT, press, send, url
+from tests.support import catalogue
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+@pytest.mark.parametrize("model", [Entry, Collection])
+def test_back_undoes_nothing_that_someone_else_saved(
+    browse, admin_user, admin_client, model, scripts
+):
+    if model is Entry:
+        form, text = url(catalogue.draft("a://b", "one\ntwo")), "config-text-text"
+    else:
+        row = collections.save({"slug": "a", "instructions": "one\ntwo"}, user=None)
+        form, text = f"{ROOT}collection/{row.pk}/change/", "instructions"
+    page = browse(admin_user, java_script_enabled=scripts)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(form)
+    page.locator("[name=visibility][value=public]").check()
+    page.locator("[name=visibility][value=authenticated]").check()
+    page.locator(f"#id_{text}").fill("one\ntwo\nmine")
+    press(page, "Preview" if model is Entry else "Home", "link")
+    send(admin_client, form, {text: "theirs\ntwo"}, visibility="groups")
+    page.go_back()
+    if scripts:
+        expect(page.locator(f"#id_{text}")).to_have_value("one\ntwo\nmine")
+    page.locator("#id_title").fill("Mine")
+    press(page, "Save")
+    if scripts:
+        press(page, "Save")
+
+    saved = model.objects.get()
+    assert (saved.title, saved.visibility) == ("Mine", "groups")
+    kept = saved.config["text"] if model is Entry else saved.instructions
+    assert kept == ("theirs\ntwo\nmine" if scripts else "theirs\ntwo")
+
+
+def test_a_second_click_on_a_slow_link_publishes_once_and_says_so(page):
+    page.goto(ROOT + "resource/add/")
+    page.get_by_label("URI:").fill("a://b")
+    page.locator("#id_name").fill("b")
+    posts = []
+
+    def lose_the_first_answer(route):
+        if route.request.method == "POST":
+            posts.append(route.request)
+            if len(posts) == 1:
+                route.fetch(max_redirects=0)
+                return route.fulfill(status=204)
+        return route.continue_()
+
+    page.route("**/add/", lose_the_first_answer)
+    with page.expect_response(lambda response: response.status == 204):
+        page.get_by_role("button", name="Save and publish").click()
+    press(page, "Save and publish")
+    expect(page.locator(".messagelist li")).to_have_text(["Saved a://b.", "Published 1 entry."])
+    assert (len(posts), Entry.objects.get().versions.count()) == (2, 1)
