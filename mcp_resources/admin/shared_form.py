@@ -161,6 +161,7 @@ class SharedForm(ActionForm):
     def _ask_again(self, name: str) -> None:
         if name in self.fields and not self.fields[name].disabled and self.applies(name):
             self._asked_again.append(name)
+            self[name].help_text = ""  # It would say that an empty field keeps what is stored.
             is_file = isinstance(self.fields[name].widget, forms.FileInput)
             self.add_error(name, _render("ask_again.html", name=name, is_file=is_file))
 

@@ -58,6 +58,6 @@ def test_a_second_click_on_a_slow_link_publishes_once_and_says_so(page):
     page.route("**/add/", lose_the_first_answer)
     with page.expect_response(lambda response: response.status == 204):
         page.get_by_role("button", name="Save and publish").click()
-    press(page, "Save and publish")
+    page.get_by_role("button", name="Save and publish").click()
     expect(page.locator(".messagelist li")).to_have_text(["Saved a://b.", "Published 1 entry."])
     assert (len(posts), Entry.objects.get().versions.count()) == (2, 1)
