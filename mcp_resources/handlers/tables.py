@@ -1,21 +1,31 @@
 """Rows as content: JSON or CSV, within the row limit and the size limit."""
 
 import base64
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import chain, islice
 from typing import Any
 
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import from_json, to_json
 
 from mcp_resources import conf, media
 from mcp_resources.handlers.content import Content, Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.protocol.fields import OUR_META_KEY
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+# With the apostrophes before it, or a guarded "=1" would be the same as a stored "'=1".
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_READS_AS_ANOTHER_TYPE = re.compile(r"|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|NaN|Infinity")
+
+
+@dataclass(frozen=True, slots=True)
+class RawJson:
+    """A value that is JSON already, and is written as it is."""
+
+    text: str
 
 
 def wants_csv(mime_type: str | None) -> bool:
@@ -53,35 +63,40 @@ def table(ctx: ReadContext, columns: Sequence[str], rows: Iterable[Sequence[Any]
 
 def record(columns: Sequence[str], row: Sequence[Any]) -> str:
     """One row as a JSON object."""
-    return _json(dict(zip(columns, map(_plain, row), strict=True)))
+    pairs = zip(columns, row, strict=True)
+    return "{" + ",".join([f"{_json(name)}:{_json(value)}" for name, value in pairs]) + "}"
 
 
 def _json(value: Any) -> str:
-    return to_json(value, inf_nan_mode="null", fallback=str).decode()
+    if isinstance(value, RawJson):
+        return value.text
+    if isinstance(value, list):
+        return f"[{','.join(map(_json, value))}]"
+    return to_json(_plain(value), inf_nan_mode="strings", fallback=str).decode()
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, bytes | memoryview):
         return base64.b64encode(value).decode()
-    return list(map(_plain, value)) if isinstance(value, list) else value
+    if isinstance(value, datetime | time) and value.utcoffset():
+        return value.isoformat()  # pydantic would round the offset to minutes.
+    return value
 
 
 def _csv_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
-    line = io.StringIO()
-    writer = csv.writer(line)
-    for part in ([columns], rows):
-        for row in part:
-            writer.writerow(map(_cell, row))
-            yield line.getvalue()
-            line.seek(0)
-            line.truncate()
+    # Before Python 3.12, the csv module writes NULL and empty text alike.
+    return (",".join(map(_cell, row)) + "\r\n" for row in chain([columns], rows))
 
 
-def _cell(value: Any) -> Any:
-    value = _plain(value)
-    if isinstance(value, str):
+def _cell(value: Any) -> str:
+    """NULL is nothing at all, and text has quotes where it could be taken for something else."""
+    if value is None:
+        return ""
+    if is_text := isinstance(value := _plain(value), str):
         # A spreadsheet would run it. A negative number is not text, and stays a number.
-        return f"'{value}" if _FORMULA.match(value) else value
-    if isinstance(value, dict | list | bool):
-        return _json(value)
-    return to_jsonable_python(value, fallback=str)
+        text = f"'{value}" if _FORMULA.match(value) else value
+    elif (text := _json(value)).startswith('"') and not isinstance(value, RawJson):
+        text = from_json(text)
+    if _NEEDS_QUOTES.search(text) or (is_text and _READS_AS_ANOTHER_TYPE.fullmatch(text)):
+        return '"' + text.replace('"', '""') + '"'
+    return str(text)

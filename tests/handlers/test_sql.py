@@ -26,6 +26,8 @@ from tests.support.servers import free_port
 TABLES = """
     CREATE TABLE city (id integer PRIMARY KEY, name text, people integer);
     INSERT INTO city VALUES (1, 'Oslo', 700), (2, 'São Paulo', 12000), (3, '=1+1', -5);
+    CREATE TABLE agent (code text PRIMARY KEY);
+    INSERT INTO agent VALUES ('007'), ('7'), ('100'), ('1e2'), ('20');
     CREATE TABLE auth_user (id integer PRIMARY KEY, password text);
     INSERT INTO auth_user VALUES (1, 'a-hash');
     CREATE TABLE mcp_resources_token (digest text);
@@ -44,7 +46,7 @@ def lite():
 def postgres():
     if not (databases.postgres_programs() or "postgres" in os.environ.get("DATABASE_URL", "")):
         pytest.skip("PostgreSQL is not installed")
-    with databases.postgres_database(TABLES + "GRANT ALL ON city TO {role};") as config:
+    with databases.postgres_database(TABLES + "GRANT ALL ON city, agent TO {role};") as config:
         yield config
 
 
@@ -150,6 +152,131 @@ def test_an_optional_variable_can_be_tested_for_null(query, dial):
     client = dial()
     assert json.loads(client.text("db://cities?id=2"))["rows"] == [{"id": 2}]
     assert json.loads(client.text("db://cities"))["rows"] == [{"id": 1}, {"id": 2}, {"id": 3}]
+
+
+def test_a_variable_is_a_number_wherever_it_is_compared_with_one(query, dial):
+    client = dial()
+    grouped = "SELECT id FROM city GROUP BY id HAVING {} ORDER BY id"
+    conditions = {
+        "sum(people) > %(n)s": [1, 2],
+        "%(n)s<sum(people)AND id>1": [2],
+        "sum(people) /* > */ - 600 = (%(n)s)": [1],
+        "sum(people) NOT BETWEEN -10 AND %(n)s": [1, 2],
+        "%(n)s BETWEEN id AND people + 0": [1, 2],
+        "id * 50 IN (%(n)s, 150)": [2, 3],
+        "%(n)s IN (id * 100, people)": [1],
+        "%(n)s IN (SELECT count(*) * 20 FROM agent)": [1, 2, 3],
+        "sum(people) FILTER (WHERE id * 100 > %(n)s) > coalesce(%(n)s, 0)": [2],
+        "CASE id * 50 WHEN %(n)s THEN true END": [2],
+        "CASE WHEN id = 1 THEN 0 ELSE people END > %(n)s": [2],
+        "people + 0 > CASE WHEN %(n)s IS NULL THEN 0 ELSE %(n)s END": [1, 2],
+        "(id * 50, id) > (%(n)s, 2)": [3],
+        "nullif(id * 50, %(n)s) IS NULL": [2],
+        "(SELECT sum(id) * 20 FROM city HAVING sum(people) > %(n)s) > %(n)s": [1, 2, 3],
+    }
+    queries = {grouped.format(condition): ids for condition, ids in conditions.items()}
+    totals = "SELECT id, sum(people) AS people FROM city GROUP BY id"
+    queries[f"WITH t AS ({totals}) SELECT id FROM t WHERE t.people > %(n)s ORDER BY id"] = [1, 2]
+    for number, (text, ids) in enumerate(queries.items()):
+        query(f"geo://{number}/{{n}}", text)
+        assert [row["id"] for row in rows(client, f"geo://{number}/100")] == ids, text
+
+
+def test_a_variable_stays_text_wherever_it_is_compared_with_text(query, dial):
+    client = dial()
+    for number, side in enumerate(["code", "lower(code)", "code || ''", "max(code)"]):
+        select = "SELECT code FROM agent GROUP BY code HAVING"
+        query(f"same://{number}/{{n}}", f"{select} {side} = %(n)s")
+        query(f"after://{number}/{{n}}", f"{select} {side} > %(n)s")
+        for code in ("007", "7", "100", "1e2"):
+            assert rows(client, f"same://{number}/{code}") == [{"code": code}], side
+        assert rows(client, f"after://{number}/20") == [{"code": "7"}], side
+
+
+def test_sqlite_compares_aliases_and_limits_by_number_and_keeps_column_names(attach, lite, dial):
+    attach(lite)(
+        "geo://{n}",
+        """SELECT id AS "end", sum(people) AS total, sum(people) > %(n)s, %(n)s AS given FROM city
+        GROUP BY id HAVING CASE WHEN end > 0 THEN total END > %(n)s LIMIT min(%(n)s, 50)""",
+    )
+    assert rows(dial(), "geo://01") == [
+        {"end": 1, "total": 700, "sum(people) > ?1": 1, "given": "01"}
+    ]
+
+
+def test_sqlite_still_uses_its_indexes_for_a_number(attach, dial):
+    script = """
+        CREATE TABLE t (n integer, bad text);
+        CREATE INDEX by_n ON t (n);
+        INSERT INTO t VALUES (1, 'not JSON'), (2, '"found"');
+        CREATE VIRTUAL TABLE docs USING fts5(body);
+        INSERT INTO docs VALUES ('in 2024');
+    """
+    with databases.sqlite_database(script) as config:
+        query = attach(config, "indexed")
+        # A scan would fail on the first row.
+        query(
+            "t://{n}", "SELECT bad ->> '$' AS a FROM (SELECT * FROM t) WHERE a > '' AND n = %(n)s"
+        )
+        query("docs://{q}", "SELECT body FROM docs WHERE docs = %(q)s")
+        assert rows(dial(), "t://2") == [{"a": "found"}]
+        assert rows(dial(), "docs://2024") == [{"body": "in 2024"}]
+
+
+# Each value in SQL, in JSON and in CSV.
+EITHER = [
+    ("NULL", "null", ""),
+    ("''", '""', '""'),
+    ("1", "1", "1"),
+    ("'1'", '"1"', '"1"'),
+    ("9223372036854775807", "9223372036854775807", "9223372036854775807"),
+    ("'=1'", '"=1"', "'=1"),
+    ("'''=1'", '"\'=1"', "''=1"),
+]
+VALUES = {
+    "lite": [
+        ("9e999", '"Infinity"', "Infinity"),
+        ("-9e999", '"-Infinity"', "-Infinity"),
+        ("x'00ff'", '"AP8="', "AP8="),
+        (
+            "CAST(x'61e9' AS text)",
+            '{"text":"a\ufffd","bytes":"Yek="}',
+            '"{""text"":""a\ufffd"",""bytes"":""Yek=""}"',
+        ),
+    ],
+    "postgres": [
+        *((f"'{each}'::float", f'"{each}"', each) for each in ("NaN", "Infinity", "-Infinity")),
+        ("'NaN'::numeric", '"NaN"', "NaN"),
+        (f"{10**30 + 1}", f'"{10**30 + 1}"', f"{10**30 + 1}"),
+        ("interval '1 month'", '"P1M"', "P1M"),
+        ("interval '30 days'", '"P30D"', "P30D"),
+        ("interval '1 year -2 days -00:01:02.5'", '"P1Y-2DT-1M-2.5S"', "P1Y-2DT-1M-2.5S"),
+        ("interval '0'", '"PT0S"', "PT0S"),
+        ("date 'infinity'", '"infinity"', "infinity"),
+        ("date '0044-03-15 BC'", '"0044-03-15 BC"', "0044-03-15 BC"),
+        ("timestamptz '-infinity'", '"-infinity"', "'-infinity"),
+        ("timestamptz '2025-01-02 03:04Z'", '"2025-01-02T03:04:00Z"', "2025-01-02T03:04:00Z"),
+        ("time '24:00'", '"24:00:00"', "24:00:00"),
+        ("timetz '01:00+00:19:32'", '"01:00:00+00:19:32"', "01:00:00+00:19:32"),
+        ("int4range(1, NULL)", '"[1,)"', '"[1,)"'),
+        ("'empty'::daterange", '"empty"', "empty"),
+        ("ARRAY['NaN'::float, NULL]", '["NaN",null]', '"[""NaN"",null]"'),
+        ("ARRAY[interval '1 month']", '["P1M"]', '"[""P1M""]"'),
+        ("'[0.12345678901234567890123]'::jsonb", *["[0.12345678901234567890123]"] * 2),
+        ("""'"a b"'::json""", '"a b"', '"""a b"""'),
+        ("'null'::jsonb", "null", "null"),
+    ],
+}
+
+
+@pytest.mark.parametrize("database", VALUES)
+def test_values_keep_their_differences_in_json_and_csv(database, request, attach, dial):
+    query, client = attach(request.getfixturevalue(database)), dial()
+    for number, (value, as_json, as_csv) in enumerate(EITHER + VALUES[database]):
+        query(f"json://{number}", f"SELECT 0 AS a, {value} AS b")
+        query(f"csv://{number}", f"SELECT 0 AS a, {value} AS b", mimeType="text/csv")
+        assert f'[{{"a":0,"b":{as_json}}}]' in client.text(f"json://{number}")
+        assert client.text(f"csv://{number}") == f"a,b\r\n0,{as_csv}\r\n"
 
 
 def test_rows_past_the_limit_are_cut_and_the_result_says_so(query, dial, configure):
@@ -269,7 +396,7 @@ def test_postgresql_values_become_json(attach, postgres, dial):
         ARRAY[1, 2] AS list, '\\xfbfffe'::bytea AS bytes, 'NaN'::float AS nan""",
     )
     (row,) = rows(dial(), "geo://odd")
-    assert list(row.values()) == ["1.50", "2025-01-02", {"a": [1]}, [1, 2], "+//+", None]
+    assert list(row.values()) == ["1.50", "2025-01-02", {"a": [1]}, [1, 2], "+//+", "NaN"]
 
 
 def test_postgresql_tells_a_bad_variable_from_a_bad_row(attach, postgres, dial):

@@ -9,10 +9,10 @@ from typing import Any
 
 import psycopg
 from django.db import Error, transaction
-from psycopg.types.json import JsonbLoader
 
 from mcp_resources.exceptions import InvalidParams, ReadError
 from mcp_resources.handlers.private_tables import closed_to_sql
+from mcp_resources.handlers.sql import loaders
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def select(
                 # One statement under one time limit, and its rows arrive one by one.
                 fetch = f"FETCH {limit:d} FROM mcp_resources"
                 reader = psycopg.Cursor(database.connection)
-                reader.adapters.register_loader("jsonb", JsonbLoader)  # Django leaves it as text.
+                loaders.register(reader.adapters)
                 stream: Any = reader.stream(fetch)
                 with closing(stream):
                     yield columns, stream

@@ -1,5 +1,6 @@
 """Run an operator's query on SQLite, on a connection of its own that can only select."""
 
+import base64
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -11,12 +12,14 @@ from typing import Any
 from mcp_resources import conf
 from mcp_resources.exceptions import ReadError, TooLarge
 from mcp_resources.handlers.private_tables import closed_to_sql
+from mcp_resources.handlers.sql import affinity
 
 MARKER = "?"
 
 _HARMLESS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 # These show the pages, samples and statistics of every table.
 _INTERNAL = ("sqlite_dbpage", "sqlite_stat", "sqlite_stmt", "dbstat", "pragma_")
+_VIRTUAL_TABLES = "SELECT lower(name) FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
 _STEPS_BETWEEN_CHECKS = 10_000
 _ONLY_SELECT = "A query must be one SELECT, which changes nothing."
 
@@ -57,6 +60,14 @@ class _Guard:
             raise ReadError(_ONLY_SELECT)
 
 
+def _text(data: bytes) -> str | dict[str, str]:
+    """SQLite lets any bytes be text. What is not UTF-8 comes with its bytes, so none is lost."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {"text": data.decode(errors="replace"), "bytes": base64.b64encode(data).decode()}
+
+
 @contextmanager
 def select(
     database: Any, query: str, values: Sequence[Any], limit: int, deadline: float
@@ -69,10 +80,10 @@ def select(
         # Not Django's connection, whose REGEXP runs in Python where no time limit stops it.
         connection = sqlite3.connect(uri, timeout=deadline - time.monotonic(), uri=True)
         with closing(connection):
-            # SQLite lets any bytes be text.
-            connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.text_factory = _text
             connection.execute("PRAGMA query_only = ON")
             roots = dict(connection.execute("SELECT rootpage, tbl_name FROM sqlite_master"))
+            virtual = {name for (name,) in connection.execute(_VIRTUAL_TABLES)}
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(largest, 2**31 - 1))
             connection.set_authorizer(guard.authorise)
             connection.set_progress_handler(
@@ -82,8 +93,14 @@ def select(
             if not limit:
                 yield [], iter(())
                 return
+            # This only repeats parts of the query, so it reads no table that was not checked.
+            query, added = affinity.adapt(connection, query, values, virtual)
             cursor = connection.execute(query, values)
-            yield [column[0] for column in cursor.description], islice(cursor, limit)
+            names = [column[0] for column in cursor.description]
+            # A column with no AS is named after its text.
+            for text, marker in reversed(added.items()):
+                names = [name.replace(text, marker) for name in names]
+            yield names, islice(cursor, limit)
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", None)
         if code in (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY):
