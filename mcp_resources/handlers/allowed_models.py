@@ -61,9 +61,18 @@ class Column:
         return field
 
     @property
+    def relations(self) -> tuple[str, ...]:
+        """The path of each to-many relation that it follows."""
+        return tuple(
+            Column(self.steps[:length]).path
+            for length, step in enumerate(self.steps, 1)
+            if step.one_to_many or step.many_to_many
+        )
+
+    @property
     def many(self) -> bool:
         """Whether a row can have several values."""
-        return any(step.one_to_many or step.many_to_many for step in self.steps)
+        return bool(self.relations)
 
     @property
     def unique(self) -> bool:

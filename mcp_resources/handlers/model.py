@@ -1,6 +1,5 @@
 """The ``model`` type: rows of an allowed Django model."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -23,6 +22,7 @@ from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.fields import Choices
 from mcp_resources.handlers.registry import register
+from mcp_resources.handlers.related import related_values
 from mcp_resources.protocol.fields import Metadata
 from mcp_resources.protocol.spelling import spell
 from mcp_resources.protocol.templates import Template
@@ -88,22 +88,18 @@ class _Selection:
         return any(self.keys[name].unique for name in ctx.params)
 
     def values(self, rows: "QuerySet[Any]", limit: int) -> Iterator[list[Any]]:
-        """Each row's columns. One with several values costs a query for each batch of rows."""
+        """Each row's columns. A to-many relation costs a query for each batch of rows."""
         single = [column.path for column in self.columns if not column.many]
+        many = [column for column in self.columns if column.many]
         ordered = rows if rows.ordered else rows.order_by("pk")
         found = ordered.values("pk", *single)[:limit]
         remaining = found.iterator(_BATCH) if limit > _BATCH else iter(found)
         while batch := list(islice(remaining, _BATCH)):
-            for path in (column.path for column in self.columns if column.many):
-                owners = rows.model._base_manager.using(rows.db)
-                pairs = owners.filter(pk__in=[row["pk"] for row in batch]).values_list("pk", path)
-                related = defaultdict(list)
-                for pk, value in pairs.order_by(path):
-                    if value is not None:
-                        related[pk].append(value)
-                for row in batch:
-                    row[path] = related[row["pk"]]
-            yield from ([row[column.path] for column in self.columns] for row in batch)
+            keys = [row["pk"] for row in batch]
+            lists = related_values(rows.model._base_manager.using(rows.db), keys, many)
+            for row in batch:
+                row |= {column.path: lists.get((row["pk"], column.path), []) for column in many}
+                yield [row[column.path] for column in self.columns]
 
 
 @register("model", label=_("Django model"), description=_("Rows of one of this site's models."))

@@ -9,7 +9,7 @@ from mcp_resources.handlers.allowed_models import allowed_models
 from mcp_resources.testing import HandlerContract
 from tests.support.catalogue import publish, token
 from tests.support.clients import RpcFailure
-from tests.support.shop.models import Customer, Label, Order
+from tests.support.shop.models import Customer, Hours, Label, Order
 
 FIELDS = ["id", "number", "status", "total", "paid", "customer", "customer__name", "labels__name"]
 
@@ -45,6 +45,35 @@ def test_a_row_shows_the_allowed_fields_and_no_others(orders, dial):
         "customer__name": "Acme",
         "labels__name": ["fragile", "gift"],
     }
+
+
+def test_the_columns_of_one_relation_line_up_and_keep_their_nulls(server, dial, configure):
+    configure(MODELS={"shop.Customer": ["name", "hours__day", "hours__opens"]})
+    acme, _closed = (Customer.objects.create(name=name) for name in ("Acme", "Closed"))
+    for day, opens in {"Tue": "08:00", "Sun": None, "Mon": "10:00"}.items():
+        Hours.objects.create(customer=acme, day=day, opens=opens)
+    serve("shop://hours", model="shop.Customer")
+    serve("shop://times", model="shop.Customer", fields=["hours__opens"])
+    client = dial()
+    assert [list(row.values()) for row in json.loads(client.text("shop://hours"))["rows"]] == [
+        ["Acme", ["Mon", "Sun", "Tue"], ["10:00:00", None, "08:00:00"]],
+        ["Closed", [], []],
+    ]
+    times = json.loads(client.text("shop://times"))["rows"][0]
+    assert times == {"hours__opens": ["08:00:00", "10:00:00", None]}
+
+
+def test_a_relation_of_a_relation_has_a_list_for_each_row_between(orders, dial, configure):
+    configure(MODELS={"shop.Customer": ["order__labels__name", "order__number"]})
+    Order.objects.create(number="0", customer=orders[0].customer)
+    serve("shop://both", model="shop.Customer")
+    serve("shop://labels", model="shop.Customer", fields=["order__labels__name"])
+    client = dial()
+    assert json.loads(client.text("shop://both"))["rows"] == [
+        {"order__labels__name": [[], ["fragile", "gift"]], "order__number": ["0", "A/1"]}
+    ]
+    alone = json.loads(client.text("shop://labels"))["rows"]
+    assert alone == [{"order__labels__name": ["fragile", "gift"]}]
 
 
 def test_rows_are_listed_and_completed_by_their_lookup_alone(orders, dial):

@@ -35,6 +35,15 @@ class Order(models.Model):
         return f"{self.number} with a margin of {self.margin}"
 
 
+class Hours(models.Model):
+    customer = models.ForeignKey(Customer, models.CASCADE)
+    day = models.CharField(max_length=10)
+    opens = models.TimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.day
+
+
 class RushOrder(Order):
     class Meta:
         proxy = True
