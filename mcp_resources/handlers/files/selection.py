@@ -2,11 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any
 
 from pathspec import PathSpec
 from pydantic import AfterValidator, BaseModel, Field
+
+from mcp_resources.handlers.files.patterns import excluded_by, included_by
 
 _MAX_PATH = 4096
 # Not a separator on any system, nothing that ends an FTP command, and nothing but Unicode.
@@ -29,7 +33,7 @@ def _check_pattern(pattern: str) -> str:
     if not pattern.strip() or pattern.startswith(("!", "#")):
         raise ValueError('A pattern cannot be empty. Put "\\" before a leading "!" or "#".')
     try:
-        _compile((pattern,))
+        _spec(pattern)
     except (ValueError, re.error):
         raise ValueError(f'"{pattern}" is not a pattern, such as "*.md" or "drafts/".') from None
     return pattern
@@ -58,8 +62,8 @@ class Selection:
 
     def __init__(self, config: FileConfig) -> None:
         self._dotfiles = config.dotfiles
-        self._include = _compile(tuple(config.include)) if config.include else None
-        self._exclude = _compile(tuple(config.exclude)) if config.exclude else None
+        self._include = _compile(tuple(config.include), included_by) if config.include else None
+        self._exclude = _compile(tuple(config.exclude), excluded_by) if config.exclude else None
 
     def has(self, path: str, *, folder: bool = False) -> bool:
         """Whether a path from outside is safe, and chosen along with every folder above it."""
@@ -93,7 +97,15 @@ def fold(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _compile(patterns: tuple[str, ...]) -> PathSpec[Any]:
+def _compile(lines: tuple[str, ...], read: Callable[[str], list[str]]) -> PathSpec[Any]:
+    found: list[Any] = []
+    for pattern in dict.fromkeys(each for line in lines for each in read(line)):
+        # The whole line is valid, but a piece of it need not be.
+        with suppress(ValueError, re.error):
+            found += _spec(pattern).patterns
+    return PathSpec(found)
+
+
+def _spec(pattern: str) -> PathSpec[Any]:
     # "./drafts" would match nothing, and so exclude nothing.
-    lines = (fold(pattern.strip()) for pattern in patterns)
-    return PathSpec.from_lines("gitignore", (re.sub(r"^\./", "/", line) for line in lines))
+    return PathSpec.from_lines("gitignore", [re.sub(r"^\./", "/", fold(pattern.strip()))])

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from urllib.parse import quote
 
 import pytest
 from django.core.exceptions import ValidationError
@@ -42,6 +43,36 @@ def test_patterns_and_dotfiles_govern_reads_lists_and_completion(place, client):
     place.publish(config={"dotfiles": True})
     assert client.finds("docs://.git/d.md")
     assert "docs://.env.md" in client.resources()
+
+
+@on("directory")
+def test_several_patterns_on_one_line_all_exclude(place, client):
+    files = ["a.txt", "b.md", "drafts/c.txt"]
+    place.put(dict.fromkeys(files, "x"))
+    for line in (
+        *(f"drafts/{between}*.md" for between in (", ", ",", "; ", " ", "\n", " | ")),
+        "*.md drafts",
+        '["drafts/", "*.md"]',
+        "*.{md,rst}, drafts/, !b.md, [",
+        "*.md, drafts\\c.txt",
+    ):
+        place.publish(config={"exclude": [line]})
+        assert [name for name in files if client.finds(f"docs://{name}")] == ["a.txt"], line
+    assert list(client.resources()) == ["docs://a.txt"]
+
+
+@on("directory")
+def test_a_name_with_a_comma_or_a_space_is_still_one_pattern(place, client):
+    files = ["Smith, John/a.txt", "John/a.txt", "Copy of b.md", "b.md"]
+    place.put(dict.fromkeys(files, "x"))
+    for config, served in (
+        ({"include": ["Smith, John/"]}, files[:1]),
+        ({"include": ["*.md, *.pdf"]}, files[2:]),
+        ({"exclude": ["Smith, John/"]}, files[2:]),
+        ({"exclude": ["Smith\\, John/", "Copy of *.md"]}, ["John/a.txt", "b.md"]),
+    ):
+        place.publish(config=config)
+        assert [name for name in files if client.finds(f"docs://{quote(name)}")] == served, config
 
 
 @on(*ON_DISK)
