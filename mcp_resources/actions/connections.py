@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -19,7 +19,12 @@ from mcp_resources.actions.validation import validate
 from mcp_resources.exceptions import Conflict, ReadError
 from mcp_resources.handlers import connections as links
 from mcp_resources.handlers import registry
-from mcp_resources.handlers.connections import ConnectionHandler, Endpoint, UnconfirmedHostKey
+from mcp_resources.handlers.connections import (
+    ConnectionHandler,
+    Endpoint,
+    UnconfirmedHostKey,
+    Unverified,
+)
 from mcp_resources.models import Connection, Entry, Version
 
 TEST_SECONDS = 10
@@ -29,11 +34,15 @@ _TESTED_BY = {"http": "http", "https": "http", "ftp": "ftp", "ftps": "ftp", "sft
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a test found. ``host_key`` is a key that waits for the operator to confirm it."""
+    """What a test found. ``host_key`` is a key that waits for the operator to confirm it.
+
+    ``unverified`` is set, and ``ok`` is not, if the server's answer proves nothing either way.
+    """
 
     ok: bool
     message: str
     host_key: str = ""
+    unverified: bool = False
 
 
 @sensitive_variables()
@@ -96,7 +105,27 @@ def check_unused(connections: Iterable[Connection]) -> None:
 def test(connection: Connection, *, user: Any) -> Outcome:
     """Reach the server and sign in, as a read would."""
     permissions.require(user, links.USE)
-    type = _TESTED_BY[connection.scheme]
+    if (type := _TESTED_BY[connection.scheme]) != "http":
+        return _test_as(type, connection)
+    # A web API and an MCP server share their schemes, so the entries say which this is.
+    if used := [each for each in ("mcp", "http") if entries_using(connection, [each]).exists()]:
+        outcomes = (_test_as(each, connection) for each in used)
+        return min(outcomes, key=lambda outcome: (outcome.ok, outcome.unverified))
+    # MCP opens with a POST, which must not go to just any API.
+    if "mcp" in connection.url.lower():
+        outcome = _test_as("mcp", connection)
+        if outcome.ok or outcome.unverified:
+            return outcome
+        as_api = _test_as("http", connection)
+        return replace(outcome, unverified=as_api.ok or as_api.unverified)
+    outcome = _test_as("http", connection)
+    if outcome.ok and connection.auth == "none":
+        advice = _("No entry uses the connection yet, so preview one to check the path.")
+        return Outcome(False, f"{outcome.message} {advice}", unverified=True)
+    return outcome
+
+
+def _test_as(type: str, connection: Connection) -> Outcome:
     handler = registry.find(type)
     if not isinstance(handler, ConnectionHandler):
         return Outcome(False, _("%s is not installed.") % registry.missing_module(type))
@@ -107,7 +136,7 @@ def test(connection: Connection, *, user: Any) -> Outcome:
     except UnconfirmedHostKey as error:
         return Outcome(False, str(error), error.key)
     except ReadError as error:
-        return Outcome(False, str(error))
+        return Outcome(False, str(error), unverified=isinstance(error, Unverified))
 
 
 @sensitive_variables()
@@ -126,9 +155,9 @@ def encrypt_again() -> tuple[int, list[str]]:
     return done, failures
 
 
-def entries_using(connection: Connection) -> QuerySet[Entry]:
+def entries_using(connection: Connection, types: Iterable[str] = ()) -> QuerySet[Entry]:
     """The entries whose draft, live version or an available version names this connection."""
-    names = Q(type__in=list(_handlers()), config__connection=connection.name)
+    names = Q(type__in=list(types or _handlers()), config__connection=connection.name)
     versions = Version.objects.filter(names)
     return Entry.objects.filter(
         names | Q(live__in=versions) | Q(pk__in=versions.filter(available=True).values("entry_id"))

@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -68,6 +68,14 @@ class Endpoint:
         """Verifies the server, by the connection's own CA if it has one. Do not change it."""
         return _ssl_context(self.ca_certificate)
 
+    def with_wrong_credentials(self) -> "Endpoint":
+        """For a test's second request. The user differs too, so that no account gets locked."""
+        return replace(self, username="connection-test", secret="connection-test")
+
+
+class Unverified(ReadError):
+    """A test reached the server, whose answer does not show that the connection is right."""
+
 
 class UnconfirmedHostKey(ReadError):
     """A server showed a key that the connection does not hold. ``key`` is that key."""
@@ -83,7 +91,10 @@ class ConnectionHandler(ResourceHandler):
     schemes: ClassVar[tuple[str, ...]] = ()
 
     def test(self, endpoint: Endpoint, timeout: float) -> Any:
-        """Sign in afresh, and say in a sentence what was found. Raise ``ReadError`` if it fails."""
+        """Sign in afresh, and say in a sentence what was found.
+
+        Raise ``ReadError`` if it fails, and ``Unverified`` if the answer proves nothing.
+        """
         raise NotImplementedError
 
     def permissions(self, config: Any) -> Iterable[str]:

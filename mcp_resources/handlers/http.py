@@ -18,10 +18,11 @@ from pydantic import BaseModel, Field, StringConstraints
 from mcp_resources import conf, media, network
 from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
 from mcp_resources.handlers import web
-from mcp_resources.handlers.connections import ConnectionHandler, Endpoint, named
+from mcp_resources.handlers.connections import ConnectionHandler, Endpoint, Unverified, named
 from mcp_resources.handlers.content import Content
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
+from mcp_resources.handlers.redaction import redactor
 from mcp_resources.handlers.registry import register
 from mcp_resources.lru import Lru
 from mcp_resources.protocol.templates import Params
@@ -102,15 +103,30 @@ class HttpHandler(ConnectionHandler):
             pass
 
     async def test(self, endpoint: Endpoint, timeout: float) -> str:  # noqa: ASYNC109
-        try:
-            async with asyncio.timeout(timeout), web.send("GET", endpoint.url, endpoint, {}) as got:
-                status = got.status_code
-        except TimeoutError as error:
-            raise ReadError(network.explain(error)) from None
-        # Many an API has nothing at its base path, which says nothing against the connection.
-        if status in (401, 403) or status >= 500:
+        status = await _status(endpoint, timeout)
+        if status in (401, 403, 407) or status >= 500:
             raise web.bad_status(status)
-        return translate("The server answered with the status %d.") % status
+        answered = translate("The server answered with the status %d at the base path.") % status
+        # Many an API has nothing at its base path, which says nothing against the connection.
+        if status >= 300:
+            advice = translate("Check the path, and preview an entry that uses the connection.")
+            raise Unverified(f"{answered} {advice}")
+        if endpoint.auth == "none":
+            return answered
+        with suppress(ReadError):
+            control = await _status(endpoint.with_wrong_credentials(), timeout)
+            if 300 <= control < 500 and control != 429:
+                return translate("The server accepted the credentials, and refused wrong ones.")
+        advice = translate("It did not refuse wrong credentials there, so preview an entry.")
+        raise Unverified(f"{answered} {advice}")
+
+
+async def _status(endpoint: Endpoint, seconds: float) -> int:
+    try:
+        async with asyncio.timeout(seconds), web.send("GET", endpoint.url, endpoint, {}) as got:
+            return got.status_code
+    except TimeoutError as error:
+        raise ReadError(network.explain(error)) from None
 
 
 def _expand(text: str, params: Params, endpoint: Endpoint | None) -> httpx2.URL:
@@ -151,13 +167,17 @@ async def _get(ctx: ReadContext, url: httpx2.URL) -> Content | httpx2.URL:
             return known.content
         pages.drop(key)
         if got.has_redirect_location:
-            return _redirect(url, got.headers["location"])
+            return _redirect(url, got.headers["location"], ctx.loaded)
         if got.status_code in (404, 410):
             raise NotFound(str(web.bad_status(got.status_code)))
         if got.status_code not in (200, 203, 204):
             raise web.bad_status(got.status_code)
         data = await web.body(got, settings.MAX_CONTENT_BYTES)
-    decode = partial(_content, data, ctx.mime_type or _mime_type(got), got.charset_encoding)
+
+    def decode() -> Content:
+        content = _content(data, ctx.mime_type or _mime_type(got), got.charset_encoding)
+        return redactor(ctx.loaded).content(content)
+
     content = decode() if len(data) <= _DECODED_IN_PLACE else await asyncio.to_thread(decode)
     conditions = {
         asks: value
@@ -169,10 +189,13 @@ async def _get(ctx: ReadContext, url: httpx2.URL) -> Content | httpx2.URL:
     return content
 
 
-def _redirect(url: httpx2.URL, location: str) -> httpx2.URL:
+def _redirect(url: httpx2.URL, location: str, endpoint: Endpoint | None) -> httpx2.URL:
     with suppress(httpx2.InvalidURL, ValueError):
         target = url.join(location)
         if target.scheme in ("https", url.scheme) and target.raw_host:
+            is_own = endpoint and web.origin(target) == web.origin(httpx2.URL(endpoint.url))
+            if not is_own and redactor(endpoint).finds(location):
+                raise ReadError("The server's redirect would take the secret to another host.")
             return target
     raise ReadError("The server redirected to an address that is not valid, or is less secure.")
 

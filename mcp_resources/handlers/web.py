@@ -154,13 +154,6 @@ def bad_status(status: int) -> ReadError:
     return ReadError(f"The server answered {named}.{advice}")
 
 
-def redact(text: str, endpoint: Endpoint) -> str:
-    """A server's words, without the secret that it may have repeated."""
-    for secret in filter(None, (*_credentials(endpoint).values(), endpoint.secret)):
-        text = text.replace(secret.rpartition(" ")[2] or secret, "…")
-    return text
-
-
 def _credentials(endpoint: Endpoint) -> dict[str, str]:
     if endpoint.auth == "password":
         pair = base64.b64encode(f"{endpoint.username}:{endpoint.secret}".encode())

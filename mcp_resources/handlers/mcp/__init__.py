@@ -1,5 +1,6 @@
 """The ``mcp`` type: an upstream MCP server's resources, under a prefix."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from typing import Annotated
@@ -8,15 +9,17 @@ from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
-from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound
+from mcp_resources import network
+from mcp_resources.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
 from mcp_resources.handlers import web
-from mcp_resources.handlers.connections import ConnectionHandler, named
+from mcp_resources.handlers.connections import ConnectionHandler, Endpoint, Unverified, named
 from mcp_resources.handlers.content import Child, Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.mcp import descriptors, questions
-from mcp_resources.handlers.mcp.sessions import Json, Rejected, member
+from mcp_resources.handlers.mcp.sessions import Json, Rejected, Session, member
 from mcp_resources.handlers.mcp.upstreams import Upstream
+from mcp_resources.handlers.redaction import redactor
 from mcp_resources.handlers.registry import register
 from mcp_resources.protocol import errors, templates, uris
 
@@ -50,7 +53,7 @@ class McpHandler(ConnectionHandler):
                     raise
                 result = await _read(ctx, upstream, asked := upstream.spelling(uri))
         questions.pass_on(ctx, result)
-        return descriptors.contents(result, asked, _prefix(ctx))
+        return descriptors.contents(result, asked, _prefix(ctx), redactor(ctx.loaded))
 
     async def complete(self, ctx: ReadContext, variable: str, value: str) -> Sequence[str]:
         upstream, prefix = await _upstream(ctx), _prefix(ctx)
@@ -70,7 +73,8 @@ class McpHandler(ConnectionHandler):
                 if error.code in (errors.METHOD_NOT_FOUND, errors.INVALID_PARAMS):
                     return ()
                 raise
-        return [str(each) for each in member(member(result, "completion", dict), "values", list)]
+        offered = member(member(result, "completion", dict), "values", list)
+        return [str(each) for each in offered if not redactor(ctx.loaded).finds(str(each))]
 
     async def list(self, ctx: ReadContext) -> AsyncIterator[Child]:
         upstream, prefix = await _upstream(ctx), _prefix(ctx)
@@ -100,6 +104,33 @@ class McpHandler(ConnectionHandler):
             raise InvalidConfig(translate("A fixed URI needs its prefix."), "prefix")
         if prefix and not address.partition("{")[0].startswith(uris.normalise(prefix)):
             raise InvalidConfig(translate("The address must start with the prefix."), "prefix")
+
+    async def test(self, endpoint: Endpoint, timeout: float) -> str:  # noqa: ASYNC109
+        try:
+            await _sign_in(endpoint, timeout)
+        except ReadError as error:
+            raise ReadError(translate("No MCP session could be opened. %s") % error) from None
+        if endpoint.auth == "none":
+            return translate("An MCP server answered.")
+        try:
+            await _sign_in(endpoint.with_wrong_credentials(), timeout)
+        except ReadError:
+            return translate("An MCP server accepted the credentials, and refused wrong ones.")
+        raise Unverified(translate("An MCP server answered, but it takes wrong credentials too."))
+
+
+async def _sign_in(endpoint: Endpoint, seconds: float) -> None:
+    try:
+        async with asyncio.timeout(seconds):
+            session = await Session.open(endpoint, {})
+            try:
+                # Some servers ask for credentials only after the handshake.
+                if "resources" in session.features:
+                    await session.call("resources/list", {})
+            finally:
+                await session.end()
+    except TimeoutError as error:
+        raise ReadError(network.explain(error)) from None
 
 
 async def _upstream(ctx: ReadContext) -> Upstream:

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from mcp_resources.handlers.content import CacheHint, Child, Content, Contents
 from mcp_resources.handlers.mcp.sessions import Json, garbled, member
+from mcp_resources.handlers.redaction import Redactor
 from mcp_resources.protocol.fields import OUR_META_KEY, Metadata
 
 _FIELDS = ("title", "description", "mimeType", "size", "icons", "annotations")
@@ -34,9 +35,10 @@ def child(descriptor: Json, uri: str) -> Child:
     )
 
 
-def contents(result: Json, asked: str, prefix: str) -> Contents:
+def contents(result: Json, asked: str, prefix: str, redactor: Redactor) -> Contents:
     """The result of reading the upstream URI ``asked``."""
-    items = [_content(each, asked, prefix) for each in member(result, "contents", list)]
+    given = member(result, "contents", list)
+    items = [redactor.content(_content(each, asked, prefix)) for each in given]
     ttl = result.get("ttlMs")
     if type(ttl) is not int:
         return Contents(items)

@@ -6,6 +6,7 @@ from typing import Any
 from mcp_resources.exceptions import InputRequired
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.mcp.sessions import Answerer, Json, garbled, member
+from mcp_resources.handlers.redaction import redactor
 from mcp_resources.protocol.digests import json_digest
 
 _METHODS = ("elicitation/create", "sampling/createMessage", "roots/list")
@@ -34,9 +35,8 @@ def retry_params(ctx: ReadContext) -> Json:
 def pass_on(ctx: ReadContext, result: Json) -> None:
     """Raise ``InputRequired`` if that is what a stateless upstream's result says."""
     if result.get("resultType") == "input_required":
-        asked = {
-            key: _question(each) for key, each in member(result, "inputRequests", dict).items()
-        }
+        requests = redactor(ctx.loaded).json(member(result, "inputRequests", dict))
+        asked = {key: _question(each) for key, each in requests.items()}
         ctx.asked = True
         raise InputRequired(asked, {"keys": list(asked), "state": result.get("requestState")})
 
@@ -49,7 +49,7 @@ def answerer(ctx: ReadContext) -> Answerer:
     numbers = count(1)
 
     def answer(request: Json) -> Any:
-        question = _question(request)
+        question = _question(redactor(ctx.loaded).json(request))
         # An answer holds for its own question only. The id of a URL question is new each time.
         lasting = [question["method"], question["params"] | {"elicitationId": None}]
         key = f"upstream-{next(numbers)}-{json_digest(lasting)[:16]}"

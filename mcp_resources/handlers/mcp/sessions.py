@@ -18,6 +18,7 @@ from mcp_resources import conf
 from mcp_resources.exceptions import ReadError, TooLarge
 from mcp_resources.handlers import web
 from mcp_resources.handlers.connections import Endpoint
+from mcp_resources.handlers.redaction import redactor
 from mcp_resources.protocol import errors, revisions
 from mcp_resources.protocol.revisions import LATEST, LATEST_HANDSHAKE, REVISIONS
 
@@ -33,7 +34,7 @@ class Rejected(ReadError):
     """The upstream answered with a JSON-RPC error."""
 
     def __init__(self, error: Json, endpoint: Endpoint) -> None:
-        message = web.redact(str(error.get("message")), endpoint)[:300]
+        message = redactor(endpoint).text(str(error.get("message")))[:300]
         super().__init__(f"The upstream server answered with an error: {message}")
         self.code, self.data = error.get("code"), error.get("data")
 
@@ -152,6 +153,11 @@ class Session:
         if "Mcp-Session-Id" in self._headers:
             self._in_background("DELETE", None)
 
+    async def end(self) -> None:
+        """``close``, for an event loop that will not last until it is done."""
+        if "Mcp-Session-Id" in self._headers:
+            await self._try_to_tell("DELETE", None)
+
     async def _shake_hands(self, capabilities: Json) -> Json:
         self.revision, self._headers = LATEST_HANDSHAKE, {}
         offer = {"capabilities": capabilities, "clientInfo": _CLIENT}
@@ -181,12 +187,12 @@ class Session:
         async with self._send(verb, message) as response:
             await web.body(response, _largest_message())
 
-    def _in_background(self, verb: str, message: Json | None) -> None:
-        async def tell() -> None:
-            with suppress(ReadError, TimeoutError):
-                await asyncio.wait_for(self._tell(verb, message), _FAREWELL_SECONDS)
+    async def _try_to_tell(self, verb: str, message: Json | None) -> None:
+        with suppress(ReadError, TimeoutError):
+            await asyncio.wait_for(self._tell(verb, message), _FAREWELL_SECONDS)
 
-        task = asyncio.create_task(tell())
+    def _in_background(self, verb: str, message: Json | None) -> None:
+        task = asyncio.create_task(self._try_to_tell(verb, message))
         _farewells.add(task)
         task.add_done_callback(_farewells.discard)
 

@@ -12,6 +12,7 @@ from mcp_resources.flights import Flights
 from mcp_resources.handlers.connections import Endpoint
 from mcp_resources.handlers.mcp.sessions import Answerer, Json, Lost, Rejected, Session, member
 from mcp_resources.handlers.mcp.subscriptions import Subscriptions
+from mcp_resources.handlers.redaction import redactor
 from mcp_resources.lru import Lru
 from mcp_resources.protocol import errors, uris
 
@@ -99,7 +100,7 @@ class Upstream:
                 if error.code != errors.METHOD_NOT_FOUND:
                     raise
                 break
-            found += member(page, name, list)
+            found += redactor(self.endpoint).json(member(page, name, list))
             if (cursor := page.get("nextCursor")) in (None, params.get("cursor")):
                 break
             params = {"cursor": cursor}
