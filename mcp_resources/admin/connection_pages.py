@@ -49,8 +49,12 @@ def run_test(
             initial = {"host_key": outcome.host_key}
             form = HostKeyForm(initial=initial, instance=connection, user=request.user)
             return _confirmation(model_admin, request, form, outcome.host_key)
-        verdict = _("The test passed: %s") if outcome.ok else _("The test failed: %s")
-        level = messages.SUCCESS if outcome.ok else messages.ERROR
+        if outcome.ok:
+            verdict, level = _("The test passed: %s"), messages.SUCCESS
+        elif outcome.unverified:
+            verdict, level = _("Reached, but not verified: %s"), messages.WARNING
+        else:
+            verdict, level = _("The test failed: %s"), messages.ERROR
         model_admin.message_user(request, verdict % outcome.message, level)
     page = model_admin.url("change", connection.pk)
     can_view = model_admin.has_view_or_change_permission(request)

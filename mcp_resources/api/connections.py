@@ -1,5 +1,7 @@
 """``connections/``."""
 
+from dataclasses import asdict
+
 from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -20,6 +22,7 @@ class ConnectionFilters(Paging):
 
 class TestOutcome(WireModel):
     ok: bool
+    unverified: bool = Field(description="The server was reached, and its answer proves nothing.")
     message: str
     host_key: str = Field(description="An SFTP server's key. To confirm it, PATCH it as `hostKey`.")
 
@@ -52,4 +55,4 @@ class Connections(Table):
     def test(self, request: Request, id: str) -> Response:
         """Reach the server and sign in, as a read would."""
         outcome = connections.test(self.find(id), user=request.user)
-        return Response({"ok": outcome.ok, "message": outcome.message, "hostKey": outcome.host_key})
+        return Response(TestOutcome.model_construct(**asdict(outcome)).model_dump(by_alias=True))
