@@ -143,12 +143,14 @@ def restrict(
     return changed
 
 
-def publish(sources: Iterable[DataSource], *, user: Any) -> list[DataSource]:
+def publish(
+    sources: Iterable[DataSource], *, user: Any, with_templates: bool = True
+) -> list[DataSource]:
     """Show data sources to clients. The first one publishes the templates that serve them all."""
     permissions.require(user, PUBLISH)
     with changes.recording():
         # Bringing back a template that was deleted would open the sources that it kept closed.
-        first = not DataSource.objects.filter(status=PUBLISHED).exists()
+        first = with_templates and not DataSource.objects.filter(status=PUBLISHED).exists()
         published = _set_status(sources, PUBLISHED, DataSource.Status.DRAFT, RETIRED)
         for template in _TEMPLATES if published and first else ():
             if not Entry.objects.filter(address_key=Entry.key_of(template["uriTemplate"])).exists():

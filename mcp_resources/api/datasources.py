@@ -91,7 +91,7 @@ class DataSources(Table):
         return [
             {
                 "id": row.pk,
-                **_fields(row),
+                **exporting.source_json(row),
                 "status": str(row.status),
                 "syncedAt": timestamp(row.synced_at),
                 "syncError": row.sync_error,
@@ -102,7 +102,7 @@ class DataSources(Table):
 
     def etag(self, row: DataSource) -> str:
         # Not what background work changes, which would turn an edit into a false conflict.
-        return json_digest([row.pk, _fields(row), str(row.status)])[:20]
+        return json_digest([row.pk, exporting.source_json(row), str(row.status)])[:20]
 
     def save(self, fields: Json, row: DataSource | None = None) -> DataSource:
         if row is not None and editing.is_only_access(fields):
@@ -111,7 +111,7 @@ class DataSources(Table):
             row.refresh_from_db()
             return row
         if row is not None:
-            fields = _fields(row) | editing.with_whole_access(fields, row)
+            fields = exporting.source_json(row) | editing.with_whole_access(fields, row)
         return datasources.save(without_nulls(fields), row, user=self.request.user)
 
     def remove(self, row: DataSource) -> None:
@@ -161,11 +161,6 @@ class DataSources(Table):
         found = self.find(id).documents
         documents.remove(found.filter(pk=one(found, pk=document).pk), user=request.user)
         return Response(status=204)
-
-
-def _fields(source: DataSource) -> Json:
-    fields = SourceSpec.of(source).model_dump(mode="json", by_alias=True)
-    return fields | {"access": exporting.access_json(source)}
 
 
 def _document_json(document: Document) -> Json:

@@ -15,6 +15,7 @@ from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.connection_specs import ConnectionSpec
 from mcp_resources.actions.transfer import exporting, formats, importing
 from mcp_resources.actions.transfer.reports import Kind, Step
+from mcp_resources.actions.transfer.sources import ListedSource
 from mcp_resources.api.entries import Draft, Resources, Templates
 from mcp_resources.api.shapes import shape
 from mcp_resources.api.views import Operation, View
@@ -51,11 +52,12 @@ def _listed(name: str, model: Any, **extra: Any) -> Any:
 
 CatalogueFile = shape(
     "CatalogueFile",
-    format=(Literal[1], 1),
+    format=(Literal[1, 2], formats.FORMAT),
     resources=_listed("FileResource", Resources.New, draft=(Draft | None, None)),
     resource_templates=_listed("FileTemplate", Templates.New, draft=(Draft | None, None)),
     connections=(list[ConnectionSpec] | None, None),
     collections=(list[CollectionSpec] | None, None),
+    data_sources=(list[ListedSource] | None, None),
 )
 _MEDIA_TYPES = tuple(formats.MEDIA_TYPES.values())
 

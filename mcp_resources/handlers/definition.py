@@ -9,7 +9,7 @@ from mcp_resources import conf
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.fields import PORTABLE, STORED, File, file_fields
-from mcp_resources.models import Entry, Version
+from mcp_resources.models import DeferredEdit, Entry, Version
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import CachePolicy, Line, Metadata, Storable, check_storable
@@ -100,7 +100,7 @@ class Definition(Metadata):
         return config
 
     @classmethod
-    def of(cls, entry: Entry, version: Version | None = None) -> Self:
+    def of(cls, entry: Entry, version: Version | DeferredEdit | None = None) -> Self:
         """An entry's draft, or one of its versions. Raises if its type no longer accepts it."""
         return cls.model_validate(stored_json(entry, version), context=STORED)
 
@@ -144,7 +144,7 @@ class Definition(Metadata):
         return values | {"digest": json_digest(values), "upload_id": self.file and self.file.sha256}
 
 
-def stored_json(entry: Entry, version: Version | None = None) -> dict[str, Any]:
+def stored_json(entry: Entry, version: Version | DeferredEdit | None = None) -> dict[str, Any]:
     """An entry's draft or a version under its JSON names, even if its type is gone."""
     row = version or entry
     address = "uriTemplate" if entry.kind == Entry.Kind.TEMPLATE else "uri"

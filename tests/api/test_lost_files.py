@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 from mcp_resources import uploads
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client
+from tests.actions.transfer.test_folders import run
 from tests.admin import forms
 from tests.support import sources
 from tests.support.catalogue import only, publish, user
@@ -76,3 +77,16 @@ def test_a_failing_export_names_the_entry(stored, api, admin_client, tmp_path):
     assert forms.messages(admin_client.get(f"{forms.ROOT}resource/export/")) == [cause]
     with pytest.raises(CommandError, match=cause):
         call_command("mcp_export", tmp_path / "catalogue.json")
+
+
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_an_import_restores_the_file_and_says_so(stored, tmp_path, as_folder):
+    (folder := tmp_path / "files").mkdir()
+    (folder / "a.txt").write_text("hi")
+    call_command("mcp_export", tmp_path / "catalogue.json")
+    source = [folder, "--uri-prefix", "files://"] if as_folder else [tmp_path / "catalogue.json"]
+    stored.unlink()
+    assert "1 file restored" in run(*source, "--dry-run")
+    assert not stored.exists()
+    assert run(*source) == "1 file restored, 0 unchanged.\n"
+    assert Client(user()).read("files://a.txt") == "hi"

@@ -27,6 +27,13 @@ call_command("mcp_export")
 """
 
 
+def assert_holds(exported, kept):
+    """Each section of the release's export is the same. A later format may add others."""
+    sections = json.loads((kept / "catalogue.json").read_bytes())
+    del sections["format"]
+    assert {key: json.loads(exported)[key] for key in sections} == sections
+
+
 def test_the_first_release_is_kept():
     assert KEPT[0].name == "0.1.0"
 
@@ -40,7 +47,8 @@ def test_a_releases_site_migrates_and_serves_what_it_did(kept, tmp_path, dial):
     printed = subprocess.check_output(command, cwd=ROOT, env=os.environ | environment, text=True)
     secret, _, exported = printed.partition("\n")
     assert secret == releases.PASSWORD
-    assert json.loads(exported) == json.loads((kept / "catalogue.json").read_bytes())
+    assert_holds(exported, kept)
+    assert [source["status"] for source in json.loads(exported)["dataSources"]] == ["published"]
 
     token = (kept / "token.txt").read_text()
     with ProcessServer(**environment) as site:
@@ -66,7 +74,4 @@ def test_a_releases_export_imports_and_exports_the_same(kept, tmp_path):
         "mcp_import", str(kept / "catalogue.json"), stdout=io.StringIO(), stderr=io.StringIO()
     )
     call_command("mcp_export", str(tmp_path / "again.json"), stderr=io.StringIO())
-    again, original = (
-        path.read_bytes() for path in (tmp_path / "again.json", kept / "catalogue.json")
-    )
-    assert json.loads(again) == json.loads(original)
+    assert_holds((tmp_path / "again.json").read_bytes(), kept)

@@ -7,7 +7,7 @@ from typing import Any
 import pydantic
 
 from mcp_resources import uploads
-from mcp_resources.actions import permissions, rows
+from mcp_resources.actions import datasources, deferred_edits, permissions, rows
 from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.connection_specs import ConnectionSpec
 from mcp_resources.actions.transfer import formats
@@ -15,13 +15,13 @@ from mcp_resources.batching import batches
 from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
-from mcp_resources.models import Collection, Connection, Entry, Version
+from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
 from mcp_resources.models.guarded import Guarded
 
 _ORDER = (
     *("uri", "uriTemplate", "slug", "name", "title", "description", "instructions", "mimeType"),
     *("size", "icons", "annotations", "_meta", "tags", "access", "status", "version", "cache"),
-    *("timeout", "directFetch", "type", "config", "draft"),
+    *("timeout", "directFetch", "type", "config", "draft", "follows", "syncMinutes"),
 )
 
 
@@ -38,7 +38,19 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
     if permissions.has(user, "mcp_resources.view_connection"):
         named = Connection.objects.in_bulk(field_name="name")
         sections["connections"] = [ConnectionSpec.of(named[key]).to_json() for key in sorted(named)]
+    if permissions.has(user, datasources.VIEW):
+        sources = DataSource.objects.select_related("follows").prefetch_related("groups")
+        sections["dataSources"] = [
+            in_order(source_json(source) | {"status": str(source.status)})
+            for source in sorted(sources, key=lambda source: source.slug)
+        ]
     return formats.render(sections, format)
+
+
+def source_json(source: DataSource) -> dict[str, Any]:
+    """A data source's definition and access. It names each field, so that an import applies it."""
+    fields = datasources.SourceSpec.of(source).model_dump(mode="json", by_alias=True)
+    return fields | {"access": access_json(source)}
 
 
 def collection_json(collection: Collection) -> dict[str, Any]:
@@ -54,7 +66,7 @@ def access_json(guarded: Guarded, groups: Iterable[str] | None = None) -> dict[s
 
 
 def definition_json(
-    entry: Entry, version: Version | None = None, *, must_load: bool = True
+    entry: Entry, version: Version | DeferredEdit | None = None, *, must_load: bool = True
 ) -> dict[str, Any]:
     """A draft or a version with its upload's content, even if its type is gone.
 
@@ -109,9 +121,13 @@ def _entries(kind: Entry.Kind) -> Iterator[dict[str, Any]]:
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
         placed = placements(entries)
+        deferred = deferred_edits.of(entries)
         for entry in entries:
-            data = definition_json(entry, entry.live)
-            if entry.has_unpublished_changes and (draft := definition_json(entry)) != data:
+            data, edit = definition_json(entry, entry.live), deferred.get(entry.pk)
+            edited = edit is not None or entry.has_unpublished_changes
+            # A draft that waits beside a live version is the earlier of two edits.
+            last = None if entry.has_unpublished_changes else edit
+            if edited and (draft := definition_json(entry, last)) != data:
                 data["draft"] = {k: v for k, v in draft.items() if k not in ("uri", "uriTemplate")}
             yield in_order(data | placed[entry.pk])
 

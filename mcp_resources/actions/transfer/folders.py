@@ -59,13 +59,8 @@ class Folder:
             return _FileOnDisk(uploads.digest(data), len(data), path=path)
         raise ValidationError({"config.path": cause})
 
-    def entries(self, uri_prefix: str) -> list[dict[str, Any]]:
+    def entries(self, prefix: str) -> list[dict[str, Any]]:
         """An ``upload`` entry, in the catalogue file's shape, for each file at any depth."""
-        try:
-            uris.check(uri_prefix)
-        except ValueError as error:
-            raise ValidationError({"--uri-prefix": str(error)}) from None
-        prefix = uri_prefix if uri_prefix.endswith(("/", ":")) else f"{uri_prefix}/"
         self._walked = dict(self._walk("", (self._root,)))
         return [
             {
@@ -108,6 +103,15 @@ class Folder:
                 yield from self._walk(f"{name}/", (*parents, as_folder))
             else:
                 self.skipped.append(_("Skipped %s: it is not a file.") % name)
+
+
+def whole_prefix(uri_prefix: str) -> str:
+    """A folder's URI prefix, checked, and ending so that a path can follow it."""
+    try:
+        uris.check(uri_prefix)
+    except ValueError as error:
+        raise ValidationError({"--uri-prefix": str(error)}) from None
+    return uri_prefix if uri_prefix.endswith(("/", ":")) else f"{uri_prefix}/"
 
 
 def _read(path: str) -> bytes:

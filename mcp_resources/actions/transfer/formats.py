@@ -14,8 +14,8 @@ from mcp_resources.actions.transfer.faults import Faults, Place
 
 Format = Literal["json", "yaml"]
 
-FORMAT = 1
-"""The value of a file's ``format`` key."""
+FORMAT = 2
+"""The value of an export's ``format`` key. Each format only adds to the one before."""
 
 MEDIA_TYPES: dict[Format, str] = {"json": "application/json", "yaml": "application/yaml"}
 

@@ -1,5 +1,6 @@
 """Import a catalogue file or a folder: all or nothing, and the same when it is run again."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,17 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources import changes, conf
-from mcp_resources.actions import publishing, saving
-from mcp_resources.actions.transfer import formats, items, shared
-from mcp_resources.actions.transfer.folders import Folder
+from mcp_resources.actions import deferred_edits, publishing, saving
+from mcp_resources.actions.transfer import formats, items, shared, sources
+from mcp_resources.actions.transfer.folders import Folder, whole_prefix
 from mcp_resources.actions.transfer.items import Progress
-from mcp_resources.actions.transfer.plans import IMPORTED, Plan, Planner
+from mcp_resources.actions.transfer.plans import Plan, Planner
 from mcp_resources.actions.transfer.reports import Change, Report
 from mcp_resources.actions.transfer.runs import Run
 from mcp_resources.batching import batches
 from mcp_resources.exceptions import ReadError
 from mcp_resources.handlers.connections import assuming
+from mcp_resources.handlers.datasource import assuming_sources
 
 
 def _quietly(stage: Sequence[Any], name: str) -> Iterable[Any]:
@@ -60,9 +62,10 @@ def import_path(
     if uri_prefix is None:
         document = formats.parse(path.read_bytes(), formats.format_of(path.name))
     else:
+        uri_prefix = whole_prefix(uri_prefix)
         document = {"resources": folder.entries(uri_prefix)}
     report = Report(dry_run, notes=folder.skipped)
-    run = Run(None, report, publish, force, content_only=uri_prefix is not None)
+    run = Run(None, report, publish, force, uri_prefix)
     return _import(document, run, folder, progress)
 
 
@@ -77,8 +80,10 @@ def _import(
     valid = items.entries(progress(listed, _("Reading")), folder, run.faults)
     run.groups.look_up(item.placement.access for item in valid)
     planner = Planner(valid, connections, run)
-    with assuming(connections.values()):
+    data_sources = sources.with_implied(sections["dataSources"], valid, run)
+    with assuming(connections.values()), assuming_sources({at.name for at, _data in data_sources}):
         planned = [planner.plan(item) for item in progress(valid, _("Checking"))]
+        source_writes = sources.plan(data_sources, planner.going_live, run)
     run.faults.check()
     for name in sorted(run.groups.missing):
         report.add(Change("group", name, ("created",)))
@@ -91,13 +96,21 @@ def _import(
             changing = list(batches(plan for plan in planned if plan.steps))
             for batch in progress(changing, _("Writing")):
                 _write(batch, run.user)
+            for write in source_writes:
+                write()
     return report
 
 
 def _write(planned: list[Plan], user: Any) -> None:
-    drafts = [(plan.entry, plan.draft) for plan in planned if plan.draft]
+    drafts = defaultdict(list)
+    for plan in planned:
+        if plan.draft:
+            drafts[plan.detail].append((plan.entry, plan.draft))
     try:
-        saving.write_drafts(drafts, user=user, detail=IMPORTED)
+        for detail, alike in drafts.items():
+            saving.write_drafts(alike, user=user, detail=detail)
+        saving.store_files(definition for plan in planned for definition in plan.restoring)
+        deferred_edits.replace({p.entry: p.deferred for p in planned if p.replaces_deferred})
         for step in ("published", "retired"):
             if prepared := {p.entry: p.release for p in planned if p.release and step in p.steps}:
                 publishing.write_releases(prepared, user=user, retired=step == "retired")

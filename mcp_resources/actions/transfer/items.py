@@ -20,9 +20,12 @@ Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 Listed = list[tuple[Place, dict[str, Any]]]
 
 ADDRESS_KEYS = {"resources": "uri", "resourceTemplates": "uriTemplate"}
-SECTIONS = ("connections", "collections", *ADDRESS_KEYS)
+SECTIONS = ("connections", "collections", "dataSources", *ADDRESS_KEYS)
 # What the REST API adds to the same shapes.
-_REPLY_ONLY = {"id", "liveVersion", "hasUnpublishedChanges", "updatedAt", "lacksSecret"}
+_REPLY_ONLY = {
+    *("id", "liveVersion", "hasUnpublishedChanges", "updatedAt"),
+    *("lacksSecret", "syncedAt", "syncError"),
+}
 
 
 @dataclass(slots=True)
@@ -35,14 +38,21 @@ class Item:
     draft: Definition
     placement: Placement
 
+    @property
+    def has_edit(self) -> bool:
+        """Whether the file gives an unpublished edit. What the site's code defines has none."""
+        if self.draft is self.definition or self.definition.handler.code_owned:
+            return False
+        return bool(self.draft.columns["digest"] != self.definition.columns["digest"])
+
 
 def sections(document: Any, faults: Faults) -> dict[str, Listed]:
     """The items under each of a file's keys."""
     if not isinstance(document, Mapping):
         message = _('A catalogue file is a mapping with "resources" and "resourceTemplates".')
         raise ValidationError({NON_FIELD_ERRORS: message})
-    if document.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
-        raise ValidationError({"format": _("This site reads only format %d.") % FORMAT})
+    if not any(document.get("format", FORMAT) in (n, str(n)) for n in range(1, FORMAT + 1)):
+        raise ValidationError({"format": _("This site reads the formats 1 to %d.") % FORMAT})
     for key in document:
         if key not in ("format", *SECTIONS):
             message = _("There is no such key. Use: %s.") % ", ".join(SECTIONS)
@@ -95,8 +105,8 @@ def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Fau
 def _whole_draft(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(draft, dict):
         raise ValidationError(_("Give a mapping of fields."))
-    if data.get("status") not in ("published", "retired"):
-        raise ValidationError(_('Only an entry whose "status" is published or retired has one.'))
+    if data.get("status") is None:
+        raise ValidationError(_('Only an entry with a "status" has one.'))
     if shared := [key for key in (*ADDRESS_KEYS.values(), *Placement.model_fields) if key in draft]:
         raise ValidationError(dict.fromkeys(shared, _("This belongs beside the draft, not in it.")))
     return draft | {key: data.get(key) for key in ADDRESS_KEYS.values()}

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 from django.core.exceptions import ValidationError
-from django.db.models import Max
 from django.utils.translation import gettext as _
 
+from mcp_resources import uploads
 from mcp_resources.actions import (
+    deferred_edits,
     permissions,
     placing,
     publishing,
@@ -19,6 +21,7 @@ from mcp_resources.actions import (
     saving,
 )
 from mcp_resources.actions.releases import Release
+from mcp_resources.actions.transfer import history, holds
 from mcp_resources.actions.transfer.items import Item
 from mcp_resources.actions.transfer.reports import Change, Kind, Step
 from mcp_resources.actions.transfer.runs import Run
@@ -28,11 +31,8 @@ from mcp_resources.batching import batches
 from mcp_resources.catalogue import trials
 from mcp_resources.handlers.connections import ConnectionHandler
 from mcp_resources.handlers.definition import Definition, stored_json
-from mcp_resources.models import Connection, Entry, Event, Version
+from mcp_resources.models import Connection, Entry, Version
 from mcp_resources.protocol import templates
-
-IMPORTED = "import"
-"""The detail of the history lines that an import writes."""
 
 PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
 
@@ -43,6 +43,11 @@ class Plan:
 
     entry: Entry
     draft: EntrySpec | None = None
+    detail: str = history.IMPORTED
+    # The definitions whose files the storage has lost.
+    restoring: Sequence[Definition] = ()
+    replaces_deferred: bool = False
+    deferred: Definition | None = None
     release: Release | None = None
     steps: list[Step] = field(default_factory=list)
 
@@ -65,7 +70,18 @@ class Planner:
         self._tags = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
         self._access = placing.current_access(entries)
         self._labels = publishing.used_labels(entries)
-        self._imported = _last_saved_by_import([e.pk for e in entries if e.live is None])
+        self._own_drafts = history.own_drafts(entries, run.user)
+        self._deferred = deferred_edits.of(entries)
+        self._held = holds.find(items, run.uri_prefix) if run.uri_prefix else {}
+        known = (item for item in items if item.key in self._entries)
+        self._lost = uploads.lost(
+            each.file.sha256
+            for item in known
+            for each in (item.definition, item.draft)
+            if each.file
+        )
+        self.going_live: dict[str, Definition] = {}
+        """What the file publishes or retires, even if it has to wait, by its address's key."""
 
     def plan(self, item: Item) -> Plan:
         """What to do with an item. It goes into the run's report, or its faults."""
@@ -73,10 +89,20 @@ class Planner:
         entry = plan.entry
         self._require(permissions.CHANGE if entry.pk else permissions.ADD)
         with self._run.faults.at(item.place):
+            has_edit = item.has_edit
             if entry.pk:
                 self._adapt(item, entry)
-            status = self._status(item, entry)
+            status = self._run.status(item.placement.status, entry.status)
+            if status in (PUBLISHED, RETIRED):
+                self.going_live[item.key] = item.definition
+            if status == PUBLISHED and self._has_to_wait(item):
+                status = Entry.Status.DRAFT
+            if item.key in self._held and entry.pk is None:
+                plan.detail = history.HELD
+            if has_edit:
+                self._plan_edit(plan, item, waits=status == Entry.Status.DRAFT)
             self._plan_draft(plan, item)
+            self._plan_restoring(plan, item)
             self._plan_status(plan, item.definition, status)
         kind: Kind = "resource" if item.definition.uri else "template"
         self._run.report.add(Change(kind, item.definition.address, tuple(plan.steps)))
@@ -89,7 +115,7 @@ class Planner:
             item.definition = item.draft = releases.stored_definition(entry)
             if item.placement.status != PUBLISHED:
                 item.definition = releases.stored_definition(entry, entry.live)
-        elif self._run.content_only and (row := entry.live or entry).type == given.type:
+        elif self._run.uri_prefix and (row := entry.live or entry).type == given.type:
             data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
             if row.upload_id != given.columns["upload_id"]:
                 data["version"] = None
@@ -102,18 +128,52 @@ class Planner:
             item.definition = given.model_copy(update=spelling)
             item.draft = item.draft.model_copy(update=spelling)
 
-    def _status(self, item: Item, entry: Entry) -> str | None:
-        """The status that the import gives an entry, or None to leave it."""
-        status = item.placement.status
-        if status is None and self._run.publish and entry.status != RETIRED:
-            status = "published"
-        if status == PUBLISHED and isinstance(item.definition.handler, ConnectionHandler):
-            name = item.definition.config.connection
+    def _has_to_wait(self, item: Item) -> bool:
+        """Whether an item cannot be published yet. The report then says why."""
+        definition = item.definition
+        if reason := self._held.get(item.key):
+            note = _("%(entry)s waits as a draft: %(reason)s. Check its access, then publish it.")
+            self._run.report.notes.append(note % {"entry": item.place.name, "reason": reason})
+            return True
+        if isinstance(definition.handler, ConnectionHandler):
+            name = definition.config.connection
             if name in self._no_secret:
                 message = _('%(entry)s is not published: the connection "%(name)s" has no secret.')
                 self._run.report.notes.append(message % {"entry": item.place.name, "name": name})
-                return None
-        return status
+                return True
+        return False
+
+    def _plan_edit(self, plan: Plan, item: Item, waits: bool) -> None:
+        """Publishing takes the draft, so an edit stays aside while the definition has to wait."""
+        entry, kept = plan.entry, self._deferred.get(plan.entry.pk)
+        is_served = entry.status == PUBLISHED and _holds(entry, entry.live, item.definition)
+        if is_served or not waits:
+            plan.detail, plan.replaces_deferred = deferred_edits.IMPORTED_EDIT, kept is not None
+            return
+        plan.deferred, item.draft = item.draft, item.definition
+        plan.replaces_deferred = kept is None or kept.digest != plan.deferred.columns["digest"]
+        if plan.replaces_deferred:
+            saving.check_owner(entry, plan.deferred)
+            self._require(*plan.deferred.handler.permissions(plan.deferred.config))
+        note = _("Once %s is published, its unpublished edit becomes its draft.")
+        self._run.report.notes.append(note % item.place.name)
+
+    def _plan_restoring(self, plan: Plan, item: Item) -> None:
+        given = (item.definition, item.draft, plan.deferred)
+        plan.restoring = [d for d in given if d and d.file and d.file.sha256 in self._lost]
+        if plan.restoring:
+            plan.steps.append("restored")
+
+    def _has_others_edit(self, entry: Entry) -> bool:
+        """Whether an entry's draft holds work that is neither published nor this importer's."""
+        if entry.live is None:
+            return entry.pk not in self._own_drafts
+        if entry.pk not in self._own_drafts:
+            return entry.has_unpublished_changes
+        # A folder changes only the file, so any other change came from a catalogue file.
+        return bool(self._run.uri_prefix) and _without_file(entry) != _without_file(
+            entry, entry.live
+        )
 
     def _plan_draft(self, plan: Plan, item: Item) -> None:
         entry, tags, access = plan.entry, item.placement.tags, item.placement.access
@@ -123,13 +183,13 @@ class Planner:
         else:
             if not _holds(entry, None, draft):
                 plan.steps.append("updated")
-                edited = entry.has_unpublished_changes or not (
-                    entry.live or entry.pk in self._imported
-                )
-                # Publishing the very edit that is waiting loses nothing.
-                if edited and not _holds(entry, None, item.definition):
+                # Publishing or keeping the very edit that is there loses nothing.
+                kept = filter(None, (item.definition, plan.deferred))
+                if self._has_others_edit(entry) and not any(_holds(entry, None, d) for d in kept):
                     message = _("This would overwrite an unpublished edit.")
                     self._run.needs_force(item.place, "", message)
+            elif plan.replaces_deferred:
+                plan.steps.append("updated")
             if tags is not None and set(tags) != self._tags[entry.pk]:
                 plan.steps.append("tagged")
             if access and (rule := self._run.groups.rule(access)) != self._access[entry]:
@@ -188,13 +248,5 @@ def _holds(entry: Entry, version: Version | None, definition: Definition) -> boo
     return False
 
 
-def _last_saved_by_import(ids: list[int]) -> set[int]:
-    found: set[int] = set()
-    for batch in batches(ids):
-        saves = Event.objects.filter(
-            entry__in=batch, action__in=(Event.Action.CREATED, Event.Action.EDITED)
-        )
-        last = saves.values("entry").annotate(last=Max("pk")).values("last")
-        imports = Event.objects.filter(pk__in=last, detail=IMPORTED)
-        found.update(imports.values_list("entry_id", flat=True))
-    return found
+def _without_file(entry: Entry, version: Version | None = None) -> dict[str, Any]:
+    return stored_json(entry, version) | dict.fromkeys(("config", "size", "mimeType", "version"))

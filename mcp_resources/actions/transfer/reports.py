@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-Kind = Literal["resource", "template", "collection", "connection", "group"]
-Step = Literal["created", "updated", "tagged", "restricted", "published", "retired"]
+Kind = Literal["resource", "template", "collection", "connection", "datasource", "group"]
+Step = Literal["created", "updated", "restored", "tagged", "restricted", "published", "retired"]
 
 LABELS = {
     "created": gettext_lazy("created"),
     "updated": gettext_lazy("updated"),
+    "restored": gettext_lazy("file restored"),
     "tagged": gettext_lazy("tags changed"),
     "restricted": gettext_lazy("access changed"),
     "published": gettext_lazy("published"),

@@ -12,15 +12,19 @@ from mcp_resources.actions.transfer.reports import Report
 
 @dataclass(frozen=True)
 class Run:
-    """Its options, and what it has found. ``content_only`` keeps all of an upload but its file."""
+    """Its options, and what it has found. Only a folder's import has a ``uri_prefix``."""
 
     user: Any
     report: Report
     publish: bool = False
     force: bool = False
-    content_only: bool = False
+    uri_prefix: str | None = None
     faults: Faults = field(default_factory=Faults)
     groups: Groups = field(default_factory=Groups)
+
+    def status(self, given: str | None, present: str) -> str | None:
+        """The status that the file or the ``publish`` option asks for. The option never revives."""
+        return given or ("published" if self.publish and present != "retired" else None)
 
     def widens(self, place: Place) -> None:
         """Note that the file widens access, which only a forced import does."""

@@ -30,7 +30,7 @@ def plan_connections(listed: Listed, run: Run) -> tuple[dict[str, Connection], l
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
-            _check_unique(seen, place, "name")
+            check_unique(seen, place, "name")
             old = known.get(place.name)
             row = known[place.name] = connections.prepare(data, old, user=run.user)
             steps: tuple[Step, ...] = ("created",)
@@ -51,7 +51,7 @@ def plan_collections(listed: Listed, run: Run) -> list[Write]:
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
-            _check_unique(seen, place, "slug")
+            check_unique(seen, place, "slug")
             spec = validate(CollectionSpec, {k: v for k, v in data.items() if v is not None})
             old = known.get(spec.slug)
             permissions.require(run.user, f"mcp_resources.{'change' if old else 'add'}_collection")
@@ -71,7 +71,8 @@ def _write_collection(spec: CollectionSpec, old: Collection | None, user: Any) -
     collections.save(spec.to_json(), now, user=user)
 
 
-def _check_unique(seen: dict[str, Place], place: Place, field: str) -> None:
+def check_unique(seen: dict[str, Place], place: Place, field: str) -> None:
+    """Refuse an item whose name an earlier one of its section has."""
     if place.name and (first := seen.setdefault(place.name, place)) is not place:
         raise ValidationError({field: _("%s has it too.") % first.path})
 

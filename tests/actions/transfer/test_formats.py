@@ -103,4 +103,4 @@ def test_what_is_written_reads_back_the_same_here_and_elsewhere(items):
     sections = {"resources": items, "collections": []}
     for format, other_reader in (("json", json.loads), ("yaml", yaml.safe_load)):
         data = b"".join(formats.render(sections, format))
-        assert formats.parse(data) == other_reader(data) == {"format": 1, **sections}
+        assert formats.parse(data) == other_reader(data) == {"format": 2, **sections}

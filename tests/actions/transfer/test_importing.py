@@ -94,7 +94,7 @@ def test_every_fault_is_named_at_once_and_nothing_is_written(types):
     ("document", "key"),
     [
         ([], "__all__"),
-        ({"format": 2}, "format"),
+        ({"format": 3}, "format"),
         ({"resource": []}, "resource"),
         ({"resources": {}}, "resources"),
         ({"resources": ["a://1"]}, "resources.0"),
