@@ -8,7 +8,7 @@ from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from mcp_resources import changes, uploads
-from mcp_resources.actions import permissions, placing, releases, replacing, rows
+from mcp_resources.actions import permissions, placing, releases, replacing, rows, uncovering
 from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.batching import batches
 from mcp_resources.exceptions import Conflict
@@ -99,6 +99,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
     permissions.require(user, permissions.DELETE)
     entries = list(entries)
     check_deletable(entries)
+    uncovering.require_permission(entries, user)
     with changes.recording() as touched:
         rows.lock(entries)
         files = [entry.upload_id for entry in entries]

@@ -2,10 +2,12 @@
 
 from collections.abc import Sized
 
+from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from mcp_resources.actions import datasources, placing, saving
+from mcp_resources.admin import deletion
 from mcp_resources.admin.fields import tags_field
 from mcp_resources.admin.forms import AccessFields, ActionForm, Fieldset
 
@@ -46,7 +48,8 @@ class RestrictSourcesForm(RestrictForm):
 class DeleteForm(ActionForm):
     def fieldsets(self) -> list[Fieldset]:
         warning = _("Their versions and history go too. This cannot be undone.")
-        return [(None, {"fields": [], "description": warning})]
+        lines = ((line,) for line in (warning, *deletion.warnings(self.instance)))
+        return [(None, {"fields": [], "description": format_html_join("", "<p>{}</p>", lines)})]
 
     def save(self) -> str:
         entries = list(self.instance)

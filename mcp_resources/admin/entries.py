@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ORDER_VAR, PAGE_VAR
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
@@ -203,14 +203,19 @@ class EntryAdmin(ActionAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Django's own would load every version, and ask for permissions that do not exist.
-        from mcp_resources.actions import saving
+        from mcp_resources.actions import saving, uncovering
+        from mcp_resources.admin import deletion
 
         protected = []
         try:
             saving.check_deletable(objs)
+            uncovering.require_permission(objs, request.user)
         except ValidationError as error:
             protected = error.messages
+        except PermissionDenied as error:
+            protected = [str(error)]
         deleted = [_("%s, with its versions and history") % obj for obj in objs]
+        deleted += deletion.warnings(objs)
         return deleted, {self.opts.verbose_name_plural: len(objs)}, set(), protected
 
     def delete_queryset(self, request: HttpRequest, queryset: Entries) -> None:
