@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def recover_rules(apps, schema_editor):
+def recover_rules(apps: Any, schema_editor: Any) -> None:
     """Release 0.1.0 kept the code's rule only as a line of history, before the first publish."""
     Entry, DeclaredAccess = (
         apps.get_model("mcp_resources", n) for n in ("Entry", "DeclaredAccess")
