@@ -25,7 +25,7 @@ from mcp_resources.handlers.connections import (
     UnconfirmedHostKey,
     Unverified,
 )
-from mcp_resources.models import Connection, Entry, Version
+from mcp_resources.models import Connection, DeferredEdit, Entry, Version
 
 TEST_SECONDS = 10
 
@@ -156,11 +156,14 @@ def encrypt_again() -> tuple[int, list[str]]:
 
 
 def entries_using(connection: Connection, types: Iterable[str] = ()) -> QuerySet[Entry]:
-    """The entries whose draft, live version or an available version names this connection."""
+    """The entries that name this connection: in a draft or an edit, or a version still served."""
     names = Q(type__in=list(types or _handlers()), config__connection=connection.name)
     versions = Version.objects.filter(names)
     return Entry.objects.filter(
-        names | Q(live__in=versions) | Q(pk__in=versions.filter(available=True).values("entry_id"))
+        names
+        | Q(deferred_edit__in=DeferredEdit.objects.filter(names))
+        | Q(live__in=versions)
+        | Q(pk__in=versions.filter(available=True).values("entry_id"))
     )
 
 

@@ -24,7 +24,7 @@ SECTIONS = ("connections", "collections", "dataSources", *ADDRESS_KEYS)
 # What the REST API adds to the same shapes.
 _REPLY_ONLY = {
     *("id", "liveVersion", "hasUnpublishedChanges", "updatedAt"),
-    *("lacksSecret", "syncedAt", "syncError"),
+    *("lacksSecret", "syncedAt", "syncError", "problems"),
 }
 
 

@@ -123,6 +123,13 @@ def test_a_waiting_entry_is_exported_with_its_edit(waiting):
     assert exported() == first
 
 
+def test_a_connection_that_only_the_waiting_edit_names_is_in_use(waiting):
+    edit = EDIT | {"config": {"connection": "next", "words": "unfinished"}}
+    load(EDITED | {"draft": edit}, connections=[FTP | {"name": "next"}])
+    errors = refusal(connections.delete, Connection.objects.filter(name="next"), user=None)
+    assert "in use by: a://1" in errors["__all__"]
+
+
 def test_a_later_file_replaces_the_edit_that_waits(waiting):
     upload = {"name": "n", "type": "upload", "config": {"blob": "aGk="}}
     assert load(EDITED | {"draft": upload}).changes[0].steps == ("updated",)
