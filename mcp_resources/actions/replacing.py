@@ -13,7 +13,7 @@ def refresh(spec: EntrySpec, old: Entry | Version) -> EntrySpec:
     new = spec.definition
     if old.pk is None or not new.handler.static or new.to_json()["config"] == old.config:
         return spec
-    size = None if new.size == old.size else new.size
+    size = None if new.uri and new.size == old.size else new.size
     mime_type = _mime_type(new) if (new.mime_type or "") == old.mime_type else new.mime_type
     fields = {name: getattr(new, name) for name in Definition.model_fields}
     fresh = Definition.model_construct(**fields | {"size": size, "mime_type": mime_type})
