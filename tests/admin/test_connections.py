@@ -10,6 +10,7 @@ from mcp_resources.handlers.connections import Endpoint
 from mcp_resources.models import Connection
 from tests.support import catalogue
 from tests.support.file_servers import PASSWORD, USER, sftp_server
+from tests.support.web import Reply, web_server
 
 EDITOR = ("view_connection", "add_connection", "change_connection", "use_connection")
 FORM = {"name": "box", "scheme": "sftp", "host": "a.test", "auth": "password", "username": "me"}
@@ -61,6 +62,20 @@ def test_an_operator_adds_sftp_confirms_its_key_and_publishes_a_folder(ssh, page
     page.locator("#id_config-sftp-path").fill("reports")
     press(page, "Save and publish")
     assert dial().text("partner://q1.md") == "# First quarter"
+
+
+def test_a_key_that_the_server_never_checked_is_not_said_to_pass(page, configure):
+    configure(PRIVATE_HOSTS=["127.0.0.1"])
+    with web_server({"/": Reply(b"Welcome")}) as web:
+        page.goto(url("add"))
+        page.locator("#id_name").fill("api")
+        page.get_by_label("Scheme").select_option("http")
+        page.get_by_label("Host:").fill("127.0.0.1")
+        page.get_by_label("Port").fill(str(web.port))
+        page.locator("#id_auth").select_option("bearer")
+        page.get_by_label("Password or token").fill("a-wrong-key")
+        press(page, "Save and test")
+    expect(page.locator(".messagelist .warning")).to_contain_text("Reached, but not verified")
 
 
 def test_a_changed_host_key_is_confirmed_only_with_the_secret(ssh, operator):
