@@ -204,6 +204,21 @@ def test_sqlite_compares_aliases_and_limits_by_number_and_keeps_column_names(att
     ]
 
 
+def test_sqlite_follows_a_variable_through_a_subquery(attach, lite, dial):
+    query, client = attach(lite), dial()
+    totals = "(SELECT id, sum(people) AS n FROM city GROUP BY id) AS t"
+    for number, text in enumerate(
+        [
+            f"WITH p AS (SELECT %(n)s AS n) SELECT id FROM {totals}, p WHERE t.n > p.n",
+            f"SELECT id FROM {totals}, (SELECT 1, coalesce(%(n)s, 0) least) WHERE least < n",
+            f"SELECT id FROM {totals} WHERE n > (SELECT %(n)s)",
+            "SELECT id FROM city, (SELECT %(n)s AS people) WHERE city.people > '0'",
+        ]
+    ):
+        query(f"geo://{number}/{{n}}", f"{text} ORDER BY id")
+        assert rows(client, f"geo://{number}/100") == [{"id": 1}, {"id": 2}], text
+
+
 def test_sqlite_still_uses_its_indexes_for_a_number(attach, dial):
     script = """
         CREATE TABLE t (n integer, bad text);

@@ -12,26 +12,25 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from mcp_resources.handlers.sql import comparisons
-from mcp_resources.handlers.sql.comparisons import Comparison
+from mcp_resources.handlers.sql.comparisons import Comparison, Node
 
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
 # A comparison's affinity, in the P5 operand of its opcode. Those above BLOB convert text.
 _AFFINITY_MASK, _BLOB = 0x47, 0x41
 
 _Uses = dict[int, list[Comparison]]
-_Writer = Callable[[Comparison, list[str]], str]
+_Writer = Callable[[Node, str, list[str]], str]
 
 
 def adapt(
     connection: sqlite3.Connection, query: str, values: Sequence[Any], virtual: Collection[str]
 ) -> tuple[str, dict[str, str]]:
-    """The query to run, and the variable that each piece of new text in it stands for."""
+    """The query to run, and the text that each piece of new text in it stands for."""
     numbers = {f"?{n}" for n, value in enumerate(values, 1) if value and _NUMBER.fullmatch(value)}
     uses: _Uses = defaultdict(list)
     for each in comparisons.find(query) if numbers else ():
         # Compared with a full-text table's name, a variable is the words to search for.
-        is_search = each.other.parts[-1].word.strip('"`[]') in virtual
-        if each.variable.word in numbers and not is_search:
+        if each.variable.word in numbers and each.other.name not in virtual:
             uses[each.variable.start].append(each)
     if not uses:
         return query, {}
@@ -40,11 +39,12 @@ def adapt(
         del uses[start]
     added: dict[str, str] = {}
 
-    def choose(use: Comparison, others: list[str]) -> str:
-        marker = use.variable.word
+    def choose(variable: Node, written: str, others: list[str]) -> str:
         test = f"typeof(coalesce({', '.join(others)}, NULL)) IN ('integer', 'real')"
-        text = f"(CASE WHEN {test} THEN CAST({marker} AS numeric) ELSE {marker} END)"
-        added[text] = marker
+        # A name that looks like an alias for the variable may be some other column's.
+        test += f" AND {written} IS {variable.word}"
+        text = f"(CASE WHEN {test} THEN CAST({variable.word} AS numeric) ELSE {written} END)"
+        added[text] = written
         return text
 
     return _rewrite(query, uses, choose, 0, len(query)), added
@@ -55,11 +55,11 @@ def _converted(
 ) -> list[int]:
     """The uses whose other sides all have an affinity. Only the query's program shows that."""
 
-    def probe(use: Comparison, others: list[str]) -> str:
+    def probe(variable: Node, written: str, others: list[str]) -> str:
         # A collation of its own marks the comparison's opcodes. It is never called.
-        name = f"use{use.variable.start}"
+        name = f"use{variable.start}"
         connection.create_collation(name, lambda left, right: 0)
-        tests = (f"(({use.variable.word} COLLATE {name}) < ({other}))" for other in others)
+        tests = (f"(({written} COLLATE {name}) < ({other}))" for other in others)
         return f"({' + '.join(tests)})"
 
     program = connection.execute(f"EXPLAIN {_rewrite(query, uses, probe, 0, len(query))}", values)
@@ -80,8 +80,9 @@ def _rewrite(query: str, uses: _Uses, write: _Writer, start: int, end: int) -> s
     for position in sorted(each for each in uses if start <= each < end):
         spans = [(each.other.start, each.other.end) for each in uses[position]]
         others = [_rewrite(query, uses, write, a, b) for a, b in spans if start <= a and b <= end]
-        if others:
-            use = uses[position][0]
-            pieces += [query[done:position], write(use, others)]
-            done = use.variable.end
+        if others and position >= done:
+            variable = uses[position][0].variable
+            written = query[position : variable.end]
+            pieces += [query[done:position], write(variable, written, others)]
+            done = variable.end
     return "".join([*pieces, query[done:end]])

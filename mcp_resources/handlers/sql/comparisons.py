@@ -5,7 +5,7 @@ regenerated, so whatever it does not recognise runs as it was written.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -48,6 +48,14 @@ class Node:
         return "".join(part.kind for part in self.parts)
 
     @property
+    def name(self) -> str:
+        """The last name of an operand such as ``city."people"``, or nothing for any other."""
+        is_name = re.fullmatch("(no)*n", self.shape) and all(
+            part.word == "." for part in self.parts[1::2]
+        )
+        return self.parts[-1].word.strip('"`[]') if is_name else ""
+
+    @property
     def operands(self) -> list["Node"]:
         """Its parts, if they are a list with commas."""
         return self.parts[::2] if re.fullmatch("E(sE)*", self.shape) else []
@@ -55,7 +63,10 @@ class Node:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """One use of a variable. ``converts`` is whether SQLite applies the other side's affinity."""
+    """One use of a variable, or of an alias for it. The ``word`` of either is the variable's.
+
+    ``converts`` is whether SQLite applies the other side's affinity.
+    """
 
     variable: Node
     other: Node
@@ -64,12 +75,14 @@ class Comparison:
 
 def find(query: str) -> list[Comparison]:
     """The comparisons of a valid query whose variables are written ``?1``, innermost first."""
+    brackets = list(_brackets(_parse(query)))
+    aliases = dict(each for bracket, _ in brackets for each in _aliases(bracket))
     return [
         Comparison(variable, other, converts)
-        for bracket, function in _brackets(_parse(query))
+        for bracket, function in brackets
         for left, right, converts in _pairs(bracket, function)
         for one, other in _sides(left, right)
-        for variable in _variables(one)
+        for variable in _variables(one, aliases)
     ]
 
 
@@ -109,6 +122,14 @@ def _brackets(bracket: Node, function: str = "") -> Iterator[tuple[Node, str]]:
     yield bracket, function
 
 
+def _aliases(bracket: Node) -> Iterator[tuple[str, str]]:
+    """Each name that a SELECT gives to a variable, with that variable."""
+    for found in re.finditer("(?<=[Ss])E(?:k|(?=E(?:[sk]|$)))E", bracket.shape):
+        value, *between, alias = bracket.parts[found.start() : found.end()]
+        if all(each.word == "as" for each in between):
+            yield from ((alias.name, variable.word) for variable in _variables(value, {}))
+
+
 def _pairs(bracket: Node, function: str) -> Iterator[tuple[Node, Node, bool]]:
     """The operands that are compared directly inside a bracket."""
     parts, shape = bracket.parts, bracket.shape
@@ -116,7 +137,7 @@ def _pairs(bracket: Node, function: str) -> Iterator[tuple[Node, Node, bool]]:
         left, right = parts[found.start()], parts[found.start() + 2]
         if found[1] and (items := right.parts[0].operands):
             # The items of a list have no affinity, even if they are columns.
-            yield from ((left, item, not _variables(left)) for item in items)
+            yield from ((left, item, not _variables(left, {})) for item in items)
         elif not found[1] or right.parts[0].shape.startswith("S"):
             yield left, right, True
     for found in re.finditer("EBEAE", shape):
@@ -136,16 +157,21 @@ def _sides(left: Node, right: Node) -> Iterator[tuple[Node, Node]]:
         yield pair[1], pair[0]
 
 
-def _variables(operand: Node) -> list[Node]:
+def _variables(operand: Node, aliases: Mapping[str, str]) -> list[Node]:
     """The variables whose value an operand can have unchanged."""
     first, last = operand.parts[0], operand.parts[-1]
     results: list[Node] = []
     if operand.shape == "v" or (operand.shape == "von" and operand.parts[1].word == "collate"):
         return [first]
+    if operand.name and operand.name in aliases:
+        return [Node("v", operand.start, operand.end, aliases[operand.name])]
+    if operand.shape == "g" and first.shape == "SE":
+        selected = _variables(first.parts[1], aliases)[:1]
+        return [Node("v", operand.start, operand.end, each.word) for each in selected]
     if operand.shape == "g" and first.word == "case":
         results = [first.parts[at.end() - 1] for at in re.finditer("TE(?=[WT]|$)", first.shape)]
     elif operand.shape == "g":
         results = first.operands
     elif operand.shape == "ng" and first.word in _CHOOSING:
         results = [last.parts[at.end() - 1] for at in re.finditer("^E(?=s)|sE(?=s|$)", last.shape)]
-    return [variable for result in results for variable in _variables(result)]
+    return [variable for result in results for variable in _variables(result, aliases)]
