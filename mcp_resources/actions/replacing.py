@@ -16,8 +16,9 @@ def refresh(spec: EntrySpec, old: Entry | Version) -> EntrySpec:
     size = None if new.uri and new.size == old.size else new.size
     mime_type = _mime_type(new) if (new.mime_type or "") == old.mime_type else new.mime_type
     fields = {name: getattr(new, name) for name in Definition.model_fields}
-    fresh = Definition.model_construct(**fields | {"size": size, "mime_type": mime_type})
-    return replace(spec, definition=fresh)
+    fields.update(size=size, mime_type=mime_type)
+    # A copy would take along the cached columns, and their digest.
+    return replace(spec, definition=Definition.model_construct(**fields))
 
 
 def _mime_type(new: Definition) -> str | None:

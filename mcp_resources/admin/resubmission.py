@@ -87,4 +87,7 @@ def _waiting_messages(request: HttpRequest) -> list[Any]:
     storage: Any = messages.get_messages(request)
     waiting = list(storage)
     storage.used = False
+    for each in waiting:
+        # Django translates a lazy message when it stores it, but not once it has been read.
+        each.message = str(each.message)
     return waiting

@@ -49,6 +49,9 @@ def test_an_operator_adds_sftp_confirms_its_key_and_publishes_a_folder(ssh, page
 
     wanted = asyncssh.import_public_key(given["hostKey"]).get_fingerprint()
     expect(page.locator("#fingerprint")).to_have_text(wanted)
+    page.reload()  # It must not send "Save and test" again.
+    expect(page.get_by_role("heading", name="Change connection")).to_be_visible()
+    press(page, "Save and test")
     assert ssh.sign_ins == []
     press(page, "Confirm and test")
     expect(page.locator(".messagelist .success")).to_contain_text("The test passed")
