@@ -61,3 +61,19 @@ def test_a_second_click_on_a_slow_link_publishes_once_and_says_so(page):
     page.get_by_role("button", name="Save and publish").click()
     expect(page.locator(".messagelist li")).to_have_text(["Saved a://b.", "Published 1 entry."])
     assert (len(posts), Entry.objects.get().versions.count()) == (2, 1)
+
+
+def test_a_repeat_that_arrives_during_the_first_save_gets_its_answer(page):
+    page.goto(ROOT + "resource/add/")
+    page.get_by_label("URI:").fill("a://b")
+    page.locator("#id_name").fill("b")
+    ends = page.get_by_role("button", name="Save and publish").evaluate(
+        """button => {
+          const body = new FormData(button.form, button);
+          const send = async () => (await fetch("", { method: "POST", body })).url;
+          return Promise.all([send(), send(), send()]);
+        }"""
+    )
+    entry = Entry.objects.get()
+    assert [end.endswith(url(entry)) for end in ends] == [True] * 3
+    assert entry.versions.count() == 1
