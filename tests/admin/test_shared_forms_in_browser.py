@@ -1,8 +1,11 @@
 """What only a browser does to a form: it restores old values, and it sends a form twice."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
+from mcp_resources import ResourceHandler
 from mcp_resources.actions import collections
 from mcp_resources.models import Collection, Entry
 from tests.admin.forms import ROOT, press, send, url
@@ -41,26 +44,26 @@ def test_back_undoes_nothing_that_someone_else_saved(
     assert kept == ("theirs\ntwo\nmine" if scripts else "theirs\ntwo")
 
 
-def test_a_second_click_on_a_slow_link_publishes_once_and_says_so(page):
-    page.goto(ROOT + "resource/add/")
-    page.get_by_label("URI:").fill("a://b")
-    page.locator("#id_name").fill("b")
-    posts = []
+def test_a_second_click_during_a_slow_publish_gives_no_conflict(page, types):
+    @types("slow")
+    class Slow(ResourceHandler):
+        def read(self, ctx):
+            time.sleep(1)
+            return "ok"
 
-    def lose_the_first_answer(route):
-        if route.request.method == "POST":
-            posts.append(route.request)
-            if len(posts) == 1:
-                route.fetch(max_redirects=0)
-                return route.fulfill(status=204)
-        return route.continue_()
-
-    page.route("**/add/", lose_the_first_answer)
-    with page.expect_response(lambda response: response.status == 204):
-        page.get_by_role("button", name="Save and publish").click()
-    page.get_by_role("button", name="Save and publish").click()
+    page.goto(url(catalogue.draft("a://b", type="slow", config={})))
+    page.locator("#id_title").fill("New")
+    methods = []
+    page.on("request", lambda request: methods.append(request.method))
+    page.get_by_role("button", name="Save and publish").evaluate(
+        """button => {
+          const again = () => setTimeout(() => button.click(), 400);
+          addEventListener("beforeunload", again, { once: true });
+          button.click();
+        }"""
+    )
     expect(page.locator(".messagelist li")).to_have_text(["Saved a://b.", "Published 1 entry."])
-    assert (len(posts), Entry.objects.get().versions.count()) == (2, 1)
+    assert (methods.count("POST"), Entry.objects.get().versions.count()) == (2, 1)
 
 
 def test_a_repeat_that_arrives_during_the_first_save_gets_its_answer(page):
