@@ -17,7 +17,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources.admin.widgets import LineInput, TextArea, WordsInput
-from mcp_resources.handlers.fields import File
 from mcp_resources.models import Tag
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
@@ -195,7 +194,9 @@ class UploadField(StoredField):
         self.file_name = value.name or ""
         return read_upload(value, self.limit)
 
-    def merge(self, cleaned: bytes | None, stored: Any) -> File | None:
+    def merge(self, cleaned: bytes | None, stored: Any) -> Any:
+        from mcp_resources.handlers.fields import File  # django.setup() must not load pydantic.
+
         return None if cleaned is None else File.from_bytes(cleaned, self.file_name)
 
 
