@@ -69,13 +69,14 @@ def _scratch_database(url: str) -> Iterator[str]:
 
 def publish(entries: Iterable[dict[str, Any]]) -> None:
     """Add and publish entries in the catalogue file's shape."""
-    from mcp_resources.access import ANONYMOUS
-    from mcp_resources.actions import publishing, releases, saving, validation
+    from mcp_resources.actions import validation
+    from mcp_resources.actions.entries import drafts, publish_checks, publishing
+    from mcp_resources.core.access import ANONYMOUS
     from mcp_resources.models import Entry
 
-    drafts = [(Entry(), validation.validate_entry(data)) for data in entries]
-    saving.write_drafts(drafts, user=None)
-    prepared = {entry: releases.prepare(spec.definition, ANONYMOUS) for entry, spec in drafts}
+    specs = [(Entry(), validation.validate_entry(data)) for data in entries]
+    drafts.write_drafts(specs, user=None)
+    prepared = {entry: publish_checks.prepare(spec.definition, ANONYMOUS) for entry, spec in specs}
     publishing.write_releases(prepared, user=None)
 
 

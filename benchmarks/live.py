@@ -26,10 +26,11 @@ _serial = count()
 
 def changes() -> dict[str, Callable[[Any, Any], object]]:
     """Each kind of change, as a function of an entry and of the user who subscribes to it."""
-    from mcp_resources.actions import placing, publishing, saving, tokens
+    from mcp_resources.actions import tokens
+    from mcp_resources.actions.entries import drafts, publishing, tags_and_access
 
     def publish(entry: Any, user: Any) -> None:
-        saving.save(catalogues.entry(entry.address, text="second"), entry, user=None)
+        drafts.save(catalogues.entry(entry.address, text="second"), entry, user=None)
         publishing.publish([entry], user=None)
 
     def deactivate(entry: Any, user: Any) -> None:
@@ -39,7 +40,7 @@ def changes() -> dict[str, Callable[[Any, Any], object]]:
     return {
         "publish": publish,
         "retirement": lambda entry, user: publishing.retire([entry], user=None),
-        "access change": lambda entry, user: placing.restrict(
+        "access change": lambda entry, user: tags_and_access.restrict(
             [entry], {"visibility": "groups"}, user=None
         ),
         "revoked token": lambda entry, user: tokens.revoke(user.mcp_tokens.all(), user=None),

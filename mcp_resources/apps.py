@@ -17,9 +17,12 @@ class McpResourcesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from mcp_resources import checks  # noqa: F401
+        from mcp_resources import (
+            checks,  # noqa: F401
+            search,
+        )
         from mcp_resources.auth import revocation
-        from mcp_resources.catalogue import row_changes, search
+        from mcp_resources.types.model import row_changes
 
         revocation.connect_signals()
         row_changes.connect_signals()
@@ -31,13 +34,13 @@ class McpResourcesConfig(AppConfig):
 
 
 def _publish_functions(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:
-    from mcp_resources.handlers import function, prompts, tools
+    from mcp_resources.handlers.decorators import prompts, resources, tools
 
-    is_declared = function.registered or tools.registered or prompts.registered
+    is_declared = resources.registered or tools.registered or prompts.registered
     if using == DEFAULT_DB_ALIAS and is_declared and _is_migrated():
-        from mcp_resources.actions import functions
+        from mcp_resources.actions.entries import function_sync
 
-        for line in functions.sync():
+        for line in function_sync.sync():
             if verbosity:
                 (stdout or sys.stdout).write(f"  {line}\n")
 

@@ -15,7 +15,7 @@ from django.db import connection
 from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
 from django.utils.module_loading import import_string
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 
 TAG = "mcp_resources"
 
@@ -62,7 +62,7 @@ def _idempotency_store(path: Any) -> None:
 
 
 def _models(value: Any) -> None:
-    from mcp_resources.handlers.allowed_models import allowed_models
+    from mcp_resources.types.model.allowed_models import allowed_models
 
     for each in allowed_models().values():
         if isinstance(each.rows, str):
@@ -203,7 +203,7 @@ def _source(module: str) -> str:
 def _cause(error: Exception) -> str:
     from pydantic import ValidationError
 
-    from mcp_resources.handlers.questions import explain
+    from mcp_resources.handlers.elicitation import explain
 
     return explain(error) if isinstance(error, ValidationError) else str(error)
 

@@ -3,13 +3,13 @@
 from django.apps import apps
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from mcp_resources.api import documents, reference, routes
+from mcp_resources.api import citation_page, reference, routes
 from mcp_resources.api.misrouted import misrouted
 from mcp_resources.auth.challenges import has_oauth
 
 app_name = "mcp_resources"
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("mcp-document/", documents.document, name="document"),
+    path("mcp-document/", citation_page.document, name="document"),
     *routes.urlpatterns(),
     path(routes.PREFIX, reference.page, name="api"),
     path(f"{routes.PREFIX}schema/", reference.schema, name="schema"),
@@ -18,9 +18,9 @@ urlpatterns: list[URLPattern | URLResolver] = [
 ]
 
 if apps.is_installed("django.contrib.admin"):
-    from mcp_resources.admin import connect
+    from mcp_resources.admin.connect import page
 
-    urlpatterns.append(path("mcp-connect/", connect.page, name="connect"))
+    urlpatterns.append(path("mcp-connect/", page.page, name="connect"))
 
 if has_oauth():
     urlpatterns.append(path("", include("mcp_resources.oauth.urls")))

@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from mcp_resources.auth import groups
+from mcp_resources.auth import named_groups
 from project.models import Identity
 
 _SOURCE = "OIDC_GROUPS"
@@ -52,7 +52,7 @@ def settles_groups(user: User, claims: Mapping[str, Any]) -> bool:
 
 def declare_groups() -> list[str]:
     """Tie the names in ``OIDC_GROUPS`` to their groups. Returns a line for each renamed one."""
-    return groups.declare(_SOURCE, set(settings.OIDC_GROUPS.values()))
+    return named_groups.declare(_SOURCE, set(settings.OIDC_GROUPS.values()))
 
 
 def _free_name(claims: Mapping[str, Any]) -> str:
@@ -73,7 +73,7 @@ def _set_groups(user: User, values: list[str]) -> None:
     """The provider decides the groups in ``OIDC_GROUPS``, and operators all others."""
     declare_groups()
     names = {settings.OIDC_GROUPS[value] for value in values if value in settings.OIDC_GROUPS}
-    held = set(groups.resolve(_SOURCE, names, create=True).values())
+    held = set(named_groups.resolve(_SOURCE, names, create=True).values())
     present = set(user.groups.values_list("pk", flat=True))
     if lost := (present & _mapped_groups()) - held:
         user.groups.remove(*lost)
@@ -82,4 +82,4 @@ def _set_groups(user: User, values: list[str]) -> None:
 
 
 def _mapped_groups() -> set[int]:
-    return set(groups.resolve(_SOURCE, set(settings.OIDC_GROUPS.values())).values())
+    return set(named_groups.resolve(_SOURCE, set(settings.OIDC_GROUPS.values())).values())

@@ -4,7 +4,7 @@ import os
 
 from django.core.asgi import get_asgi_application
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 from mcp_resources.routing import with_mcp
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")

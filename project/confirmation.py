@@ -19,7 +19,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
-from mcp_resources import threads
+from mcp_resources.core import threads
 from mcp_resources.protocol.errors import Refusal
 from project import accounts, provider
 from project.models import Identity

@@ -11,7 +11,7 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from mcp_resources.conf import Settings
+from mcp_resources.core.conf import Settings
 
 SQLITE = "django.db.backends.sqlite3"
 # Without these, a query to a machine that has vanished waits a quarter of an hour or more.

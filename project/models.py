@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from mcp_resources import sealing
+from mcp_resources.core import crypto
 
 
 class Identity(models.Model):
@@ -28,8 +28,8 @@ class Identity(models.Model):
     @property
     def refresh_token(self) -> str:
         """The provider's token. Raises ``InvalidToken`` if its ``SECRET_KEY`` is gone."""
-        return sealing.cipher("provider").decrypt(self.sealed_refresh_token).decode()
+        return crypto.cipher("provider").decrypt(self.sealed_refresh_token).decode()
 
     @refresh_token.setter
     def refresh_token(self, token: str) -> None:
-        self.sealed_refresh_token = sealing.cipher("provider").encrypt(token.encode()).decode()
+        self.sealed_refresh_token = crypto.cipher("provider").encrypt(token.encode()).decode()

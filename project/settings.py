@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 from project import environment, secret_key
 from project.environment import read
 

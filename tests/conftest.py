@@ -90,8 +90,9 @@ def types(monkeypatch):
 @pytest.fixture
 def declarations(monkeypatch):
     """Lets a test use ``@resource``, ``@tool`` and ``@prompt``, and forgets them afterwards."""
-    from mcp_resources.handlers import function, prompts, registry, tools
+    from mcp_resources.handlers import registry
+    from mcp_resources.handlers.decorators import prompts, resources, tools
 
     registry.handlers()
-    for module in (function, prompts, tools):
+    for module in (resources, prompts, tools):
         monkeypatch.setattr(module, "registered", {})

@@ -8,9 +8,10 @@ from django.db import IntegrityError
 from django.utils.translation import gettext as _
 from pydantic import StringConstraints
 
-from mcp_resources import changes
-from mcp_resources.actions import permissions, placing
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import tags_and_access
 from mcp_resources.actions.validation import AccessSpec, TagName, validate
+from mcp_resources.db import changes
 from mcp_resources.models import Collection
 from mcp_resources.protocol.fields import Line, Storable, WireModel, pattern
 
@@ -45,7 +46,7 @@ def save(data: Mapping[str, Any], collection: Collection | None = None, *, user:
     collection = collection or Collection()
     permissions.require(user, f"mcp_resources.{'change' if collection.pk else 'add'}_collection")
     spec = validate(CollectionSpec, data)
-    rule = placing.resolve_access([spec.access])[0] if spec.access else collection.access
+    rule = tags_and_access.resolve_access([spec.access])[0] if spec.access else collection.access
     collection.slug, collection.title = spec.slug, spec.title
     collection.instructions = spec.instructions
     collection.visibility, collection.scopes = rule.visibility, sorted(rule.scopes)
@@ -56,7 +57,7 @@ def save(data: Mapping[str, Any], collection: Collection | None = None, *, user:
             raise ValidationError({"slug": _("Another collection has this slug.")}) from None
         collection.groups.set(rule.groups)
         if spec.tags is not None:
-            collection.tags.set(placing.tags_named(spec.tags).values())
+            collection.tags.set(tags_and_access.tags_named(spec.tags).values())
         touched[changes.Kind.COLLECTION].add(collection.pk)
     return collection
 

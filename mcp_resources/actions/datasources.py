@@ -9,15 +9,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
-from mcp_resources import changes
-from mcp_resources.actions import permissions, placing, publishing, releases, saving
+from mcp_resources.actions import permissions
 from mcp_resources.actions.collections import Slug
+from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
 from mcp_resources.actions.validation import AccessSpec, Placement, validate
+from mcp_resources.db import changes
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.indexing import storing
-from mcp_resources.knowledge import visibility
 from mcp_resources.models import DataSource, Entry
 from mcp_resources.protocol.fields import Line, Storable, WireModel
+from mcp_resources.search.datasources import document_parts
+from mcp_resources.types.datasource import visibility
 
 VIEW = "mcp_resources.view_datasource"
 ADD = "mcp_resources.add_datasource"
@@ -88,7 +89,7 @@ def save(
         old = DataSource.objects.select_for_update().filter(pk=source.pk).first() or DataSource()
         if source.pk and not old.pk:
             raise ValidationError({NON_FIELD_ERRORS: _("The data source has been deleted.")})
-        rule = placing.resolve_access([spec.access])[0] if spec.access else old.access
+        rule = tags_and_access.resolve_access([spec.access])[0] if spec.access else old.access
         entry = _followed(spec.follows, old, user, follow_draft)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
             raise ValidationError({"slug": _("The slug is fixed once published.")})
@@ -99,7 +100,7 @@ def save(
             permissions.require(user, PUBLISH, why=why)
         if entry != old.follows:
             if old.pk:
-                storing.delete_documents(old.documents.exclude(origin=""))
+                document_parts.delete_documents(old.documents.exclude(origin=""))
             old.synced_at, old.sync_due_at, old.sync_error = None, None, ""
             old.sync_version = 0 if entry else None
         if entry and (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
@@ -112,7 +113,7 @@ def save(
         except IntegrityError:
             raise ValidationError({"slug": _("Another data source has this slug.")}) from None
         old.groups.set(rule.groups)
-        storing.announce()
+        document_parts.announce()
     source.pk, source._state.adding = old.pk, False
     source.refresh_from_db()
     return source
@@ -126,7 +127,7 @@ def restrict(
         permissions.require(user, CHANGE)
     spec = validate(Placement, {"access": access}).access or AccessSpec()
     with changes.recording():
-        (new,) = placing.resolve_access([spec])
+        (new,) = tags_and_access.resolve_access([spec])
         locked = DataSource.objects.select_for_update().filter(pk__in=[s.pk for s in sources])
         now = {source: source.access for source in locked}
         rules = ((source.status == PUBLISHED, old, new) for source, old in now.items())
@@ -139,7 +140,7 @@ def restrict(
             source.visibility, source.scopes = new.visibility, sorted(new.scopes)
             source.save(update_fields=["visibility", "scopes"])
             source.groups.set(new.groups)
-        storing.announce()
+        document_parts.announce()
     return changed
 
 
@@ -155,7 +156,7 @@ def publish(
         for template in _TEMPLATES if published and first else ():
             if not Entry.objects.filter(address_key=Entry.key_of(template["uriTemplate"])).exists():
                 data = {**template, "config": {}, "access": {"visibility": "public"}}
-                publishing.publish([saving.save(data, user=None)], user=None)
+                publishing.publish([drafts.save(data, user=None)], user=None)
     return published
 
 
@@ -173,7 +174,7 @@ def delete(sources: Iterable[DataSource], *, user: Any) -> None:
             if source.status == PUBLISHED:
                 message = _("%s is published. Retire it before you delete it.") % source.slug
                 raise ValidationError({NON_FIELD_ERRORS: message})
-            storing.delete_documents(source.documents.all())
+            document_parts.delete_documents(source.documents.all())
             source.delete()
 
 
@@ -182,7 +183,7 @@ def sync_now(sources: Iterable[DataSource], *, user: Any) -> int:
     permissions.require(user, CHANGE)
     following = DataSource.objects.filter(pk__in=[s.pk for s in sources], follows__status=PUBLISHED)
     with changes.recording():
-        storing.announce()
+        document_parts.announce()
         return following.update(sync_due_at=timezone.now(), enqueued_at=None)
 
 
@@ -193,7 +194,7 @@ def _set_status(sources: Iterable[DataSource], status: str, *before: str) -> lis
             if DataSource.objects.filter(pk=source.pk, status__in=before).update(status=status):
                 source.status = status
                 changed.append(source)
-                storing.announce()
+                document_parts.announce()
     return changed
 
 
@@ -219,6 +220,8 @@ def _followed(address: str | None, source: DataSource, user: Any, draft: bool) -
     if entry is None or entry != source.follows:
         row = entry and (entry.live or (entry if draft else None))
         usable = row is not None and row.type in visibility.FOLLOWED_TYPES
-        definition = releases.stored_definition(entry, entry.live) if entry and usable else None
+        definition = (
+            publish_checks.stored_definition(entry, entry.live) if entry and usable else None
+        )
         check_followed(definition, source, user)
     return entry

@@ -9,12 +9,12 @@ from django.core.files import File
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from mcp_resources import changes, uploads
 from mcp_resources.actions import datasources, permissions
-from mcp_resources.indexing import storing
-from mcp_resources.knowledge import extraction
-from mcp_resources.knowledge.values import Unreadable
+from mcp_resources.db import changes, uploads
+from mcp_resources.extraction import extractor
+from mcp_resources.extraction.values import Unreadable
 from mcp_resources.models import DataSource, Document
+from mcp_resources.search.datasources import document_parts
 
 QUEUED, FAILED = Document.State.QUEUED, Document.State.FAILED
 
@@ -43,8 +43,8 @@ def add(source: DataSource, files: Iterable["File[Any]"], *, user: Any) -> Added
             if name in seen:
                 raise Unreadable(_("Another of these files has the same name."))
             seen.add(name)
-            storing.check_name(name)
-            extraction.check_size(file.size)
+            document_parts.check_name(name)
+            extractor.check_size(file.size)
             queued = _queue(source, name, b"".join(file.chunks()))
         except (Unreadable, OSError) as error:
             added.refused.append((name, str(error)))
@@ -58,14 +58,14 @@ def reindex(documents: QuerySet[Document], *, user: Any) -> int:
     permissions.require(user, datasources.CHANGE)
     with changes.recording():
         count = documents.update(state=QUEUED, error="", attempts=0, sha256="")
-        storing.announce()
+        document_parts.announce()
     return count
 
 
 def remove(documents: QuerySet[Document], *, user: Any) -> int:
     """Delete documents. A followed file comes back with the next sync. Returns how many."""
     permissions.require(user, datasources.CHANGE)
-    return storing.delete_documents(documents)
+    return document_parts.delete_documents(documents)
 
 
 def _queue(source: DataSource, name: str, data: bytes) -> bool:
@@ -76,7 +76,7 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
             # The next sync would drop the file.
             raise Unreadable(_("The data source now follows an entry, or has been deleted."))
         # Left by a followed entry that was deleted. Its text must not pass for the upload's.
-        storing.delete_documents(source.documents.filter(name=name).exclude(origin=""))
+        document_parts.delete_documents(source.documents.filter(name=name).exclude(origin=""))
         document, _new = Document.objects.select_for_update().get_or_create(
             source=source, name=name
         )
@@ -89,5 +89,5 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
         document.state, document.error, document.attempts = QUEUED, "", 0
         document.save()
         uploads.discard([replaced])
-        storing.announce()
+        document_parts.announce()
     return True

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.utils.translation import gettext as _
 
-from mcp_resources.access import Access
+from mcp_resources.core.access import Access
 
 VIEW = "mcp_resources.view_entry"
 ADD = "mcp_resources.add_entry"

@@ -7,10 +7,11 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
-from mcp_resources import changes
-from mcp_resources.actions import permissions, placing, rows
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import bulk, tags_and_access
 from mcp_resources.actions.validation import TagName, validate
-from mcp_resources.batching import batches
+from mcp_resources.db import changes
+from mcp_resources.db.batching import batches
 from mcp_resources.models import Collection, Entry, Event, Tag
 from mcp_resources.protocol.fields import WireModel
 
@@ -30,10 +31,10 @@ def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
         with changes.recording() as touched:
             saved.save(force_update=bool(pk))
             entries = _locked_entries([saved])
-            names = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
-            rows.update(entries)
+            names = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+            bulk.update(entries)
             details = ((entry, ", ".join(sorted(names[entry.pk]))) for entry in entries)
-            rows.record(user, ((entry, Event.Action.TAGGED, text) for entry, text in details))
+            bulk.record(user, ((entry, Event.Action.TAGGED, text) for entry, text in details))
             touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
             touched[changes.Kind.COLLECTION].update(saved.collections.values_list("pk", flat=True))
     except IntegrityError:
@@ -58,9 +59,9 @@ def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:
     dropped = {tag.name for tag in old}
     with changes.recording() as touched:
         entries = _locked_entries(old)
-        names = rows.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        names = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
         wanted = {entry: (names[entry.pk] - dropped) | new.keys() for entry in entries}
-        rows.update(placing.write_tags(wanted, user=user))
+        bulk.update(tags_and_access.write_tags(wanted, user=user))
         for batch in batches(old):
             for collection in Collection.objects.filter(tags__in=batch).distinct():
                 collection.tags.add(*new.values())

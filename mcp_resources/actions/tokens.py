@@ -11,13 +11,13 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
-from mcp_resources import changes
-from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.actions import permissions
 from mcp_resources.actions.validation import Scope, validate
-from mcp_resources.auth.proofs import TOKEN_PREFIX
+from mcp_resources.auth.credentials import TOKEN_PREFIX
 from mcp_resources.auth.verification import digest
-from mcp_resources.batching import batches
+from mcp_resources.core.access import MANAGE_SCOPE
+from mcp_resources.db import changes
+from mcp_resources.db.batching import batches
 from mcp_resources.models import Token
 from mcp_resources.protocol.fields import Line, WireModel
 

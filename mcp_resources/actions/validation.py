@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, StringConstraints, model_validator
 
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.models.guarded import Guarded
+from mcp_resources.models.access_control import Guarded
 from mcp_resources.protocol.fields import Storable, WireModel, pattern
 
 M = TypeVar("M", bound=BaseModel)

@@ -9,12 +9,12 @@ from django.db.models import Model
 
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.collections import CollectionAdmin
-from mcp_resources.admin.connections import ConnectionAdmin
-from mcp_resources.admin.datasources import DataSourceAdmin
-from mcp_resources.admin.entries import EntryAdmin, ResourceAdmin
-from mcp_resources.admin.overview import OverviewAdmin
+from mcp_resources.admin.connections.model_admin import ConnectionAdmin
+from mcp_resources.admin.datasources.model_admin import DataSourceAdmin
+from mcp_resources.admin.entries.model_admin import EntryAdmin, ResourceAdmin
 from mcp_resources.admin.tags import TagAdmin
 from mcp_resources.admin.tokens import TokenAdmin
+from mcp_resources.admin.usage_overview import OverviewAdmin
 from mcp_resources.models import (
     Collection,
     Connection,

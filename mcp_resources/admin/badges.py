@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Tag
-from mcp_resources.models.guarded import Guarded, Visibility
+from mcp_resources.models.access_control import Guarded, Visibility
 
 
 def badges(*labels: tuple[str, Any]) -> SafeString:

@@ -18,11 +18,11 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
-from mcp_resources.actions import outages
-from mcp_resources.admin import unsaved
-from mcp_resources.admin.forms import ActionForm
-from mcp_resources.admin.resubmission import once
-from mcp_resources.exceptions import Conflict, ReadError
+from mcp_resources.actions import errors
+from mcp_resources.admin.forms import unsaved_changes
+from mcp_resources.admin.forms.base import ActionForm
+from mcp_resources.admin.forms.resubmission import once
+from mcp_resources.core.exceptions import Conflict, ReadError
 
 MAX_MESSAGES = 10
 
@@ -40,7 +40,7 @@ class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        context["media"] += unsaved.media(request)
+        context["media"] += unsaved_changes.media(request)
         return super().render_change_form(request, context, *args, **kwargs)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
@@ -94,7 +94,7 @@ class ActionAdmin(FilteredAdmin):
         shared: dict[str, Any] = {"opts": self.opts, "media": self.media, "subtitle": None}
         if isinstance(form := context.get("form"), ActionForm):
             shared |= self._form_context(form)
-            shared["media"] += unsaved.media(request, restorable=request.method == "GET")
+            shared["media"] += unsaved_changes.media(request, restorable=request.method == "GET")
         return TemplateResponse(
             request,
             f"admin/mcp_resources/{template}",
@@ -118,8 +118,8 @@ class ActionAdmin(FilteredAdmin):
                 causes[MAX_MESSAGES:] = [_("And %d more.") % more]
             for cause in causes:
                 self.message_user(request, cause, messages.ERROR)
-        except outages.ERRORS as error:
-            self.message_user(request, outages.report(error), messages.ERROR)
+        except errors.ERRORS as error:
+            self.message_user(request, errors.report(error), messages.ERROR)
 
     def ask(
         self,
@@ -210,7 +210,7 @@ class ActionAdmin(FilteredAdmin):
         adminform = helpers.AdminForm(form, form.layout(), {}, model_admin=self)  # type: ignore[arg-type]
         return {
             "adminform": adminform,
-            "errors": [error for errors in form.errors.values() for error in errors],
+            "errors": [error for listed in form.errors.values() for error in listed],
             "media": self.media + adminform.media,
         }
 

@@ -10,10 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.fields import ExactText, tags_field
-from mcp_resources.admin.forms import ACCESS_FIELDSET, AccessFields, Fieldset
-from mcp_resources.admin.merging import MergingForm, Slot
-from mcp_resources.admin.widgets import TextArea
+from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.forms.fields import ExactText, tags_field
+from mcp_resources.admin.forms.merging import MergingForm, Slot
+from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import Collection
 
 _FIELDS = ("slug", "title", "tags", "instructions")

@@ -12,9 +12,9 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.fields import ExactText
-from mcp_resources.admin.forms import ActionForm
-from mcp_resources.admin.shared_form import SharedForm
+from mcp_resources.admin.forms.base import ActionForm
+from mcp_resources.admin.forms.fields import ExactText
+from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.models import Entry, Tag
 
 

@@ -13,11 +13,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.fields import ExactText, ScopesField, UserField
-from mcp_resources.admin.forms import ActionForm
+from mcp_resources.admin.forms.base import ActionForm
+from mcp_resources.admin.forms.fields import ExactText, ScopesField, UserField
+from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.models import Token
 
 # A second click makes the browser drop the answer to the first, with the secret in it.

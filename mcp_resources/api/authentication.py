@@ -4,8 +4,8 @@ from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.request import Request
 
-from mcp_resources.access import MANAGE_SCOPE, Principal
-from mcp_resources.auth import proofs, verification
+from mcp_resources.auth import credentials, verification
+from mcp_resources.core.access import MANAGE_SCOPE, Principal
 from mcp_resources.protocol.errors import Refusal
 
 
@@ -21,8 +21,8 @@ def headers_of(request: HttpRequest) -> dict[bytes, bytes]:
 class AnyCredential(BaseAuthentication):
     """Whatever MCP accepts from a user. ``request.auth`` is the proof."""
 
-    def authenticate(self, request: Request) -> tuple[object, proofs.Proof]:
-        proof = proofs.identify(headers_of(request._request), request.is_secure())
+    def authenticate(self, request: Request) -> tuple[object, credentials.Proof]:
+        proof = credentials.identify(headers_of(request._request), request.is_secure())
         if proof is None:
             raise verification.no_credentials()
         outcome = verification.verify([proof])[proof]
@@ -33,15 +33,19 @@ class AnyCredential(BaseAuthentication):
         self.check(request, proof, outcome.principal)
         return outcome.principal.user, proof
 
-    def check(self, request: Request, proof: proofs.Proof, principal: Principal) -> None:
+    def check(self, request: Request, proof: credentials.Proof, principal: Principal) -> None:
         """Raise if a valid credential is not enough."""
 
 
 class ManagingCredential(AnyCredential):
     """A token with the scope ``catalogue:manage``, or a login cookie with its CSRF token."""
 
-    def check(self, request: Request, proof: proofs.Proof, principal: Principal) -> None:
-        sent = {name for name, _ in proof.headers} if isinstance(proof, proofs.SiteProof) else None
+    def check(self, request: Request, proof: credentials.Proof, principal: Principal) -> None:
+        sent = (
+            {name for name, _ in proof.headers}
+            if isinstance(proof, credentials.SiteProof)
+            else None
+        )
         if sent == {b"cookie", b"host"}:
             SessionAuthentication().enforce_csrf(request._request)  # type: ignore[arg-type]
         elif MANAGE_SCOPE not in principal.scopes:

@@ -19,7 +19,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions.transfer import formats
-from mcp_resources.exceptions import Conflict, ReadError
+from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.protocol.errors import Refusal
 
 _GENERAL = "non_field_errors"

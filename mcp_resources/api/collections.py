@@ -2,8 +2,9 @@
 
 from django.db.models import QuerySet
 
-from mcp_resources.actions import collections, editing
+from mcp_resources.actions import collections
 from mcp_resources.actions.collections import CollectionSpec
+from mcp_resources.actions.entries import editing
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape

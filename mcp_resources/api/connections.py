@@ -7,12 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions import connections
-from mcp_resources.actions.connection_specs import ConnectionSpec
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table
 from mcp_resources.models import Connection
 from mcp_resources.protocol.fields import Line, WireModel
+from mcp_resources.schemas.connections import ConnectionSpec
 
 
 class ConnectionFilters(Paging):

@@ -11,16 +11,17 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_resources.actions import datasources, documents, editing
+from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.datasources import SourceSpec
+from mcp_resources.actions.entries import editing
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table, one, timestamp, without_nulls
-from mcp_resources.indexing import problems
 from mcp_resources.models import DataSource, Document
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel
+from mcp_resources.types.datasource import problems
 
 Status = Literal["draft", "published", "retired"]
 State = Literal["queued", "indexing", "indexed", "failed"]

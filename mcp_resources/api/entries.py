@@ -13,7 +13,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_resources.actions import editing, publishing, saving
+from mcp_resources.actions.entries import drafts, editing, publishing
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.actions.validation import Placement, validate
 from mcp_resources.api.pagination import Paging
@@ -149,7 +149,7 @@ class Entries(Table):
         return editing.apply(fields, row, user=self.request.user)
 
     def remove(self, row: Entry) -> None:
-        saving.delete([row], user=self.request.user)
+        drafts.delete([row], user=self.request.user)
 
     @Operation(gives="Shape", etag=True)
     def publish(self, request: Request, id: str) -> Response:

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.api.routes import PREFIX, ROUTES, Route
 from mcp_resources.api.views import Json, Operation
+from mcp_resources.core.access import MANAGE_SCOPE
 
 _SCHEMAS = "#/components/schemas/"
 _PARAMETER = re.compile(r"<(\w+)>")

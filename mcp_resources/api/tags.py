@@ -12,7 +12,7 @@ from mcp_resources.actions.validation import TagName, validate
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table
-from mcp_resources.batching import batches
+from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Tag
 from mcp_resources.protocol.fields import Line, WireModel
 

@@ -20,13 +20,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
-from mcp_resources import changes, conf
-from mcp_resources.actions import outages, permissions
+from mcp_resources.actions import errors, permissions
 from mcp_resources.actions.validation import validate
 from mcp_resources.api import authentication, codecs
 from mcp_resources.api.pagination import Pages, Paging
 from mcp_resources.auth import challenges, origins
-from mcp_resources.exceptions import Conflict
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import Conflict
+from mcp_resources.db import changes
 from mcp_resources.protocol.errors import Refusal
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -98,8 +99,8 @@ class View(ViewSet):
         return codecs.error_response
 
     def handle_exception(self, exc: Exception) -> Response:
-        if isinstance(exc, outages.ERRORS):
-            exc = Refusal(503, outages.report(exc, with_cause=self._is_operator))
+        if isinstance(exc, errors.ERRORS):
+            exc = Refusal(503, errors.report(exc, with_cause=self._is_operator))
         if isinstance(exc, Refusal):
             headers = authentication.headers_of(self.request._request)
             self._extra_headers += challenges.advice(exc, headers)

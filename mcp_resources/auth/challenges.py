@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.auth import proofs
+from mcp_resources.auth import credentials
 from mcp_resources.auth.origins import Headers
 from mcp_resources.protocol.errors import RpcError
 
@@ -63,7 +63,7 @@ def advice(
 
 
 def _metadata_url(headers: Mapping[bytes, bytes], scope: Mapping[str, Any]) -> bytes:
-    secure = proofs.is_secure(headers, scope.get("scheme") in ("https", "wss"))
+    secure = credentials.is_secure(headers, scope.get("scheme") in ("https", "wss"))
     root = scope.get("root_path", "")
     path = quote(root + METADATA_PATH + scope["path"].removeprefix(root))
     # The Host has passed ALLOWED_HOSTS by now.

@@ -9,7 +9,7 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 from django.http.request import split_domain_port, validate_host
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 from mcp_resources.protocol.errors import Refusal
 
 Headers = tuple[tuple[bytes, bytes], ...]

@@ -8,8 +8,8 @@ from django.contrib.auth.models import Group
 from django.contrib.auth.signals import user_logged_out
 from django.db.models.signals import m2m_changed, post_delete, post_save
 
-from mcp_resources import conf
-from mcp_resources.changes.log import EVERYONE, Kind, append_on_commit
+from mcp_resources.core import conf
+from mcp_resources.db.changes.log import EVERYONE, Kind, append_on_commit
 from mcp_resources.models import Token
 
 

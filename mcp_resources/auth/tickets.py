@@ -7,7 +7,7 @@ import orjson
 from cryptography.fernet import Fernet
 from django.utils import timezone
 
-from mcp_resources.auth.proofs import Proof, SiteProof, TokenProof
+from mcp_resources.auth.credentials import Proof, SiteProof, TokenProof
 from mcp_resources.auth.verification import digest
 from mcp_resources.models import Ticket
 from mcp_resources.protocol.errors import Refusal

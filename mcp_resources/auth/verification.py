@@ -16,10 +16,10 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpResponse
 from django.utils.module_loading import import_string
 
-from mcp_resources import conf, threads
-from mcp_resources.access import ANONYMOUS, Principal
-from mcp_resources.auth import proofs
-from mcp_resources.auth.proofs import Proof, SiteProof, TokenProof, UserProof
+from mcp_resources.auth import credentials
+from mcp_resources.auth.credentials import Proof, SiteProof, TokenProof, UserProof
+from mcp_resources.core import conf, threads
+from mcp_resources.core.access import ANONYMOUS, Principal
 from mcp_resources.models import Token
 from mcp_resources.protocol.errors import Refusal
 
@@ -146,7 +146,7 @@ def _sign_in(proof: SiteProof) -> tuple[Any, Authorization] | None:
     from rest_framework.exceptions import APIException
     from rest_framework.request import Request
 
-    paths = (*proofs.authentication_classes, *conf.current().AUTHENTICATION_CLASSES)
+    paths = (*credentials.authentication_classes, *conf.current().AUTHENTICATION_CLASSES)
     request = Request(_request(proof), authenticators=[import_string(path)() for path in paths])
     try:
         recognised = request.successful_authenticator is not None

@@ -4,14 +4,14 @@ import orjson
 from django.db import connection
 from pydantic import ValidationError
 
-from mcp_resources import conf
-from mcp_resources.catalogue import calls
-from mcp_resources.catalogue.views import Target
-from mcp_resources.exceptions import NotFound
+from mcp_resources.catalogue import invocation
+from mcp_resources.catalogue.visibility import Target
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.context import Binding
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.handlers.fields import STORED
 from mcp_resources.models import Version
 from mcp_resources.protocol.fields import CachePolicy
 
@@ -31,7 +31,7 @@ def load(target: Target) -> tuple[Binding, int]:
     try:
         config = handler.Config.model_validate(orjson.loads(stored), context=STORED, extra="ignore")
     except ValidationError as error:
-        raise calls.crash(error) from error
+        raise invocation.crash(error) from error
     binding = Binding(
         handler,
         target.entry.key,
@@ -61,11 +61,11 @@ def bind(definition: Definition, mime_type: str | None) -> Binding:
     )
 
 
-def lane(binding: Binding) -> calls.Lane | None:
+def lane(binding: Binding) -> invocation.Lane | None:
     """Where this entry's blocking calls run."""
     handler = binding.handler
     key = handler.back_end(binding.config) or binding.address
-    return calls.lane(handler.type, key, blocking=handler.blocking)
+    return invocation.lane(handler.type, key, blocking=handler.blocking)
 
 
 def _tightest(handler: ResourceHandler, timeout: float | None) -> float:

@@ -9,12 +9,12 @@ from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
-from mcp_resources import conf, threads
 from mcp_resources.catalogue.encoding import json_text
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import OVERHEAD, Key, Reader, cache_key
-from mcp_resources.catalogue.views import View, whole
-from mcp_resources.exceptions import NotFound, ReadError
+from mcp_resources.catalogue.visibility import View, whole
+from mcp_resources.core import conf, threads
+from mcp_resources.core.exceptions import NotFound, ReadError
 from mcp_resources.handlers.content import Child
 from mcp_resources.handlers.context import Call
 from mcp_resources.protocol import templates, uris

@@ -10,8 +10,8 @@ from django.db.models import QuerySet
 from django.utils.functional import Promise
 from pydantic_core import to_json
 
-from mcp_resources import conf
-from mcp_resources.exceptions import NotFound
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.content import CacheHint, Content, Contents
 from mcp_resources.handlers.context import ReadContext
 

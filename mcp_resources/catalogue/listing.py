@@ -11,7 +11,7 @@ import orjson
 
 from mcp_resources.catalogue.children import Listing, Listings
 from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.catalogue.views import View
+from mcp_resources.catalogue.visibility import View
 from mcp_resources.protocol.fields import OUR_META_KEY
 from mcp_resources.protocol.templates import sample
 

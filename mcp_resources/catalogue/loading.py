@@ -8,7 +8,7 @@ import orjson
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from mcp_resources.access import Access
+from mcp_resources.core.access import Access
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.models import Collection, Entry, Version

@@ -5,15 +5,15 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
-from mcp_resources import conf, threads
-from mcp_resources.catalogue import bindings, calls
+from mcp_resources.catalogue import bindings, invocation
 from mcp_resources.catalogue.encoding import Reading, encode
-from mcp_resources.catalogue.views import Target
-from mcp_resources.exceptions import InputRequired
-from mcp_resources.flights import Flights
+from mcp_resources.catalogue.visibility import Target
+from mcp_resources.core import conf, threads
+from mcp_resources.core.caches import Lru
+from mcp_resources.core.exceptions import InputRequired
+from mcp_resources.core.singleflight import Flights
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.context import Binding, Call, ReadContext, Resolver
-from mcp_resources.lru import Lru
 
 T = TypeVar("T")
 
@@ -91,7 +91,9 @@ class Reader:
     async def hook(self, ctx: ReadContext, name: str, finish: Callable[[Any], T], *args: Any) -> T:
         """Call one of a handler's optional methods."""
         method = getattr(ctx.binding.handler, name)
-        return await calls.Invocation(method, ctx, finish, *args).run(bindings.lane(ctx.binding))
+        return await invocation.Invocation(method, ctx, finish, *args).run(
+            bindings.lane(ctx.binding)
+        )
 
     def forget_uris(self, uris: set[str]) -> None:
         """Drop the content of these URIs, and what is being fetched for them."""
@@ -131,13 +133,15 @@ class Reader:
         return reading
 
 
-def read_call(ctx: ReadContext) -> calls.Invocation[Reading]:
+def read_call(ctx: ReadContext) -> invocation.Invocation[Reading]:
     """The call of a handler's ``read``, with its result encoded."""
-    return calls.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
+    return invocation.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
 
 
 def _is_instant(handler: ResourceHandler) -> bool:
-    return not (handler.blocking or calls.is_async(handler.read) or conf.current().HANDLER_CONTEXT)
+    return not (
+        handler.blocking or invocation.is_async(handler.read) or conf.current().HANDLER_CONTEXT
+    )
 
 
 def _kept_for_good(binding: Binding) -> bool:

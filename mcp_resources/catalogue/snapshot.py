@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from mcp_resources.access import Access
-from mcp_resources.catalogue.addresses import Addresses
 from mcp_resources.catalogue.loading import (
     LiveCollection,
     LiveEntry,
     load_collections,
     load_entries,
 )
-from mcp_resources.changes import Kind, Touched
+from mcp_resources.catalogue.resolution import Addresses
+from mcp_resources.core.access import Access
+from mcp_resources.db.changes import Kind, Touched
 
 # Past this, a new snapshot is built on a thread, so that the event loop only swaps it in.
 PATCH_LIMIT = 900

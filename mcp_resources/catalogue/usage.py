@@ -6,8 +6,8 @@ from collections import defaultdict
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 
-from mcp_resources import threads
-from mcp_resources.batching import batches
+from mcp_resources.core import threads
+from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Usage
 
 logger = logging.getLogger(__name__)

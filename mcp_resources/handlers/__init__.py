@@ -1,1 +1,1 @@
-"""The handler base class, the registry, the decorators, and one module per type."""
+"""The plug-in API: the base class, the context, the registry and the decorators."""

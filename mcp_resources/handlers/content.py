@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from mcp_resources import media
+from mcp_resources.core import media
 from mcp_resources.protocol.fields import Annotations, Icon
 
 

@@ -11,13 +11,13 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.datastructures import CaseInsensitiveMapping
 from pydantic import BaseModel
 
-from mcp_resources import conf
-from mcp_resources.access import Principal
-from mcp_resources.auth.proofs import credential_headers
-from mcp_resources.exceptions import Cancelled, InputRequired, TooLarge
-from mcp_resources.handlers import questions
+from mcp_resources.auth.credentials import credential_headers
+from mcp_resources.core import conf
+from mcp_resources.core.access import Principal
+from mcp_resources.core.exceptions import Cancelled, InputRequired, TooLarge
+from mcp_resources.handlers import elicitation
+from mcp_resources.protocol.converters import spell
 from mcp_resources.protocol.revisions import LATEST, LOG_LEVELS, Revision
-from mcp_resources.protocol.spelling import spell
 from mcp_resources.protocol.templates import Template
 
 if TYPE_CHECKING:
@@ -152,8 +152,8 @@ class Context:
         The handler stops here, and runs again from its start with the answer. So ask before
         you change anything.
         """
-        answer = self.request({key: questions.form_request(message, form)})[key]
-        return questions.read_form(key, answer, form)
+        answer = self.request({key: elicitation.form_request(message, form)})[key]
+        return elicitation.read_form(key, answer, form)
 
     def request(self, requests: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """Like ``ask``, for any elicitation, sampling or roots requests, in MCP's own JSON."""

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationInfo, field_validator
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
-from mcp_resources.handlers.fields import PORTABLE, STORED, File, file_fields
+from mcp_resources.handlers.config_fields import PORTABLE, STORED, File, file_fields
 from mcp_resources.models import DeferredEdit, Entry, Version
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.digests import json_digest

@@ -19,11 +19,19 @@ H = TypeVar("H", bound="type[ResourceHandler]")
 
 # Imported on first use, so that a site pays only for the back ends that it uses.
 BUILT_IN = {
-    name: f"mcp_resources.handlers.{name.replace('-', '_')}"
-    for name in (
-        *("text", "upload", "function", "directory", "storage", "http", "ftp", "sftp"),
-        *("model", "sql", "mcp", "datasource", "datasource-figure"),
-    )
+    "text": "mcp_resources.types.text",
+    "upload": "mcp_resources.types.upload",
+    "function": "mcp_resources.handlers.decorators.resources",
+    "directory": "mcp_resources.types.files.directory",
+    "storage": "mcp_resources.types.files.storage",
+    "http": "mcp_resources.types.http",
+    "ftp": "mcp_resources.types.files.ftp",
+    "sftp": "mcp_resources.types.files.sftp",
+    "model": "mcp_resources.types.model.handler",
+    "sql": "mcp_resources.types.sql.handler",
+    "mcp": "mcp_resources.types.mcp.handler",
+    "datasource": "mcp_resources.types.datasource.documents",
+    "datasource-figure": "mcp_resources.types.datasource.figures",
 }
 
 _handlers: dict[str, "ResourceHandler"] = {}
@@ -59,7 +67,7 @@ def _check(handler: "ResourceHandler") -> None:
     from pydantic import BaseModel
 
     from mcp_resources.handlers.base import ResourceHandler
-    from mcp_resources.handlers.fields import file_fields
+    from mcp_resources.handlers.config_fields import file_fields
 
     if not isinstance(handler, ResourceHandler) or not handler.implements("read"):
         fault = "must extend ResourceHandler and implement read()"

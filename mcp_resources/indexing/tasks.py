@@ -8,8 +8,8 @@ from typing import Any
 
 import django
 
-from mcp_resources import conf
-from mcp_resources.indexing import worker
+from mcp_resources.core import conf
+from mcp_resources.search.datasources import worker
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
 """Tables and their constraints. Change them through ``mcp_resources.actions``."""
 
+from mcp_resources.models.change_log import Change, Generation
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
-from mcp_resources.models.credentials import Ticket, Token
 from mcp_resources.models.datasources import DataSource, Document, Part
 from mcp_resources.models.declarations import DeclaredAccess, DeclaredGroup
 from mcp_resources.models.entries import (
@@ -16,9 +16,9 @@ from mcp_resources.models.entries import (
     Version,
 )
 from mcp_resources.models.idempotency import CallRecord
-from mcp_resources.models.log import Change, Generation
 from mcp_resources.models.search import Passage, Posting, Unindexed
 from mcp_resources.models.sessions import SessionRecord
+from mcp_resources.models.tokens import Ticket, Token
 from mcp_resources.models.usage import Usage
 
 __all__ = [

@@ -3,8 +3,8 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.models.access_control import Guarded
 from mcp_resources.models.entries import Tag
-from mcp_resources.models.guarded import Guarded
 
 
 class Collection(Guarded):

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.models.guarded import Guarded
+from mcp_resources.models.access_control import Guarded
 from mcp_resources.models.indexes import ListIndex
 from mcp_resources.protocol import templates
 

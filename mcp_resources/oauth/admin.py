@@ -13,11 +13,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.admin.base import ActionAdmin, FilteredAdmin
-from mcp_resources.admin.fields import ScopesField
-from mcp_resources.admin.forms import Fieldset
-from mcp_resources.admin.shared_form import SharedForm
+from mcp_resources.admin.forms.base import Fieldset
+from mcp_resources.admin.forms.fields import ScopesField
+from mcp_resources.admin.forms.shared_form import SharedForm
+from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.oauth.models import Grant, GroupScopes
 
 

@@ -11,9 +11,11 @@ class OAuthConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from mcp_resources.auth import proofs
+        from mcp_resources.auth import credentials
         from mcp_resources.oauth import checks, grants  # noqa: F401
 
         grants.connect_signals()
-        if (path := f"{self.name}.authentication.AccessToken") not in proofs.authentication_classes:
-            proofs.authentication_classes.append(path)
+        if (
+            path := f"{self.name}.authentication.AccessToken"
+        ) not in credentials.authentication_classes:
+            credentials.authentication_classes.append(path)

@@ -17,12 +17,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from oauth2_provider.validators import AllowedURIValidator
 
-from mcp_resources import conf
 from mcp_resources.auth.verification import digest
-from mcp_resources.exceptions import ReadError, TooLarge
-from mcp_resources.handlers import web
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import ReadError, TooLarge
 from mcp_resources.oauth import grants
 from mcp_resources.oauth.models import MAX_URL_LENGTH, Client
+from mcp_resources.types import http_client
 
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
@@ -80,7 +80,11 @@ def discover(client_id: str, address: str) -> Client | None:
     fresh = client and client.stale_at and client.stale_at > timezone.now()
     if fresh or not client_id.startswith("https://"):
         return client
-    if not _is_url(client_id) or not (path := urlsplit(client_id).path[1:]) or web.climbs(path):
+    if (
+        not _is_url(client_id)
+        or not (path := urlsplit(client_id).path[1:])
+        or http_client.climbs(path)
+    ):
         raise BadMetadata("The client_id must be a plain HTTPS URL with a path.")
     body, age = async_to_sync(_fetch)(client_id)
     metadata = _parse(body)
@@ -103,12 +107,12 @@ async def _fetch(url: str) -> tuple[bytes, int]:
     try:
         async with (
             asyncio.timeout(FETCH_SECONDS),
-            web.send("GET", url, None, {"Accept": "application/json"}) as response,
+            http_client.send("GET", url, None, {"Accept": "application/json"}) as response,
         ):
             if response.status_code != 200:
                 raise ReadError(f"The server answered {response.status_code}.")
             caching = response.headers.get("cache-control", "").lower()
-            return await web.body(response, MAX_METADATA_BYTES), _age(caching)
+            return await http_client.body(response, MAX_METADATA_BYTES), _age(caching)
     except TooLarge:
         raise _too_large() from None
     except (ReadError, TimeoutError, httpx2.InvalidURL) as error:

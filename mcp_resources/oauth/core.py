@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from oauth2_provider.oauth2_backends import OAuthLibCore
 from oauthlib import oauth2
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 from mcp_resources.oauth import grants
 from mcp_resources.oauth.validator import Validator
 

@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 from django.db.models.signals import post_delete, post_save, pre_delete
 from django.utils import timezone
 
-from mcp_resources import conf
-from mcp_resources.access import MANAGE_SCOPE
 from mcp_resources.auth.revocation import recheck
 from mcp_resources.auth.verification import CONNECT, digest
-from mcp_resources.changes.log import EVERYONE
+from mcp_resources.core import conf
+from mcp_resources.core.access import MANAGE_SCOPE
+from mcp_resources.db.changes.log import EVERYONE
 from mcp_resources.oauth.models import Grant, GroupScopes, Secret
 
 # Not the prefix of an operator's tokens, which never reach an authentication class.

@@ -10,17 +10,17 @@ from typing import Any
 
 import orjson
 
-from mcp_resources import threads
-from mcp_resources.catalogue.calls import crash
-from mcp_resources.exceptions import Crash, InvalidParams, NotFound, ReadError
+from mcp_resources.catalogue.invocation import crash
+from mcp_resources.core import threads
+from mcp_resources.core.exceptions import Crash, InvalidParams, NotFound, ReadError
 from mcp_resources.protocol import errors, jsonrpc
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.protocol.jsonrpc import Malformed, Message
 from mcp_resources.protocol.revisions import SERVER_INFO_KEY
-from mcp_resources.server import envelopes, methods
-from mcp_resources.server.clients import Client, Later, Request, Result
+from mcp_resources.server import envelopes, registry
+from mcp_resources.server.clients.base import Client, Later, Request, Result
 from mcp_resources.server.outcomes import Outcome, Pending, error_reply
-from mcp_resources.server.site import unavailable
+from mcp_resources.server.runtime import unavailable
 
 _NOTHING: Message = {}
 _RESULTS = (bytes, dict)
@@ -54,7 +54,7 @@ def _dispatch(client: Client, message: Any, now: float) -> Outcome:
         if client.trouble is not None:
             return error_reply(id, client.trouble, client.revision)
         request = envelopes.open_request(client, id, name, params)
-        method = methods.find(request)
+        method = registry.find(request)
     except Exception as error:
         return error_reply(jsonrpc.request_id(message), _explain(error, None), client.revision)
     if client.site.settings.TELEMETRY:
@@ -64,7 +64,7 @@ def _dispatch(client: Client, message: Any, now: float) -> Outcome:
     return _serve(request, method)
 
 
-def _serve(request: Request, method: methods.Method) -> bytes | Pending:
+def _serve(request: Request, method: registry.Method) -> bytes | Pending:
     try:
         result = method(request)
         if isinstance(result, _RESULTS):

@@ -11,7 +11,7 @@ from mcp_resources.protocol.revisions import (
     REVISIONS,
     VERSION_KEY,
 )
-from mcp_resources.server.clients import Client, Request
+from mcp_resources.server.clients.base import Client, Request
 
 _NO_META: Message = {}
 _BEFORE_HANDSHAKE = ("initialize", "ping")

@@ -5,7 +5,7 @@ from typing import Annotated
 import orjson
 from pydantic import Field
 
-from mcp_resources.conf import Settings
+from mcp_resources.core.conf import Settings
 from mcp_resources.protocol.fields import Icon, WireModel
 from mcp_resources.protocol.revisions import SERVER_INFO_KEY
 

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeVar
 
-from mcp_resources.exceptions import InvalidParams
+from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.protocol.fields import OUR_META_KEY
-from mcp_resources.server.clients import Request
+from mcp_resources.server.clients.base import Request
 
 T = TypeVar("T")
 

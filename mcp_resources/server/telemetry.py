@@ -7,7 +7,7 @@ from dataclasses import replace
 from opentelemetry import metrics, propagate, trace
 
 from mcp_resources.protocol.jsonrpc import Message
-from mcp_resources.server.clients import Request
+from mcp_resources.server.clients.base import Request
 from mcp_resources.server.outcomes import ErrorReply, Pending
 
 _CARRIED = ("traceparent", "tracestate", "baggage")

@@ -10,7 +10,7 @@ from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.test import override_settings
 
-from mcp_resources.actions import publishing
+from mcp_resources.actions.entries import publishing
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry
 from mcp_resources.protocol.revisions import REVISIONS

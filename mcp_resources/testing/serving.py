@@ -17,15 +17,15 @@ from typing import Any
 import orjson
 from asgiref.sync import async_to_sync, sync_to_async
 
-from mcp_resources import threads
-from mcp_resources.access import Principal
-from mcp_resources.auth.grants import Grant
+from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.core import threads
+from mcp_resources.core.access import Principal
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import Revision
-from mcp_resources.server import clients
+from mcp_resources.server.clients import base
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.outcomes import Pending
-from mcp_resources.server.site import Site
+from mcp_resources.server.runtime import Site
 
 
 class _StillSite(Site):
@@ -38,7 +38,7 @@ class _StillSite(Site):
         await self._apply(None, await threads.query(self._load, None))
 
 
-class _Caller(clients.Client):
+class _Caller(base.Client):
     heard: list[Message]
     answer: Callable[[Message], Any]
 

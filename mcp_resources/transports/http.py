@@ -7,16 +7,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from mcp_resources import threads
-from mcp_resources.auth import origins, proofs
+from mcp_resources.auth import credentials, origins
+from mcp_resources.core import threads
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
-from mcp_resources.server import site as sites
+from mcp_resources.server import runtime as sites
+from mcp_resources.server.clients.http_exchange import Exchange
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.envelopes import unsupported
-from mcp_resources.server.exchanges import Exchange
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
 from mcp_resources.transports import headers
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
@@ -108,7 +108,7 @@ class HttpConsumer(McpConsumer):
                 return
             site, now = sites.current(), time.monotonic()
             secure = self.scope.get("scheme") == "https"
-            proof = proofs.identify(self.headers, secure)
+            proof = credentials.identify(self.headers, secure)
             grant = site.grants.find(proof, now)
             if grant is None or now >= site.follower.good_until:
                 grant = await site.admit(proof, self.address)

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from mcp_resources.server import site as sites
+from mcp_resources.server import runtime as sites
 from mcp_resources.transports.consumers import Application, McpConsumer, Receive, Scope, Send
 
 

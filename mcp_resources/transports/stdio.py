@@ -7,11 +7,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import BinaryIO
 
-from mcp_resources.auth.proofs import Proof
+from mcp_resources.auth.credentials import Proof
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.server import site as sites
-from mcp_resources.server.connections import Connection
+from mcp_resources.server import runtime as sites
+from mcp_resources.server.clients.duplex import Connection
 
 
 class _Streams(Connection):

@@ -5,13 +5,13 @@ import time
 from contextlib import suppress
 from urllib.parse import parse_qs
 
-from mcp_resources import threads
-from mcp_resources.auth import origins, proofs, tickets
-from mcp_resources.auth.grants import Grant
+from mcp_resources.auth import credentials, origins, tickets
+from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.core import threads
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
-from mcp_resources.server import site as sites
-from mcp_resources.server.connections import Connection
+from mcp_resources.server import runtime as sites
+from mcp_resources.server.clients.duplex import Connection
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
 SUBPROTOCOL = "mcp"
@@ -73,8 +73,8 @@ class WebsocketConsumer(McpConsumer):
 
     async def _admit(self, site: sites.Site) -> Grant:
         origins.admit(self.headers)
-        proof: proofs.Proof | None
-        proof = proofs.identify(self.headers, self.scope.get("scheme") == "wss")
+        proof: credentials.Proof | None
+        proof = credentials.identify(self.headers, self.scope.get("scheme") == "wss")
         query = parse_qs(self.query.decode("latin-1"), True)
         if "ticket" in query:
             site.count_guess(self.address)

@@ -4,7 +4,8 @@ import pytest
 from django.core.exceptions import PermissionDenied
 from django.test import Client
 
-from mcp_resources.actions import datasources, placing, saving
+from mcp_resources.actions import datasources
+from mcp_resources.actions.entries import drafts, tags_and_access
 from mcp_resources.actions.transfer import importing
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import DataSource, Entry
@@ -63,7 +64,7 @@ def test_closing_needs_the_permission_to_retire_and_a_publisher_undoes_it(guarde
 def test_saving_a_whole_entry_or_source_cannot_close_it_either():
     entry, source, editor = publish("docs://pay"), sources.source("kb"), operator("change")
     with pytest.raises(PermissionDenied, match="retire_entry"):
-        saving.save(stored_json(entry) | {"title": "Pay", "access": only()}, entry, user=editor)
+        drafts.save(stored_json(entry) | {"title": "Pay", "access": only()}, entry, user=editor)
     with pytest.raises(PermissionDenied, match="retire_datasource"):
         datasources.save({"slug": "kb", "access": only()}, source, user=editor)
     assert not (Entry.objects.get(pk=entry.pk).access.is_closed)
@@ -81,7 +82,7 @@ def test_an_import_cannot_close_an_entry_either(dry_run):
 
 def test_a_draft_is_the_editors_to_close_and_not_the_publishers_to_open():
     entry = draft("docs://pay")
-    placing.restrict([entry], only(), user=operator("change"))
+    tags_and_access.restrict([entry], only(), user=operator("change"))
     with pytest.raises(PermissionDenied, match="change_entry"):
-        placing.restrict([entry], {}, user=operator("view", "publish"))
+        tags_and_access.restrict([entry], {}, user=operator("view", "publish"))
     assert Entry.objects.get().access.is_closed

@@ -9,10 +9,11 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.management import CommandError, call_command
 from pydantic import BaseModel
 
-from mcp_resources.actions import connections, releases, saving
-from mcp_resources.actions.connection_specs import ConnectionSpec
-from mcp_resources.handlers.connections import ConnectionHandler, Endpoint, assuming, named
+from mcp_resources.actions import connections
+from mcp_resources.actions.entries import drafts, publish_checks
 from mcp_resources.models import Connection
+from mcp_resources.schemas.connections import ConnectionSpec
+from mcp_resources.types.connections import ConnectionHandler, Endpoint, assuming, named
 from tests.support.catalogue import draft, publish, user
 
 pytestmark = pytest.mark.django_db
@@ -120,11 +121,11 @@ def test_a_connection_in_use_cannot_be_deleted_or_renamed(echo):
 def test_using_a_connection_is_a_permission(echo):
     row = save(FTPS | {"secret": "s"})
     operator = user(permissions=["add_entry", "view_entry"])
-    definition = releases.stored_definition(draft("echo://a", **ECHO))
+    definition = publish_checks.stored_definition(draft("echo://a", **ECHO))
     with pytest.raises(PermissionDenied, match="use_connection"):
-        saving.save({"uri": "echo://b", "name": "b", **ECHO}, user=operator)
+        drafts.save({"uri": "echo://b", "name": "b", **ECHO}, user=operator)
     with pytest.raises(PermissionDenied, match="use_connection"):
-        releases.preview(definition, user=operator)
+        publish_checks.read_preview(definition, user=operator)
     with pytest.raises(PermissionDenied, match="use_connection"):
         connections.test(row, user=operator)
 
@@ -140,9 +141,9 @@ def test_an_entry_is_published_only_with_a_usable_connection(echo, data, cause):
 
 
 def test_a_trial_read_can_use_a_connection_that_is_not_written_yet(echo):
-    definition = releases.stored_definition(draft("echo://a", **ECHO))
+    definition = publish_checks.stored_definition(draft("echo://a", **ECHO))
     with assuming([connections.prepare(FTPS | {"secret": "s"}, user=None)]):
-        reading = releases.preview(definition, user=None)
+        reading = publish_checks.read_preview(definition, user=None)
     assert reading.contents("echo://a")[0].data == "ftps://a.test s"
     assert not Connection.objects.exists()
 

@@ -2,8 +2,8 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from mcp_resources.actions import datasources
-from mcp_resources.knowledge.visibility import FIGURE_TEMPLATE
 from mcp_resources.models import DataSource, Entry, Part, Upload
+from mcp_resources.types.datasource.visibility import FIGURE_TEMPLATE
 from tests.support import catalogue, sources
 
 pytestmark = pytest.mark.django_db

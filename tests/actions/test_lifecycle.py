@@ -5,10 +5,12 @@ import base64
 import pytest
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied, ValidationError
 
-from mcp_resources import ReadError, ResourceHandler, signals, uploads
-from mcp_resources.actions import placing, publishing, saving, tokens
-from mcp_resources.changes import log
-from mcp_resources.exceptions import Conflict
+from mcp_resources import ReadError, ResourceHandler, signals
+from mcp_resources.actions import tokens
+from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.core.exceptions import Conflict
+from mcp_resources.db import uploads
+from mcp_resources.db.changes import log
 from mcp_resources.models import Entry, Token, Upload, Version
 from tests.support.catalogue import draft, only, publish, retire, user
 
@@ -87,16 +89,16 @@ def test_an_address_is_unique_in_any_spelling_and_fixed_once_published():
             draft(address)
     data = {"uri": "docs://other", "name": "x", "type": "text", "config": {"text": ""}}
     with pytest.raises(ValidationError, match="fixed once published"):
-        saving.save(data, entry, user=None)
-    assert saving.save(data, draft("docs://typo"), user=None).address == "docs://other"
+        drafts.save(data, entry, user=None)
+    assert drafts.save(data, draft("docs://typo"), user=None).address == "docs://other"
 
 
 def test_only_a_draft_or_retired_entry_can_be_deleted():
     publish("docs://a")
     with pytest.raises(ValidationError, match="Retire it"):
-        saving.delete([fresh()], user=None)
+        drafts.delete([fresh()], user=None)
     retire("docs://a")
-    saving.delete([fresh()], user=None)
+    drafts.delete([fresh()], user=None)
     assert (Entry.objects.count(), Version.objects.count()) == (0, 0)
 
 
@@ -104,7 +106,7 @@ def test_the_second_of_two_writers_is_told():
     draft("docs://a")
     stale = fresh()
     draft("docs://a", "first came first")
-    for change in (publishing.publish, saving.delete):
+    for change in (publishing.publish, drafts.delete):
         with pytest.raises(Conflict, match="docs://a"):
             change([stale], user=None)
     assert (fresh().status, fresh().config["text"]) == ("draft", "first came first")
@@ -113,13 +115,13 @@ def test_the_second_of_two_writers_is_told():
 def test_publishing_retiring_and_widening_need_their_own_permissions():
     editor = user("editor", permissions=["add_entry", "change_entry"])
     publish("docs://a", access=only("hr", "it"))
-    for change in (publishing.publish, publishing.retire, saving.delete):
+    for change in (publishing.publish, publishing.retire, drafts.delete):
         with pytest.raises(PermissionDenied):
             change([fresh()], user=editor)
-    placing.restrict([fresh()], only("hr", scopes=["pay"]), user=editor)
+    tags_and_access.restrict([fresh()], only("hr", scopes=["pay"]), user=editor)
     for wider in (only("hr"), only("hr", "it", scopes=["pay"]), {"scopes": ["pay"]}):
         with pytest.raises(PermissionDenied, match="more callers"):
-            placing.restrict([fresh()], wider, user=editor)
+            tags_and_access.restrict([fresh()], wider, user=editor)
     assert fresh().access.scopes == {"pay"}
     assert [group.name for group in fresh().groups.all()] == ["hr"]
 
@@ -159,7 +161,7 @@ def test_a_file_is_kept_once_and_while_anything_refers_to_it(
     assert sum(path.is_file() for path in tmp_path.rglob("*")) == (2 if alias else 0)
     with django_capture_on_commit_callbacks(execute=True):
         retire("docs://a")
-        saving.delete(Entry.objects.all(), user=None)
+        drafts.delete(Entry.objects.all(), user=None)
     assert not Upload.objects.exists()
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
 

@@ -3,8 +3,9 @@
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
-from mcp_resources.actions import collections, placing, tags
-from mcp_resources.exceptions import Conflict
+from mcp_resources.actions import collections, tags
+from mcp_resources.actions.entries import tags_and_access
+from mcp_resources.core.exceptions import Conflict
 from mcp_resources.models import Tag
 from tests.support import catalogue
 
@@ -24,7 +25,7 @@ def test_a_rename_counts_as_an_edit_of_each_entry():
     stale = catalogue.draft("a://b", tags=["hr"])
     tags.save("people", Tag.objects.get(), user=None)
     with pytest.raises(Conflict):
-        placing.tag([stale], add=["hr"], user=None)
+        tags_and_access.tag([stale], add=["hr"], user=None)
 
 
 def test_a_merge_leaves_one_tag_on_whatever_had_any():

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mcp_resources import ResourceHandler
 from mcp_resources.actions import collections
-from mcp_resources.admin.hosts import looks_public
+from mcp_resources.admin.connect.hosts import looks_public
 from mcp_resources.models import Collection, Entry, Tag, Token
 from tests.admin.forms import ROOT, act, errors, inputs, send
 from tests.support import catalogue

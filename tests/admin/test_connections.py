@@ -6,8 +6,8 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from mcp_resources.actions import connections
-from mcp_resources.handlers.connections import Endpoint
 from mcp_resources.models import Connection
+from mcp_resources.types.connections import Endpoint
 from tests.support import catalogue
 from tests.support.file_servers import PASSWORD, USER, sftp_server
 from tests.support.web import Reply, web_server

@@ -111,7 +111,7 @@ def test_pages_work_without_time_zones(admin_client, settings):
 
 
 def test_start_up_loads_no_form_of_an_entry():
-    heavy = ("mcp_resources.admin.entry_form", "mcp_resources.actions.validation", "markdown_it")
+    heavy = ("mcp_resources.admin.entries.form", "mcp_resources.actions.validation", "markdown_it")
     code = f"import django, sys; django.setup(); print(sys.modules.keys() & {set(heavy)})"
     done = subprocess.run([sys.executable, "-c", code], cwd=servers.ROOT, capture_output=True)
     assert done.stdout.strip() == b"set()"

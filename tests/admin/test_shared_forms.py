@@ -6,13 +6,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_resources import uploads
 from mcp_resources.actions import collections, connections, datasources
-from mcp_resources.admin import three_way
 from mcp_resources.admin.collections import CollectionForm
-from mcp_resources.handlers.connections import Endpoint
+from mcp_resources.admin.forms import three_way_merge
+from mcp_resources.db import uploads
 from mcp_resources.models import Collection, Connection, DataSource, Entry, Tag
 from mcp_resources.oauth.models import GroupScopes
+from mcp_resources.types.connections import Endpoint
 from tests.admin.forms import ROOT, errors, inputs, send, url
 from tests.support import catalogue
 
@@ -190,5 +190,5 @@ def test_edits_of_different_lines_always_merge(plan):
             lines += new if editor in editors else [f"old {number}"]
         return lines
 
-    base = [three_way.fingerprint(line) for line in text()]
-    assert three_way.merge_lines(base, text(True), text(False)) == (text(True, False), False)
+    base = [three_way_merge.fingerprint(line) for line in text()]
+    assert three_way_merge.merge_lines(base, text(True), text(False)) == (text(True, False), False)

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from mcp_resources import ResourceHandler
-from mcp_resources.actions import releases
+from mcp_resources.actions.entries import publish_checks
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client
@@ -134,13 +134,13 @@ def test_a_stale_etag_changes_nothing(api):
 
 
 def test_an_edit_during_the_trial_read_is_a_conflict(api, monkeypatch):
-    entry, prepare = draft("a://1"), releases.prepare
+    entry, prepare = draft("a://1"), publish_checks.prepare
 
     def overtaken(*args):
         draft("a://1", "unseen")
         return prepare(*args)
 
-    monkeypatch.setattr(releases, "prepare", overtaken)
+    monkeypatch.setattr(publish_checks, "prepare", overtaken)
     api("POST", f"resources/{entry.pk}/publish/", status=409)
     assert Entry.objects.get().status == "draft"
 

@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
-from mcp_resources import uploads
+from mcp_resources.db import uploads
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client
 from tests.actions.transfer.test_folders import run

@@ -2,9 +2,9 @@
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from mcp_resources.handlers.connections import unseal
 from mcp_resources.models import Connection, Entry
 from mcp_resources.testing import Client
+from mcp_resources.types.connections import unseal
 from tests.actions.transfer.files import exported
 from tests.support.catalogue import only, publish, user
 from tests.support.servers import free_port

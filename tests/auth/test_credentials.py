@@ -15,11 +15,11 @@ from rest_framework.authentication import BaseAuthentication
 from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import tokens
-from mcp_resources.auth import grants
+from mcp_resources.auth import credential_cache
 from mcp_resources.auth.verification import Authorization
-from mcp_resources.changes import log
+from mcp_resources.db.changes import log
 from mcp_resources.models import Ticket, Token
-from mcp_resources.server import site
+from mcp_resources.server import runtime
 from tests.support.catalogue import only, publish, token, user
 from tests.support.clients import RpcFailure
 from tests.support.servers import eventually
@@ -103,7 +103,7 @@ def test_a_socket_closes_when_its_token_expires(dial):
 
 
 def test_a_change_that_sends_no_signal_is_found_by_the_next_check(dial, monkeypatch):
-    monkeypatch.setattr(grants, "RECHECK_SECONDS", 0.1)
+    monkeypatch.setattr(credential_cache, "RECHECK_SECONDS", 0.1)
     client = dial()
     User.objects.update(is_active=False)
     assert client.closed.wait(20)
@@ -187,7 +187,7 @@ def test_a_caller_past_the_rate_is_told_when_to_retry_and_others_go_on(configure
 
 def test_a_request_whose_body_is_slow_gets_the_groups_that_its_user_has_by_then(server, dial):
     async def waiting():
-        return site.current().occupancy.expected
+        return runtime.current().occupancy.expected
 
     publish("docs://pay", access=only("hr"))
     read = {"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "docs://pay"}}
@@ -207,12 +207,12 @@ def test_a_request_whose_body_is_slow_gets_the_groups_that_its_user_has_by_then(
 def test_a_session_that_ends_just_after_its_logout_is_announced_is_refused(
     server, cookie, monkeypatch
 ):
-    monkeypatch.setattr(grants, "SECOND_LOOK_SECONDS", 1)
+    monkeypatch.setattr(credential_cache, "SECOND_LOOK_SECONDS", 1)
     assert post(server, "/mcp", **cookie).status_code == 200
     user_logged_out.send(User, request=HttpRequest(), user=user())
     assert post(server, "/mcp", **cookie).status_code == 200
     Session.objects.all().delete()
-    time.sleep(grants.SECOND_LOOK_SECONDS)
+    time.sleep(credential_cache.SECOND_LOOK_SECONDS)
     assert post(server, "/mcp", **cookie).status_code == 401
 
 

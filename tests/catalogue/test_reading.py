@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
 from mcp_resources import CacheHint, Content, Contents, ResourceHandler
-from mcp_resources.actions import placing, publishing, saving
+from mcp_resources.actions.entries import drafts, publishing, tags_and_access
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Usage
 from tests.support.catalogue import publish, retire
@@ -73,7 +73,7 @@ def test_pages_hold_each_entry_once_while_the_catalogue_changes(configure, dial)
     first = client.call("resources/list")
     publish("docs://a")
     retire("docs://d")
-    saving.delete(Entry.objects.filter(address="docs://d"), user=None)
+    drafts.delete(Entry.objects.filter(address="docs://d"), user=None)
     second = client.call("resources/list", cursor=first["nextCursor"])
     uris = [each["uri"] for page in (first, second) for each in page["resources"]]
     assert uris == ["docs://b", "docs://d", "docs://f", "docs://h"]
@@ -120,7 +120,7 @@ def test_a_hint_comes_from_the_handler_then_the_entry_then_the_server(configure,
     assert hint(client, "docs://server") == (1, "private")
     assert hint(client, "docs://entry") == (2, "public")
     assert hint(client, "docs://handler") == (3, "private"), "its content is not shared"
-    placing.restrict([entry], {}, user=None)
+    tags_and_access.restrict([entry], {}, user=None)
     assert hint(client, "docs://entry") == (2, "private")
 
 

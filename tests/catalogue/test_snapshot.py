@@ -9,11 +9,12 @@ from concurrent.futures import Future
 import pytest
 from django.contrib.auth.models import Group
 
-from mcp_resources import changes
-from mcp_resources.actions import collections, placing, publishing, saving
+from mcp_resources.actions import collections
+from mcp_resources.actions.entries import drafts, publishing, tags_and_access
 from mcp_resources.catalogue import snapshot as snapshots
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.changes import follow, log, wake
+from mcp_resources.db import changes
+from mcp_resources.db.changes import follower, log, wake
 from mcp_resources.models import Change, Collection, Entry, Generation, Version
 from tests.support.catalogue import draft, only, publish, retire
 from tests.support.clients import RpcFailure
@@ -34,9 +35,9 @@ def change_something(rng):
             lambda: publish(address, str(rng.random())),
             lambda: publishing.publish(entries, user=None),
             lambda: publishing.retire(entries[:1], user=None),
-            lambda: saving.delete([e for e in entries if e.status != "published"], user=None),
-            lambda: placing.tag(entries, add=[rng.choice("xy")], remove=["x"], user=None),
-            lambda: placing.restrict(entries, rng.choice(RULES), user=None),
+            lambda: drafts.delete([e for e in entries if e.status != "published"], user=None),
+            lambda: tags_and_access.tag(entries, add=[rng.choice("xy")], remove=["x"], user=None),
+            lambda: tags_and_access.restrict(entries, rng.choice(RULES), user=None),
             lambda: version and publishing.roll_back(version.entry, version, user=None),
             lambda: (
                 version
@@ -107,7 +108,7 @@ def test_an_address_that_is_freed_and_taken_between_two_polls_goes_to_the_new_en
     assert client.text("docs://a") == "old"
     with changes.recording():
         retire("docs://a")
-        saving.delete(Entry.objects.all(), user=None)
+        drafts.delete(Entry.objects.all(), user=None)
         publish("docs://a", "new")
     assert client.text("docs://a") == "new"
 
@@ -116,7 +117,7 @@ def test_a_process_that_stalled_serves_nothing_from_before_the_stall(dial, serve
     async def stall(request):
         stalled.set()
         request.result()
-        time.sleep(follow.FRESH_SECONDS)  # noqa: ASYNC251
+        time.sleep(follower.FRESH_SECONDS)  # noqa: ASYNC251
 
     publish("docs://a")
     client, stalled, request = dial(), threading.Event(), Future()

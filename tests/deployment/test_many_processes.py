@@ -8,9 +8,11 @@ from django.contrib.auth.models import Group
 from django.db import connection, transaction
 from django.utils import timezone
 
-from mcp_resources.actions import saving, tokens
+from mcp_resources.actions import tokens
+from mcp_resources.actions.entries import drafts
 from mcp_resources.models import Entry, SessionRecord
-from mcp_resources.server import relay, site
+from mcp_resources.server import runtime
+from mcp_resources.server.clients import session_relay
 from tests.support.catalogue import draft, only, publish, retire, token, user
 from tests.support.clients import HANDSHAKES, PATIENCE
 from tests.support.servers import eventually
@@ -57,7 +59,7 @@ def check_that_each_change_arrives(dial, servers, name):
     @transaction.atomic
     def retire_and_delete_between_two_polls():
         retire(deleted)
-        saving.delete(Entry.objects.filter(address=deleted), user=None)
+        drafts.delete(Entry.objects.filter(address=deleted), user=None)
 
     for uri, change in {
         retired: lambda: retire(retired),
@@ -146,7 +148,7 @@ def test_processes_agree_with_redis_and_after_it_stops(redis, launch, dial):
 def test_redis_wakes_a_process_that_never_polls_and_does_so_again_after_a_restart(
     redis, launch, dial
 ):
-    never = {"changes.follow.POLL_SECONDS": 3600, "changes.follow.FRESH_SECONDS": 3600}
+    never = {"db.changes.follower.POLL_SECONDS": 3600, "changes.follow.FRESH_SECONDS": 3600}
     (server,) = launch(tuned=never, REDIS_URL=redis.url)
     client = dial(to=server)
 
@@ -166,8 +168,8 @@ def test_redis_wakes_a_process_that_never_polls_and_does_so_again_after_a_restar
 
 @pytest.fixture
 def short_days(monkeypatch):
-    monkeypatch.setattr(site, "HOUSEKEEPING_SECONDS", 0.05)
-    monkeypatch.setattr(relay, "RENEW_SECONDS", 0)
+    monkeypatch.setattr(runtime, "HOUSEKEEPING_SECONDS", 0.05)
+    monkeypatch.setattr(session_relay, "RENEW_SECONDS", 0)
 
 
 def test_a_session_that_is_idle_for_a_day_is_still_notified(short_days, dial, monkeypatch):

@@ -94,7 +94,7 @@ def database(transactional_db):
 def test_a_socket_outlives_a_restart_of_the_database(database, launch, dial):
     publish("docs://guide", "first")
     secret = token()
-    (server,) = launch(tuned={"changes.follow.TRUST_SECONDS": 1}, DATABASE_URL=database.url)
+    (server,) = launch(tuned={"db.changes.follower.TRUST_SECONDS": 1}, DATABASE_URL=database.url)
     client = dial(secret, to=server)
     client.subscribe("docs://guide")
 

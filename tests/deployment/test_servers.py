@@ -6,7 +6,7 @@ import httpx2
 import pytest
 
 from mcp_resources.models import Usage
-from mcp_resources.server import site
+from mcp_resources.server import runtime
 from tests.support import manuals, sdks
 from tests.support.catalogue import publish, token
 from tests.support.clients import HANDSHAKES, PATIENCE, STATELESS
@@ -47,7 +47,7 @@ def test_the_site_serves_reads_streams_and_the_admin(launch, dial, name):
 def test_a_shutdown_ends_streams_cleanly_and_saves_the_usage_counts(launch, dial, server):
     publish("docs://guide", "first")
     secret = token()
-    (stopping,) = launch(tuned={"server.site.HOUSEKEEPING_SECONDS": 3600})
+    (stopping,) = launch(tuned={"server.runtime.HOUSEKEEPING_SECONDS": 3600})
     socket, stream = (dial(secret, each, to=stopping) for each in ("websocket", "http"))
     session = dial(secret, "http", HANDSHAKES[0], to=stopping)
     for client in (socket, stream, session):
@@ -76,7 +76,7 @@ def test_a_draining_process_is_live_and_not_ready_and_holds_no_new_stream(server
         return reply.status_code, reply.json()["status"]
 
     async def drain():
-        site.current().drain()
+        runtime.current().drain()
 
     eventually(lambda: health("ready") == (200, "ok"))
     server.run(drain())

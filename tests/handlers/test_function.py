@@ -13,8 +13,8 @@ from django.core.management import call_command
 from pydantic import BaseModel, Field
 
 from mcp_resources import Child, ReadContext, resource
-from mcp_resources.actions import placing, publishing, saving
-from mcp_resources.handlers import function
+from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.handlers.decorators import resources
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client, HandlerContract, McpError
@@ -36,7 +36,7 @@ def reader():
 
 def deploy(address="shop://orders/{number}", code=lambda number: f"order {number}", **options):
     """Start the site with this function alone, and migrate."""
-    function.registered.clear()
+    resources.registered.clear()
     resource(address, name="order", **options)(code)
     migrate()
     return Entry.objects.get(address_key=Entry.key_of(address))
@@ -57,7 +57,7 @@ class TestContract(HandlerContract):
         def order(number: int):
             return {"number": 7} if number == 7 else None
 
-        self.fields = function.registered["shop://orders/{_}"].definition.to_json()
+        self.fields = resources.registered["shop://orders/{_}"].definition.to_json()
         self.config = self.fields.pop("config")
         del self.fields["type"]
 
@@ -200,8 +200,8 @@ def test_only_a_shared_function_can_be_cached_publicly():
 def test_the_code_owns_the_definition_and_operators_the_tags_and_access(reader):
     entry = deploy(title="Old", tags=["sales"], access={"groups": ["sales"]})
     assert reader.templates() == {}
-    placing.tag([entry], add=["mine"], remove=["sales"], user=None)
-    placing.restrict([entry], {"visibility": "authenticated"}, user=None)
+    tags_and_access.tag([entry], add=["mine"], remove=["sales"], user=None)
+    tags_and_access.restrict([entry], {"visibility": "authenticated"}, user=None)
 
     deploy(title="New", tags=["sales"], access="public")
     (descriptor,) = reader.templates().values()
@@ -216,7 +216,7 @@ def test_a_retired_entry_stays_retired_and_comes_back_as_the_code_has_it(reader)
     entry = deploy(title="New")
     assert reader.templates() == {}
     with pytest.raises(ValidationError, match="next migrate would publish it again"):
-        saving.delete([entry], user=None)
+        drafts.delete([entry], user=None)
     publishing.publish([entry], user=None)
     assert reader.templates()["shop://orders/{number}"]["title"] == "New"
 
@@ -232,10 +232,10 @@ def test_a_renamed_variable_keeps_its_entry(reader):
 def test_an_entry_whose_function_is_gone_is_left_out_and_can_be_deleted(reader):
     publish("shop://{+rest}")
     entry = deploy()
-    function.registered.clear()
+    resources.registered.clear()
     assert list(reader.templates()) == ["shop://{+rest}"]
     assert not reader.finds("shop://orders/7")
-    saving.delete(publishing.retire([entry], user=None), user=None)
+    drafts.delete(publishing.retire([entry], user=None), user=None)
     assert reader.finds("shop://orders/7")
 
 
@@ -251,8 +251,8 @@ def test_an_entry_whose_function_is_gone_is_left_out_and_can_be_deleted(reader):
 def test_an_operator_cannot_change_the_definition(admin_user, change):
     entry = deploy()
     with pytest.raises(ValidationError, match="code defines this entry"):
-        saving.save(stored_json(entry) | change, entry, user=admin_user)
-    saving.save(stored_json(entry) | {"tags": ["mine"]}, entry, user=admin_user)
+        drafts.save(stored_json(entry) | change, entry, user=admin_user)
+    drafts.save(stored_json(entry) | {"tags": ["mine"]}, entry, user=admin_user)
     assert [tag.name for tag in entry.tags.all()] == ["mine"]
 
 
@@ -260,7 +260,7 @@ def test_an_operator_can_neither_move_a_function_nor_roll_it_back(admin_user):
     deploy(title="Old")
     entry = deploy(title="New")
     with pytest.raises(ValidationError, match="no longer serves this address"):
-        saving.save(stored_json(entry) | {"uriTemplate": "open://{number}"}, user=admin_user)
+        drafts.save(stored_json(entry) | {"uriTemplate": "open://{number}"}, user=admin_user)
     with pytest.raises(ValidationError, match="code defines this entry"):
         publishing.roll_back(entry, entry.versions.get(number=1), user=admin_user)
 
@@ -290,7 +290,7 @@ def test_migrate_works_while_the_tables_are_missing():
     finally:
         call_command("migrate", verbosity=0)
     assert Entry.objects.get(address="shop://hours").status == "published"
-    function.registered.clear()
+    resources.registered.clear()
 
 
 @pytest.mark.parametrize(

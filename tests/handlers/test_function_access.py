@@ -7,9 +7,9 @@ from django.apps import apps
 from django.contrib.auth.models import Group
 
 from mcp_resources import prompt, resource, tool
-from mcp_resources.actions import placing
+from mcp_resources.actions.entries import tags_and_access
 from mcp_resources.actions.validation import AccessSpec
-from mcp_resources.handlers import function
+from mcp_resources.handlers.decorators import resources
 from mcp_resources.models import DeclaredAccess, DeclaredGroup, Entry
 from mcp_resources.testing import Client
 from tests.support.catalogue import only, publish, retire, user
@@ -34,7 +34,7 @@ def news():
 
 def deploy(functions=None, **options):
     """Start the site with these functions by address, and migrate."""
-    function.registered.clear()
+    resources.registered.clear()
     for address, code in (functions or {PAY: pay}).items():
         resource(address, **options)(code)
     migrate(1)
@@ -43,7 +43,7 @@ def deploy(functions=None, **options):
 def restrict(access, address=PAY):
     for name in access.get("groups", ()):
         Group.objects.get_or_create(name=name)
-    placing.restrict([Entry.objects.get(address=address)], access, user=None)
+    tags_and_access.restrict([Entry.objects.get(address=address)], access, user=None)
 
 
 def rule(address=PAY):
@@ -129,9 +129,9 @@ def test_the_open_twin_that_the_first_release_made_is_restricted_once(capsys):
     deploy()
     restrict(only("hr"))
     twin = "hr://pay{?name}"
-    function.registered.clear()
+    resources.registered.clear()
     resource(twin)(pay)
-    (declared,) = function.registered.values()
+    (declared,) = resources.registered.values()
     publish(twin, **declared.definition.to_json())
     upgrade()
     deploy({twin: pay})

@@ -7,7 +7,8 @@ import pytest
 from django.db import transaction
 
 from mcp_resources import NotFound, ResourceHandler, notify_updated, signals
-from mcp_resources.actions import collections, placing, publishing, tokens
+from mcp_resources.actions import collections, tokens
+from mcp_resources.actions.entries import publishing, tags_and_access
 from mcp_resources.models import Token
 from tests.support.catalogue import draft, only, publish, retire, token, user
 from tests.support.clients import STATELESS, RpcFailure
@@ -51,7 +52,7 @@ def test_each_change_is_told_once(dial_each):
     assert subscriber.news() == []
     entry = publish("docs://guide", "second")
     assert subscriber.news() == ["DOCS://guide", LIST]
-    placing.tag([entry], add=["new"], user=None)
+    tags_and_access.tag([entry], add=["new"], user=None)
     assert subscriber.news() == [LIST]
     notify_updated("notes://%31", "notes://2")
     assert subscriber.news() == ["notes://1"]
@@ -64,7 +65,7 @@ def test_only_who_could_see_an_entry_before_or_after_is_told(dial_each):
     entry = publish("docs://pay")
     outsider = Subscriber(dial_each(), "docs://pay")
     insider = Subscriber(dial_each(token("insider", groups=["hr"])), "docs://pay")
-    placing.restrict([entry], only("hr"), user=None)
+    tags_and_access.restrict([entry], only("hr"), user=None)
     assert (outsider.news(), insider.news()) == (["docs://pay", LIST], [LIST])
     publish("docs://pay", "more")
     notify_updated("docs://pay")

@@ -2,8 +2,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from mcp_resources.actions import datasources
-from mcp_resources.knowledge.visibility import FIGURE_TEMPLATE
 from mcp_resources.models import DataSource, Entry, Part
+from mcp_resources.types.datasource.visibility import FIGURE_TEMPLATE
 
 pytestmark = pytest.mark.django_db
 

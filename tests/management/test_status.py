@@ -6,7 +6,7 @@ import re
 from django.core.management import call_command
 
 from mcp_resources import prompt, resource, tool
-from mcp_resources.handlers import function
+from mcp_resources.handlers.decorators import resources
 from tests.support.catalogue import draft, publish
 from tests.support.declarations import migrate
 
@@ -19,7 +19,7 @@ def test_it_prints_what_is_registered_what_is_live_and_the_stores(db, declaratio
     for name in ("live", "gone", "taken"):
         resource(f"shop://{name}")(code)
     migrate()
-    del function.registered["shop://gone"]
+    del resources.registered["shop://gone"]
     resource("shop://new")(code)
     tool(name="refund", scopes=["pay"])(code)
     prompt(name="review", access={"groups": ["hr"]})(code)
@@ -29,8 +29,8 @@ def test_it_prints_what_is_registered_what_is_live_and_the_stores(db, declaratio
     lines = re.sub(r"tests\S+code", "", output.getvalue()).splitlines()
     assert {" ".join(line.split()) for line in lines} >= {
         "uploads storage default",
-        "idempotency mcp_resources.catalogue.call_records.DatabaseStore",
-        "text mcp_resources.handlers.text.TextHandler",
+        "idempotency mcp_resources.server.tools.idempotency_store.DatabaseStore",
+        "text mcp_resources.types.text.TextHandler",
         "refund (authenticated; scopes: pay)",
         "review (groups: hr)",
         "shop://live (published)",

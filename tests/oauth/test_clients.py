@@ -5,9 +5,9 @@ import ssl
 
 import pytest
 
-from mcp_resources.handlers import web
 from mcp_resources.oauth import clients
 from mcp_resources.oauth.models import Client
+from mcp_resources.types import http_client
 from tests.oauth.hosts import CALLBACK
 from tests.support.file_servers import certificate
 from tests.support.web import Reply, web_server
@@ -59,7 +59,7 @@ def publisher(host, configure, monkeypatch):
     with certificate() as (path, public):
         tls.load_cert_chain(path)
     trust = ssl.create_default_context(cadata=public)
-    monkeypatch.setattr(web, "_default_ssl_context", lambda: trust)
+    monkeypatch.setattr(http_client, "_default_ssl_context", lambda: trust)
     configure(PRIVATE_HOSTS=["127.0.0.1"])
     with web_server(tls=tls) as server:
         host.client_id = f"{server.url}/client.json"

@@ -17,7 +17,8 @@ from tests import releases
 
 
 def fill(folder):
-    from mcp_resources.actions import collections, connections, publishing
+    from mcp_resources.actions import collections, connections
+    from mcp_resources.actions.entries import publishing
     from tests.support.catalogue import draft, only, publish, retire, token
 
     def upload(data):

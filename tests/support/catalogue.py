@@ -3,7 +3,8 @@
 from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Group, Permission
 
-from mcp_resources.actions import publishing, saving, tokens
+from mcp_resources.actions import tokens
+from mcp_resources.actions.entries import drafts, publishing
 from mcp_resources.models import Entry
 
 
@@ -14,7 +15,7 @@ def draft(address, text="hello", **fields):
     data = {key: address, "name": "entry", "type": "text", "config": config, **fields}
     for name in (data.get("access") or {}).get("groups", ()):
         Group.objects.get_or_create(name=name)
-    return saving.save(data, Entry.objects.filter(address=address).first(), user=None)
+    return drafts.save(data, Entry.objects.filter(address=address).first(), user=None)
 
 
 def publish(address, text="hello", **fields):

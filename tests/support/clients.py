@@ -306,7 +306,7 @@ class StdioClient(Client):
     """Talks through real pipes to the stdio transport, on a ``ThreadServer``'s event loop."""
 
     def __init__(self, server, token, revision, *, path="/mcp", capabilities=None, headers=None):
-        from mcp_resources.auth.proofs import TokenProof
+        from mcp_resources.auth.credentials import TokenProof
         from mcp_resources.transports import stdio
 
         super().__init__(revision, capabilities)

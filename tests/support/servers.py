@@ -65,9 +65,9 @@ class ThreadServer:
 
     def reset(self):
         """Drop the snapshot and all else that the process holds, as a restart would."""
-        from mcp_resources.server import site
+        from mcp_resources.server import runtime
 
-        self.run(site.stop())
+        self.run(runtime.stop())
 
     def stop(self):
         self._server.should_exit = True

@@ -7,10 +7,11 @@ from django.core.files.base import ContentFile
 from PIL import Image
 
 from mcp_resources.actions import datasources, documents
-from mcp_resources.indexing import following, leases, worker
-from mcp_resources.knowledge import extraction, formats, visibility
+from mcp_resources.extraction import extractor, formats
 from mcp_resources.models import DataSource, Part
 from mcp_resources.protocol.templates import Template
+from mcp_resources.search.datasources import folder_sync, leases, worker
+from mcp_resources.types.datasource import visibility
 from tests.support.servers import eventually
 
 PROSE = "This is a line of running text that is long enough to be taken for a paragraph."
@@ -43,7 +44,7 @@ def index(source):
     def done():
         list(worker.work(source.pk))
         return not (
-            row.filter(following.due() | ~leases.unleased()).exists()
+            row.filter(folder_sync.due() | ~leases.unleased()).exists()
             or source.documents.filter(state__in=worker.WAITING).exists()
         )
 
@@ -58,7 +59,7 @@ def sync(source):
 
 def read_here(monkeypatch):
     """Read files in this process, which spares the start of one for each."""
-    monkeypatch.setattr(extraction, "_read_apart", lambda name, job, _: formats.read(name, job))
+    monkeypatch.setattr(extractor, "_read_apart", lambda name, job, _: formats.read(name, job))
 
 
 def document_uri(source_id, name):

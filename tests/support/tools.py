@@ -27,7 +27,7 @@ def upload(address, data, **fields):
 
 def publish_many(entries):
     """Publish ``text`` entries, given as address, text and other fields, in one change."""
-    from mcp_resources.actions import publishing
+    from mcp_resources.actions.entries import publishing
 
     drafts = [catalogue.draft(address, text, **fields) for address, text, fields in entries]
     publishing.publish(drafts, user=None)

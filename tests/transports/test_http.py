@@ -6,7 +6,7 @@ import json
 import httpx2
 import pytest
 
-from mcp_resources.server import site
+from mcp_resources.server import runtime
 from tests.support.catalogue import publish, token
 from tests.support.clients import STATELESS, Client, RpcFailure
 from tests.support.servers import eventually
@@ -143,7 +143,7 @@ def test_a_newer_stream_takes_a_sessions_subscriptions_over(dial):
 @pytest.mark.parametrize("revision", [STATELESS, HANDSHAKE])
 def test_a_stream_ends_when_its_client_leaves(server, dial, revision):
     async def listeners():
-        return len(site.current().subscriptions.listeners)
+        return len(runtime.current().subscriptions.listeners)
 
     client = dial("new", "http", revision)
     client.subscribe()

@@ -8,7 +8,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from mcp_resources import notify_updated
-from mcp_resources.server import site
+from mcp_resources.server import runtime
 from tests.support.catalogue import publish, token
 from tests.support.clients import STATELESS, Client
 from tests.support.servers import eventually
@@ -46,7 +46,7 @@ def test_a_binary_frame_is_an_error_and_a_long_one_closes_the_socket(configure, 
 
 def test_a_client_that_stops_reading_is_closed(configure, server):
     async def listeners():
-        return len(site.current().subscriptions.listeners)
+        return len(runtime.current().subscriptions.listeners)
 
     configure(MAX_UNSENT=50)
     publish("notes://{n}")

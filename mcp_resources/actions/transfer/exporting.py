@@ -6,17 +6,18 @@ from typing import Any
 
 import pydantic
 
-from mcp_resources import uploads
-from mcp_resources.actions import datasources, deferred_edits, permissions, rows
+from mcp_resources.actions import datasources, permissions
 from mcp_resources.actions.collections import CollectionSpec
-from mcp_resources.actions.connection_specs import ConnectionSpec
+from mcp_resources.actions.entries import bulk, deferred_edits
 from mcp_resources.actions.transfer import formats
-from mcp_resources.batching import batches
-from mcp_resources.exceptions import ReadError
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import uploads
+from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
-from mcp_resources.models.guarded import Guarded
+from mcp_resources.models.access_control import Guarded
+from mcp_resources.schemas.connections import ConnectionSpec
 
 _ORDER = (
     *("uri", "uriTemplate", "slug", "name", "title", "description", "instructions", "mimeType"),
@@ -93,8 +94,8 @@ def definition_json(
 def placements(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     """The tags, access and status of each entry, in two queries."""
     ids = [entry.pk for entry in entries]
-    tags = rows.links(Entry.tags, "tag__name", ids)
-    groups = rows.links(Entry.groups, "group__name", ids)
+    tags = bulk.links(Entry.tags, "tag__name", ids)
+    groups = bulk.links(Entry.groups, "group__name", ids)
     return {
         entry.pk: {
             "tags": sorted(tags[entry.pk]),

@@ -10,9 +10,10 @@ from urllib.parse import quote
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from mcp_resources import conf, uploads
-from mcp_resources.exceptions import ReadError, TooLarge
-from mcp_resources.handlers.fields import File
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import ReadError, TooLarge
+from mcp_resources.db import uploads
+from mcp_resources.handlers.config_fields import File
 from mcp_resources.protocol import uris
 
 

@@ -8,9 +8,9 @@ import orjson
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils.translation import gettext as _
 
-from mcp_resources import media
 from mcp_resources.actions.transfer import yaml_dialect
 from mcp_resources.actions.transfer.faults import Faults, Place
+from mcp_resources.core import media
 
 Format = Literal["json", "yaml"]
 

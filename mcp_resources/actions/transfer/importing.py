@@ -9,18 +9,19 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
-from mcp_resources import changes, conf
-from mcp_resources.actions import deferred_edits, publishing, saving
-from mcp_resources.actions.transfer import formats, items, shared, sources
+from mcp_resources.actions.entries import deferred_edits, drafts, publishing
+from mcp_resources.actions.transfer import datasource_plans, file_entries, formats, shared_plans
+from mcp_resources.actions.transfer.entry_plans import Plan, Planner
+from mcp_resources.actions.transfer.file_entries import Progress
 from mcp_resources.actions.transfer.folders import Folder, whole_prefix
-from mcp_resources.actions.transfer.items import Progress
-from mcp_resources.actions.transfer.plans import Plan, Planner
 from mcp_resources.actions.transfer.reports import Change, Report
 from mcp_resources.actions.transfer.runs import Run
-from mcp_resources.batching import batches
-from mcp_resources.exceptions import ReadError
-from mcp_resources.handlers.connections import assuming
-from mcp_resources.handlers.datasource import assuming_sources
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import changes
+from mcp_resources.db.batching import batches
+from mcp_resources.types.connections import assuming
+from mcp_resources.types.datasource.documents import assuming_sources
 
 
 def _quietly(stage: Sequence[Any], name: str) -> Iterable[Any]:
@@ -73,17 +74,17 @@ def _import(
     document: Any, run: Run, folder: Folder | None = None, progress: Progress = _quietly
 ) -> Report:
     report = run.report
-    sections = items.sections(document, run.faults)
-    connections, writes = shared.plan_connections(sections["connections"], run)
-    writes += shared.plan_collections(sections["collections"], run)
+    sections = file_entries.sections(document, run.faults)
+    connections, writes = shared_plans.plan_connections(sections["connections"], run)
+    writes += shared_plans.plan_collections(sections["collections"], run)
     listed = [*sections["resources"], *sections["resourceTemplates"]]
-    valid = items.entries(progress(listed, _("Reading")), folder, run.faults)
+    valid = file_entries.entries(progress(listed, _("Reading")), folder, run.faults)
     run.groups.look_up(item.placement.access for item in valid)
     planner = Planner(valid, connections, run)
-    data_sources = sources.with_implied(sections["dataSources"], valid, run)
+    data_sources = datasource_plans.with_implied(sections["dataSources"], valid, run)
     with assuming(connections.values()), assuming_sources({at.name for at, _data in data_sources}):
         planned = [planner.plan(item) for item in progress(valid, _("Checking"))]
-        source_writes = sources.plan(data_sources, planner.going_live, run)
+        source_writes = datasource_plans.plan(data_sources, planner.going_live, run)
     run.faults.check()
     for name in sorted(run.groups.missing):
         report.add(Change("group", name, ("created",)))
@@ -102,14 +103,14 @@ def _import(
 
 
 def _write(planned: list[Plan], user: Any) -> None:
-    drafts = defaultdict(list)
+    by_detail = defaultdict(list)
     for plan in planned:
         if plan.draft:
-            drafts[plan.detail].append((plan.entry, plan.draft))
+            by_detail[plan.detail].append((plan.entry, plan.draft))
     try:
-        for detail, alike in drafts.items():
-            saving.write_drafts(alike, user=user, detail=detail)
-        saving.store_files(definition for plan in planned for definition in plan.restoring)
+        for detail, alike in by_detail.items():
+            drafts.write_drafts(alike, user=user, detail=detail)
+        drafts.store_files(definition for plan in planned for definition in plan.restoring)
         deferred_edits.replace({p.entry: p.deferred for p in planned if p.replaces_deferred})
         for step in ("published", "retired"):
             if prepared := {p.entry: p.release for p in planned if p.release and step in p.steps}:

@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import Error as DatabaseError
 
 from mcp_resources.actions.transfer import exporting, formats
-from mcp_resources.exceptions import ReadError
+from mcp_resources.core.exceptions import ReadError
 
 
 class Command(BaseCommand):

@@ -11,7 +11,7 @@ from django.db import Error as DatabaseError
 from tqdm import tqdm
 
 from mcp_resources.actions.transfer import faults, importing
-from mcp_resources.exceptions import Conflict
+from mcp_resources.core.exceptions import Conflict
 
 
 class Command(BaseCommand):

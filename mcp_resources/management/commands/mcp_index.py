@@ -12,9 +12,10 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
 from mcp_resources.actions import datasources, documents
-from mcp_resources.indexing import problems, worker
-from mcp_resources.knowledge import formats
+from mcp_resources.extraction import formats
 from mcp_resources.models import DataSource, Document
+from mcp_resources.search.datasources import worker
+from mcp_resources.types.datasource import problems
 
 
 class Command(BaseCommand):

@@ -9,14 +9,15 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, connection
 from django.db.models import Count
 
-from mcp_resources import conf
-from mcp_resources.auth import proofs
-from mcp_resources.handlers import function, prompts, registry, tools
-from mcp_resources.handlers.declarations import Declaration
-from mcp_resources.handlers.signatures import path_of
+from mcp_resources.auth import credentials
+from mcp_resources.core import conf
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.decorators import prompts, resources, tools
+from mcp_resources.handlers.decorators.declarations import Declaration
+from mcp_resources.handlers.decorators.signatures import path_of
 from mcp_resources.models import Collection, Entry
-from mcp_resources.server import methods  # noqa: F401 (It adds the built-in tools.)
-from mcp_resources.server.tools import built_in_tools
+from mcp_resources.server import registry as methods  # noqa: F401 (It adds the built-in tools.)
+from mcp_resources.server.tools.methods import built_in_tools
 
 Row = tuple[str, str]
 
@@ -51,7 +52,7 @@ def _stores() -> Iterator[Row]:
     current = conf.current()
     layer = getattr(settings, "CHANNEL_LAYERS", {}).get("default", {}).get("BACKEND")
     context = current.HANDLER_CONTEXT or "none"
-    further = (*proofs.authentication_classes, *current.AUTHENTICATION_CLASSES)
+    further = (*credentials.authentication_classes, *current.AUTHENTICATION_CLASSES)
     anonymous = ["anonymous callers"] if current.ALLOW_ANONYMOUS else []
     yield "database", f"{connection.display_name} ({connection.settings_dict['NAME']})"
     yield "channel layer", layer or "none (processes poll the database)"
@@ -82,11 +83,11 @@ def _describe(declared: Declaration) -> str:
 
 
 def _functions() -> Iterator[Row]:
-    for declared in function.registered.values():
+    for declared in resources.registered.values():
         entry = Entry.objects.filter(address_key=Entry.key_of(declared.address)).first()
         if entry is None:
             state = "no entry: run migrate"
-        elif entry.type != function.FunctionHandler.type:
+        elif entry.type != resources.FunctionHandler.type:
             state = f"not served: an entry of the type {entry.type} has the address"
         elif entry.digest != declared.definition.columns["digest"]:
             state = f"{entry.status}, and changed since: run migrate"

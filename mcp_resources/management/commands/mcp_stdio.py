@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
-from mcp_resources.auth.proofs import UserProof
+from mcp_resources.auth.credentials import UserProof
 from mcp_resources.management.accounts import find_user
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.server import site as sites
+from mcp_resources.server import runtime as sites
 from mcp_resources.transports import stdio
 
 

@@ -13,7 +13,7 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
-from mcp_resources import conf
+from mcp_resources.core import conf
 from project import environment, first_run
 
 HOST = "127.0.0.1"

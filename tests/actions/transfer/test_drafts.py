@@ -6,11 +6,12 @@ import pytest
 from django.core.management import CommandError
 from pydantic import BaseModel
 
-from mcp_resources.actions import connections, editing, publishing, saving
+from mcp_resources.actions import connections
+from mcp_resources.actions.entries import drafts, editing, publishing
 from mcp_resources.actions.transfer import importing
-from mcp_resources.handlers.connections import ConnectionHandler
 from mcp_resources.models import Connection, Entry, Upload
 from mcp_resources.testing import Client
+from mcp_resources.types.connections import ConnectionHandler
 from tests.actions.transfer.files import exported, load, refusal, text
 from tests.actions.transfer.test_folders import fill, publish_folder, run
 from tests.actions.transfer.test_importing import FTP
@@ -118,7 +119,7 @@ def test_the_live_definition_goes_live_after_the_secret_and_the_edit_is_the_draf
 def test_a_waiting_entry_is_exported_with_its_edit(waiting):
     first = exported()
     assert json.loads(first)["resources"][0]["draft"] == EDIT
-    saving.delete(Entry.objects.all(), user=None)
+    drafts.delete(Entry.objects.all(), user=None)
     importing.import_file(first, user=None)
     assert exported() == first
 
@@ -134,7 +135,7 @@ def test_a_later_file_replaces_the_edit_that_waits(waiting):
     upload = {"name": "n", "type": "upload", "config": {"blob": "aGk="}}
     assert load(EDITED | {"draft": upload}).changes[0].steps == ("updated",)
     assert json.loads(exported())["resources"][0]["draft"] == upload
-    saving.delete(Entry.objects.all(), user=None)
+    drafts.delete(Entry.objects.all(), user=None)
     assert not Upload.objects.exists()
 
 

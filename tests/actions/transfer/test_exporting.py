@@ -8,11 +8,14 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, call_command
 
-from mcp_resources import ResourceHandler, resource, uploads
-from mcp_resources.actions import collections, connections, functions
+from mcp_resources import ResourceHandler, resource
+from mcp_resources.actions import collections, connections
+from mcp_resources.actions.entries import function_sync
 from mcp_resources.actions.transfer import importing
-from mcp_resources.exceptions import ReadError
-from mcp_resources.handlers import function, registry
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import uploads
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.decorators import resources as function
 from mcp_resources.models import Collection, Connection, Entry, Tag, Upload
 from mcp_resources.testing import Client
 from tests.actions.transfer.files import exported, load
@@ -116,7 +119,7 @@ def test_a_function_entry_takes_its_access_from_a_file_and_its_definition_from_t
 ):
     monkeypatch.setattr(function, "registered", {})
     resource("shop://stock", title="Stock")(lambda: "12")
-    functions.sync()
+    function_sync.sync()
     (entry,) = json.loads(exported())["resources"]
     load(entry | {"title": "Older code", "access": only("shop")})
     assert Client(user(groups=["shop"])).resources()["shop://stock"]["title"] == "Stock"

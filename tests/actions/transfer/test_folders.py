@@ -8,9 +8,9 @@ import chardet
 import pytest
 from django.core.management import CommandError, call_command
 
-from mcp_resources import uploads
-from mcp_resources.actions import editing, placing, publishing
+from mcp_resources.actions.entries import editing, publishing, tags_and_access
 from mcp_resources.actions.transfer import importing
+from mcp_resources.db import uploads
 from mcp_resources.models import Entry, Upload
 from mcp_resources.testing import Client
 from tests.actions.transfer.files import refusal
@@ -69,7 +69,7 @@ def test_dotfiles_and_links_that_leave_the_folder_are_skipped(folder):
 def test_a_folder_imported_again_keeps_what_operators_did(folder):
     fill(folder, {"hidden.md": b"1", "retired.md": b"1", "titled.md": b"1"})
     publish_folder(folder)
-    placing.restrict(Entry.objects.filter(name="hidden.md"), only(), user=None)
+    tags_and_access.restrict(Entry.objects.filter(name="hidden.md"), only(), user=None)
     retire("docs://retired.md")
     titled = editing.apply(
         {"title": "Mine", "version": "2.0"}, Entry.objects.get(name="titled.md"), user=None

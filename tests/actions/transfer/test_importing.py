@@ -5,13 +5,14 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
 
 from mcp_resources import NotFound, ResourceHandler
-from mcp_resources.actions import connections, placing
+from mcp_resources.actions import connections
+from mcp_resources.actions.entries import tags_and_access
 from mcp_resources.actions.transfer import importing
-from mcp_resources.changes import log
-from mcp_resources.exceptions import Conflict
-from mcp_resources.handlers.connections import unseal
+from mcp_resources.core.exceptions import Conflict
+from mcp_resources.db.changes import log
 from mcp_resources.models import Collection, Connection, Entry, Event, Upload
 from mcp_resources.testing import Client
+from mcp_resources.types.connections import unseal
 from tests.actions.transfer.files import load, refusal, text
 from tests.support.catalogue import draft, only, publish, retire, user
 from tests.support.servers import ROOT
@@ -173,7 +174,7 @@ def test_overwriting_an_unpublished_edit_needs_force(start):
 
 def test_a_draft_that_only_imports_wrote_is_not_an_edit():
     load(text("a://1", "first"))
-    placing.tag(Entry.objects.all(), add=["x"], user=None)
+    tags_and_access.tag(Entry.objects.all(), add=["x"], user=None)
     load(text("a://1", "second"))
     assert Entry.objects.get().config["text"] == "second"
 
@@ -224,7 +225,7 @@ def test_an_operators_file_has_a_size_limit(configure):
 def test_an_entry_waits_as_a_draft_until_its_connection_has_a_secret(types):
     from pydantic import BaseModel
 
-    from mcp_resources.handlers.connections import ConnectionHandler
+    from mcp_resources.types.connections import ConnectionHandler
 
     @types("whoami")
     class WhoAmI(ConnectionHandler):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_resources.actions import editing, placing, publishing, saving
+from mcp_resources.actions.entries import drafts, editing, publishing, tags_and_access
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client
 from tests.actions.transfer.test_folders import fill, publish_folder, run
@@ -21,7 +21,7 @@ def entry(name):
 
 def restrict(*names, access=None):
     user("insider", groups=["hr"])
-    placing.restrict(map(entry, names), access or only("hr"), user=None)
+    tags_and_access.restrict(map(entry, names), access or only("hr"), user=None)
 
 
 def readable(*account, **options):
@@ -105,7 +105,7 @@ def test_a_restricted_file_that_moves_waits_even_once_its_old_entry_is_gone(
     (folder / "team/reviews.md").unlink()
     assert "docs://team/reviews.md, which is restricted" in publish_folder(folder)
     retire("docs://team/reviews.md")
-    saving.delete([entry("team/reviews.md")], user=None)
+    drafts.delete([entry("team/reviews.md")], user=None)
     editing.apply({"title": "Seen"}, entry(target), user=None)
     assert f"docs://{target} waits as a draft" in publish_folder(folder)
     assert readable() == OPEN

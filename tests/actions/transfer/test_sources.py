@@ -6,8 +6,8 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from mcp_resources.actions import datasources
-from mcp_resources.actions.transfer import importing, sources
-from mcp_resources.exceptions import Conflict
+from mcp_resources.actions.transfer import datasource_plans, importing
+from mcp_resources.core.exceptions import Conflict
 from mcp_resources.models import DataSource, Entry
 from mcp_resources.testing import Client
 from tests.actions.transfer.files import exported, refusal
@@ -137,14 +137,14 @@ def test_an_operator_needs_the_permission_for_each_step(lacking):
 
 def test_a_source_that_is_restricted_during_an_import_stays_restricted(monkeypatch):
     load({"slug": "s"})
-    plan = sources.plan
+    plan = datasource_plans.plan
 
     def meanwhile(*args):
         writes = plan(*args)
         DataSource.objects.update(scopes=["hr"])
         return writes
 
-    monkeypatch.setattr(sources, "plan", meanwhile)
+    monkeypatch.setattr(datasource_plans, "plan", meanwhile)
     with pytest.raises(Conflict):
         load({"slug": "s", "title": "New", "access": {}})
     assert DataSource.objects.get().scopes == ["hr"]

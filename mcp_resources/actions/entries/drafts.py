@@ -1,0 +1,159 @@
+"""Save and delete drafts. Clients see nothing of a draft."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import IntegrityError
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import (
+    bulk,
+    content_replacement,
+    deletion_checks,
+    publish_checks,
+    tags_and_access,
+)
+from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.core.exceptions import Conflict
+from mcp_resources.db import changes, uploads
+from mcp_resources.db.batching import batches
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.definition import COLUMNS, Definition
+from mcp_resources.models import DeferredEdit, Entry, Event, Version
+
+Draft = tuple[Entry, EntrySpec]
+
+
+def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
+    """Create an entry or replace its draft, from the catalogue file's shape.
+
+    ``entry`` is changed in place. Its ``edits`` is the one that the operator saw.
+    """
+    entry = entry or Entry()
+    write_drafts([(entry, content_replacement.refresh(validate_entry(data), entry))], user=user)
+    return entry
+
+
+def check_address(entry: Entry, definition: Definition) -> None:
+    """Refuse an address that this entry cannot take."""
+    field = "uriTemplate" if definition.template else "uri"
+    if entry.pk and entry.address != definition.address:
+        if entry.live_id:
+            message = _("The address is fixed once published. Add a new entry instead.")
+            raise ValidationError({field: message})
+        if (entry.kind == Entry.Kind.TEMPLATE) != bool(definition.template):
+            raise ValidationError({field: _("A resource and a template cannot become each other.")})
+    if entry.address != definition.address:
+        others = Entry.objects.filter(address_key=Entry.key_of(definition.address))
+        if taken := others.exclude(pk=entry.pk).values_list("address", flat=True).first():
+            raise ValidationError({field: _('The entry "%s" already has this address.') % taken})
+
+
+def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> list[Entry]:
+    """Write valid drafts with their tags and access. Returns the entries that changed.
+
+    ``detail`` goes into the history.
+    """
+    new = [entry for entry, _spec in drafts if entry.pk is None]
+    for entry, spec in drafts:
+        permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
+        # An import has looked its new addresses up already, in far fewer queries.
+        if entry.pk or len(drafts) == 1:
+            check_address(entry, spec.definition)
+    redefined = [(entry, spec.definition) for entry, spec in drafts if _differs(entry, spec)]
+    for entry, definition in redefined:
+        check_owner(entry, definition)
+        permissions.require(user, *definition.handler.permissions(definition.config))
+    edited = [entry for entry, _definition in redefined if entry.pk]
+    replaced = [entry.upload_id for entry in edited]
+    try:
+        with changes.recording():
+            bulk.lock(entry for entry, _spec in drafts if entry.pk)
+            # An unchanged draft's file too, since uploading it again restores one that was lost.
+            store_files(spec.definition for _entry, spec in drafts)
+            for entry, definition in redefined:
+                assign(entry, definition)
+            bulk.create(Entry, new)
+            bulk.record(user, ((entry, Event.Action.CREATED, detail) for entry in new))
+            bulk.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
+            bulk.update(edited, "address", "address_key", *COLUMNS)
+            placed = _place(drafts, user)
+            uploads.discard(replaced)
+    except IntegrityError as error:
+        raise Conflict(_("Someone else took this address in the meantime.")) from error
+    return list(dict.fromkeys((*new, *edited, *placed)))
+
+
+def assign(entry: Entry, definition: Definition) -> None:
+    """Make a definition the entry's draft, in memory."""
+    entry.kind = Entry.Kind.TEMPLATE if definition.template else Entry.Kind.RESOURCE
+    entry.address = definition.address
+    entry.address_key = Entry.key_of(definition.address)
+    for column, value in definition.columns.items():
+        setattr(entry, column, value)
+
+
+def store_files(definitions: Iterable[Definition]) -> None:
+    """Keep the uploads that these definitions bring."""
+    files = (definition.file for definition in definitions)
+    uploads.store(file.read() for file in files if file and not file.is_stored)
+
+
+def delete(entries: Iterable[Entry], *, user: Any) -> None:
+    """Delete drafts and retired entries, with their versions and history."""
+    permissions.require(user, permissions.DELETE)
+    entries = list(entries)
+    check_deletable(entries)
+    deletion_checks.require_permission(entries, user)
+    with changes.recording() as touched:
+        bulk.lock(entries)
+        files = [entry.upload_id for entry in entries]
+        for ids in batches(entry.pk for entry in entries):
+            for model in (Version, DeferredEdit):
+                files += model.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
+            Entry.objects.filter(pk__in=ids).only("pk").delete()
+        uploads.discard(files)
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+
+
+def check_deletable(entries: Sequence[Entry]) -> None:
+    """Refuse to delete what is published, or what the site's code defines."""
+    if live := [entry for entry in entries if entry.status == Entry.Status.PUBLISHED]:
+        message = _("%s is published. Retire it before you delete it.")
+        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in live]})
+    if coded := [entry for entry in entries if _is_code_owned(entry)]:
+        message = _("The site's code defines %s, so the next migrate would publish it again.")
+        raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in coded]})
+
+
+def _is_code_owned(entry: Entry) -> bool:
+    handler = registry.serving(entry.type, entry.address)
+    return handler is not None and handler.code_owned
+
+
+def check_owner(entry: Entry, definition: Definition) -> None:
+    """Refuse to give an entry that the code defines any definition but the code's."""
+    if definition.handler.code_owned:
+        publish_checks.check(definition, None)
+    elif _is_code_owned(entry):
+        raise ValidationError({"type": _("The site's code defines this entry, and its type.")})
+
+
+def _differs(entry: Entry, spec: EntrySpec) -> bool:
+    definition = spec.definition
+    return (entry.address, entry.digest) != (definition.address, definition.columns["digest"])
+
+
+def _place(drafts: Sequence[Draft], user: Any) -> list[Entry]:
+    placements = {entry: spec.placement for entry, spec in drafts}
+    tags = {entry: set(each.tags) for entry, each in placements.items() if each.tags is not None}
+    access = {entry: each.access for entry, each in placements.items() if each.access is not None}
+    changed = [
+        *tags_and_access.write_tags(tags, user=user),
+        *tags_and_access.write_access(access, user=user),
+    ]
+    changed = list(dict.fromkeys(changed))
+    bulk.update(changed, "visibility", "scopes")
+    return changed

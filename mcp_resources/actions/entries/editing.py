@@ -1,0 +1,91 @@
+"""Change some of an entry's fields, its status among them, in one step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import (
+    content_replacement,
+    drafts,
+    publish_checks,
+    publishing,
+    tags_and_access,
+)
+from mcp_resources.actions.validation import AccessSpec, Placement, validate, validate_entry
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.db import changes
+from mcp_resources.handlers.definition import stored_json
+from mcp_resources.models import Entry
+from mcp_resources.models.access_control import Guarded
+
+
+def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
+    """Create an entry, or replace these fields of its draft. None clears a field.
+
+    A ``status`` other than the entry's own publishes or retires it, or else nothing is saved.
+    """
+    entry = entry or Entry()
+    # A change of access alone has a check of its own, which a publisher can pass.
+    if not (entry.pk and is_only_access(fields)):
+        permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
+    fields = with_whole_access(fields, entry)
+    spec = None
+    if entry.pk and fields.keys() <= Placement.model_fields.keys():
+        # This works for an entry whose type is gone, too.
+        placement = validate(Placement, fields)
+    else:
+        spec = content_replacement.refresh(validate_entry(_draft(entry, fields) | fields), entry)
+        placement = spec.placement
+    status = None if placement.status == entry.status else placement.status
+    release = None
+    if status == "published":
+        permissions.require(user, permissions.PUBLISH)
+        definition = spec.definition if spec else publish_checks.stored_definition(entry)
+        release = publish_checks.prepare(definition, principal_of(user))
+    elif status == "draft":
+        raise ValidationError({"status": _("What was published stays so, or is retired.")})
+    elif status and entry.status == Entry.Status.DRAFT:
+        raise ValidationError({"status": _("Only a published entry can be retired.")})
+    with changes.recording():
+        if spec:
+            drafts.write_drafts([(entry, spec)], user=user)
+        else:
+            _place(entry, placement, user)
+        if release:
+            publishing.write_releases({entry: release}, user=user)
+        elif status:
+            publishing.retire([entry], user=user)
+    return entry
+
+
+def is_only_access(fields: Mapping[str, Any]) -> bool:
+    """Whether these fields give an access rule and nothing else."""
+    return fields.keys() == {"access"} and fields["access"] is not None
+
+
+def with_whole_access(fields: Mapping[str, Any], guarded: Guarded) -> dict[str, Any]:
+    """Complete an ``access`` that names no visibility, so that adding a scope opens nothing."""
+    access = fields.get("access")
+    if guarded.pk and isinstance(access, dict) and "visibility" not in access:
+        return {**fields, "access": AccessSpec.of(guarded).to_json() | access}
+    return dict(fields)
+
+
+def _draft(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
+    if entry.pk is None:
+        return {}
+    draft = stored_json(entry)
+    if "config" not in fields and fields.get("type", entry.type) == entry.type:
+        draft["config"] = publish_checks.stored_definition(entry).config
+    return draft
+
+
+def _place(entry: Entry, placement: Placement, user: Any) -> None:
+    if placement.tags is not None:
+        gone = [tag.name for tag in entry.tags.all() if tag.name not in placement.tags]
+        tags_and_access.tag([entry], add=placement.tags, remove=gone, user=user)
+    if placement.access is not None:
+        tags_and_access.restrict([entry], placement.access.to_json(), user=user)

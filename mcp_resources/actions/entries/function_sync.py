@@ -1,0 +1,141 @@
+"""Keep the database in step with the site's decorated functions."""
+
+from collections.abc import Iterator
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ImproperlyConfigured, ValidationError
+
+from mcp_resources.actions.entries import (
+    bulk,
+    drafts,
+    function_matching,
+    publish_checks,
+    publishing,
+    tags_and_access,
+)
+from mcp_resources.actions.entries.function_matching import Lineage
+from mcp_resources.actions.validation import EntrySpec, Placement, validate
+from mcp_resources.auth import named_groups
+from mcp_resources.core.access import ANONYMOUS, PUBLIC, Access
+from mcp_resources.core.exceptions import Conflict
+from mcp_resources.db import changes
+from mcp_resources.handlers.decorators import prompts, resources, tools
+from mcp_resources.handlers.decorators.declarations import Rule
+from mcp_resources.handlers.decorators.resources import FunctionHandler
+from mcp_resources.handlers.decorators.signatures import misdeclared, path_of
+from mcp_resources.handlers.definition import COLUMNS
+from mcp_resources.models import DeclaredAccess, Entry, Event
+
+_UNRESTRICTED = Access(PUBLIC)
+
+
+def sync() -> list[str]:
+    """Publish new functions and follow changed ones. Returns a line for each that is news.
+
+    Tags and status are set once, and are then the operators'. Access can only be narrowed.
+    """
+    lines: list[str] = []
+    faults = []
+    lineages = function_matching.trace()
+    # Read before any is changed, since two functions can swap addresses.
+    former = tags_and_access.current_access(e for each in lineages for e in each.predecessors)
+    for lineage in lineages:
+        try:
+            lines += _sync(lineage, [former[entry] for entry in lineage.predecessors])
+        except Conflict as error:
+            lines.append(f"{error} Run migrate again.")
+        except ImproperlyConfigured as error:
+            faults.append(error)
+        except ValidationError as error:
+            faults.append(misdeclared(lineage.declared.function, " ".join(error.messages)))
+    declarations = (d for kind in (resources, tools, prompts) for d in kind.registered.values())
+    lines += named_groups.declare(
+        named_groups.DECORATORS, {n for d in declarations for n in d.rule.groups}
+    )
+    if faults:
+        raise ImproperlyConfigured("\n".join(map(str, faults)))
+    return lines
+
+
+def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
+    declared, entry = lineage.declared, lineage.entry or Entry()
+    # No trial read: the function may need tables or services that are not there yet.
+    release = publish_checks.prepare(declared.definition, ANONYMOUS, trial=False)
+    address, digest = declared.address, declared.definition.columns["digest"]
+    if entry.pk and not (entry.type == FunctionHandler.type == (entry.live or entry).type):
+        yield (
+            f"{path_of(declared.function)} is not served: an entry of another type has the "
+            f"address {entry.address}. Retire and delete that entry, then run migrate again."
+        )
+        return
+    is_new, lines = entry.pk is None, []
+    has_moved = not is_new and entry.address != address
+    # A new address takes its status from wherever the function was before.
+    origins = lineage.predecessors if is_new else [entry]
+    is_retired = any(each.status == Entry.Status.RETIRED for each in origins)
+    with changes.recording():
+        before = _UNRESTRICTED if is_new else entry.access
+        access = before.narrowed(_limit_in_code(lineage), *inherited)
+        if has_moved:
+            lines.append(f"Moved {entry.address} to {address}.")
+            _move(entry, release)
+        placement = _placement(access, sorted(declared.tags) if is_new else None)
+        drafts.write_drafts([(entry, EntrySpec(release.definition, placement))], user=None)
+        if placement.access and access != before and (inherited or not is_new):
+            lines.append(f"Restricted {address} ({tags_and_access.summary(placement.access)}).")
+        is_outdated = entry.live is not None and entry.live.digest != digest
+        if is_new or (has_moved and entry.live) or (is_outdated and not is_retired):
+            # A version's descriptor holds the address, which its digest leaves out.
+            publishing.write_releases({entry: release}, user=None, retired=is_retired, reuse=False)
+            lines.append(f"{address} stays retired." if is_retired else f"Published {address}.")
+        _remember(entry, declared.rule)
+        for left in lineage.predecessors:
+            if left != entry and function_matching.is_orphan(left):
+                DeclaredAccess.objects.filter(entry=left).delete()
+                lines.append(f"{address} keeps the restrictions of {left.address}.")
+                if not lineage.likeness:
+                    lines.append(f"Retire and delete {left.address}, which may hide its URIs.")
+    yield from lines
+
+
+def _limit_in_code(lineage: Lineage) -> Access:
+    """The code's rule if that is new or has been narrowed. Else operators have the last word."""
+    rule = lineage.declared.rule
+    last = DeclaredAccess.objects.filter(entry=lineage.entry).first()
+    # With one trait in common the entry may be another function's, opened for other content.
+    if last is None or lineage.likeness == 1:
+        return _resolve(rule, create=True)
+    old = Rule(last.visibility, frozenset(last.groups), frozenset(last.scopes))
+    if old == rule:
+        return _UNRESTRICTED
+    new = _resolve(rule, create=True)
+    return new if _resolve(old).widens(new) else _UNRESTRICTED
+
+
+def _resolve(rule: Rule, *, create: bool = False) -> Access:
+    ids = named_groups.resolve(named_groups.DECORATORS, rule.groups, create=create)
+    # A group that cannot be found any more still counts as one that the rule let in.
+    return Access(rule.visibility, frozenset(ids.get(n, -1) for n in rule.groups), rule.scopes)
+
+
+def _remember(entry: Entry, rule: Rule) -> None:
+    columns = {"groups": sorted(rule.groups), "scopes": sorted(rule.scopes)}
+    DeclaredAccess.objects.update_or_create(
+        entry=entry, defaults={"visibility": rule.visibility, **columns}
+    )
+
+
+def _move(entry: Entry, release: publish_checks.Release) -> None:
+    """Give an entry its function's new address, which operators cannot do once it is published."""
+    with changes.recording() as touched:
+        bulk.lock([entry])
+        bulk.record(None, [(entry, Event.Action.EDITED, f"moved from {entry.address}")])
+        drafts.assign(entry, release.definition)
+        bulk.update([entry], "kind", "address", "address_key", *COLUMNS)
+        touched[changes.Kind.ENTRY].add(entry.pk)
+
+
+def _placement(access: Access, tags: list[str] | None) -> Placement:
+    names = Group.objects.filter(pk__in=access.groups).values_list("name", flat=True)
+    rule = {"groups": sorted(names), "scopes": sorted(access.scopes)}
+    return validate(Placement, {"tags": tags, "access": {"visibility": access.visibility, **rule}})

@@ -1,0 +1,103 @@
+"""The checks that a definition passes before clients see it. Nothing here writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions import permissions
+from mcp_resources.actions.validation import validate
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.catalogue import preview
+from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.core.access import Principal
+from mcp_resources.core.exceptions import Crash, InputRequired, InvalidConfig, NotFound, ReadError
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.config_fields import STORED
+from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.models import Entry, Version
+from mcp_resources.protocol.fields import OUR_META_KEY
+
+
+@dataclass(frozen=True)
+class Release:
+    """A definition that can be published, and the JSON that clients will be shown."""
+
+    definition: Definition
+    descriptor: str
+
+
+def stored_definition(entry: Entry, version: Version | None = None) -> Definition:
+    """An entry's draft or one of its versions, validated against today's handler."""
+    return validate(Definition, stored_json(entry, version), STORED)
+
+
+def prepare(definition: Definition, principal: Principal, *, trial: bool = True) -> Release:
+    """Check a definition and, for a resource, read it as the operator's principal."""
+    check(definition, principal.user)
+    descriptor = preview.describe(definition)
+    direct = definition.direct_fetch or definition.handler.direct_fetch
+    if definition.address.lower().startswith("https:"):
+        # The specification reserves the scheme for what clients can fetch without us.
+        if not direct:
+            message = _(
+                "An https address tells clients that they can fetch it from the web themselves. "
+                "Declare that they can, or use another scheme."
+            )
+            raise ValidationError({"directFetch": message})
+        descriptor["_meta"] = {**descriptor.get("_meta", {}), OUR_META_KEY: {"directFetch": True}}
+    elif definition.direct_fetch:
+        raise ValidationError({"directFetch": _("Clients can fetch only an https address.")})
+    if trial and definition.template is None:
+        reading = _read(definition, principal, None, descriptor.get("mimeType"))
+        if reading is not None and definition.handler.static:
+            descriptor["size"] = reading.size
+            if "mimeType" not in descriptor:
+                descriptor["mimeType"] = reading.contents(definition.address)[0].mime_type
+    return Release(definition, orjson.dumps(descriptor).decode())
+
+
+def read_preview(
+    definition: Definition, variables: Mapping[str, str] | None = None, *, user: Any
+) -> Reading | None:
+    """Read a draft or a version as the operator. None if its handler first asks for input."""
+    permissions.require(user, permissions.VIEW)
+    check(definition, user)
+    return _read(definition, principal_of(user), variables or {}, None)
+
+
+def check(definition: Definition, user: Any) -> None:
+    """Have a definition's handler check it, and the operator's permission to use it."""
+    handler = registry.serving(definition.type, definition.address)
+    if handler is None:
+        raise ValidationError({"type": _("The site's code no longer serves this address.")})
+    permissions.require(user, *handler.permissions(definition.config))
+    try:
+        handler.check(definition)
+    except InvalidConfig as error:
+        raise ValidationError({f"config.{error.field}".rstrip("."): str(error)}) from None
+
+
+def _read(
+    definition: Definition,
+    principal: Principal,
+    variables: Mapping[str, str] | None,
+    mime_type: str | None,
+) -> Reading | None:
+    # A file that came with the definition waits for no back end, and an import has thousands.
+    at_hand = definition.type == "upload" and not definition.config.blob.is_stored
+    try:
+        ctx = preview.context(definition, principal, variables, mime_type)
+        return preview.read(ctx, on_thread=not at_hand)
+    except InputRequired:
+        return None
+    except NotFound as error:
+        cause = str(error) or _("Nothing was found there.")
+    except Crash as error:
+        cause = f"{type(error.__cause__).__name__}. {error}"
+    except ReadError as error:
+        cause = str(error)
+    raise ValidationError({"config": _("The trial read failed: %s") % cause})

@@ -1,0 +1,193 @@
+"""Publish, retire and roll back."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import prefetch_related_objects
+from django.dispatch import Signal
+from django.utils.translation import gettext as _
+
+from mcp_resources import signals
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import bulk, deferred_edits, drafts, publish_checks
+from mcp_resources.actions.entries.publish_checks import Release
+from mcp_resources.actions.validation import name_entries, validate
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.db import changes, uploads
+from mcp_resources.db.batching import batches
+from mcp_resources.handlers.config_fields import STORED
+from mcp_resources.handlers.definition import COLUMNS, Definition, stored_json
+from mcp_resources.models import Entry, Event, Version
+
+PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
+
+
+def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
+    """Make each entry's draft live, all or none. Returns the entries that changed."""
+    permissions.require(user, permissions.PUBLISH)
+    entries = list(entries)
+    for batch in batches(entries):
+        prefetch_related_objects(batch, "live")
+    principal = principal_of(user)
+    prepared, failures = {}, []
+    for entry in entries:
+        if entry.status != PUBLISHED or entry.has_unpublished_changes:
+            try:
+                prepared[entry] = publish_checks.prepare(
+                    publish_checks.stored_definition(entry), principal
+                )
+            except ValidationError as error:
+                failures.append((entry.address, error))
+    if failures:
+        raise name_entries(failures)
+    with changes.recording():
+        # A Config that has gained a default since the draft was saved gives another digest.
+        respelled = [e for e in prepared if e.digest != prepared[e].definition.columns["digest"]]
+        bulk.lock(prepared)
+        for entry in respelled:
+            drafts.assign(entry, prepared[entry].definition)
+        bulk.update(respelled, *COLUMNS)
+        return write_releases(prepared, user=user)
+
+
+def write_releases(
+    prepared: Mapping[Entry, Release],
+    *,
+    user: Any,
+    action: Event.Action = Event.Action.PUBLISHED,
+    retired: bool = False,
+    reuse: bool = True,
+) -> list[Entry]:
+    """Freeze prepared definitions as versions of saved entries, and make them live.
+
+    With ``retired`` the entries end up retired, and no client ever sees the versions.
+    Without ``reuse`` each gets a new version, even if its last has the same digest.
+    """
+    permissions.require(user, permissions.PUBLISH, *[permissions.RETIRE] * retired)
+    entries = list(prepared)
+    with changes.recording() as touched:
+        bulk.lock(entries)
+        # A draft's own file is stored already.
+        drafts.store_files(
+            release.definition
+            for entry, release in prepared.items()
+            if release.definition.columns["upload_id"] != entry.upload_id
+        )
+        versions = _versions(prepared, reuse=reuse and action == Event.Action.PUBLISHED)
+        bulk.create(Version, [version for version in versions.values() if version.pk is None])
+        for entry in entries:
+            if not retired:
+                _send(signals.entry_published, entry=entry, version=versions[entry], user=user)
+            elif entry.status == PUBLISHED:
+                _send(signals.entry_retired, entry=entry, user=user)
+            entry.live, entry.status = versions[entry], RETIRED if retired else PUBLISHED
+        bulk.update(entries, "live", "status")
+        bulk.record(user, ((entry, action, versions[entry].label) for entry in entries))
+        bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))
+        if action == Event.Action.PUBLISHED:
+            deferred_edits.resume(entries, user=user)
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in entries)
+    return entries
+
+
+def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
+    """Take entries away from clients, and keep everything. Returns those that were published."""
+    permissions.require(user, permissions.RETIRE)
+    entries = list(entries)
+    with changes.recording() as touched:
+        bulk.lock(entries)
+        retired = [entry for entry in entries if entry.status == PUBLISHED]
+        for entry in retired:
+            entry.status = RETIRED
+            _send(signals.entry_retired, entry=entry, user=user)
+        bulk.update(retired, "status")
+        bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in retired))
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in retired)
+    return retired
+
+
+def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> Version:
+    """Publish an old version's content as a new version. Unpublished edits stay in the draft."""
+    permissions.require(user, permissions.PUBLISH)
+    _check_owner(entry, version)
+    definition = validate(Definition, stored_json(entry, version) | {"version": label}, STORED)
+    release = publish_checks.prepare(definition, principal_of(user))
+    draft_follows, replaced = not entry.has_unpublished_changes, entry.upload_id
+    with changes.recording():
+        write_releases({entry: release}, user=user, action=Event.Action.ROLLED_BACK)
+        if draft_follows:
+            drafts.assign(entry, definition)
+            bulk.update([entry], *COLUMNS)
+            uploads.discard([replaced])
+    assert entry.live is not None
+    return entry.live
+
+
+def keep_available(entry: Entry, version: Version, available: bool = True, *, user: Any) -> None:
+    """Let clients pin a version after it is superseded, or stop letting them."""
+    permissions.require(user, permissions.PUBLISH if available else permissions.RETIRE)
+    _check_owner(entry, version)
+    if available:
+        publish_checks.prepare(publish_checks.stored_definition(entry, version), principal_of(user))
+    with changes.recording() as touched:
+        bulk.lock([entry])
+        if Version.objects.filter(pk=version.pk, available=not available).update(
+            available=available
+        ):
+            action = Event.Action.KEPT if available else Event.Action.WITHDRAWN
+            bulk.update([entry])
+            bulk.record(user, [(entry, action, version.label)])
+            touched[changes.Kind.ENTRY].add(entry.pk)
+        version.available = available
+
+
+def used_labels(entries: Iterable[Entry]) -> defaultdict[int, set[str]]:
+    """The labels of each entry's versions, by the entry's primary key."""
+    labels = defaultdict(set)
+    for ids in batches(entry.pk for entry in entries if entry.live_id):
+        for pk, label in Version.objects.filter(entry__in=ids).values_list("entry_id", "label"):
+            labels[pk].add(label)
+    return labels
+
+
+def label_taken(label: str) -> ValidationError:
+    """The error for changed content under a used label."""
+    message = _('The version "%s" exists already. Give a new label, or none.') % label
+    return ValidationError({"version": message})
+
+
+def _versions(prepared: Mapping[Entry, Release], reuse: bool) -> dict[Entry, Version]:
+    """The version that each entry will serve: a new one, or its last if nothing differs."""
+    labels = used_labels(prepared)
+    versions, failures = {}, []
+    for entry, release in prepared.items():
+        columns, used = release.definition.columns, labels[entry.pk]
+        if reuse and entry.live is not None and entry.live.digest == columns["digest"]:
+            versions[entry] = entry.live
+            continue
+        number = count = len(used) + 1
+        while str(count) in used:
+            count += 1
+        label = release.definition.version or str(count)
+        if label in used:
+            failures.append((entry.address, label_taken(label)))
+        versions[entry] = Version(
+            entry_id=entry.pk, number=number, label=label, descriptor=release.descriptor, **columns
+        )
+    if failures:
+        raise name_entries(failures)
+    return versions
+
+
+def _check_owner(entry: Entry, version: Version) -> None:
+    if version.entry_id != entry.pk:
+        raise ValidationError({"version": _("That is a version of another entry.")})
+
+
+def _send(signal: Signal, **arguments: Any) -> None:
+    if signal.has_listeners(Entry):
+        transaction.on_commit(partial(signal.send_robust, Entry, **arguments))

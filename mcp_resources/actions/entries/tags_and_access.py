@@ -1,0 +1,123 @@
+"""Tag and restrict entries. Both apply at once, with no publish."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import bulk
+from mcp_resources.actions.validation import AccessSpec, Placement, validate
+from mcp_resources.core.access import GROUPS, Access
+from mcp_resources.db import changes
+from mcp_resources.db.batching import batches
+from mcp_resources.models import Entry, Event, Tag
+
+
+def tag(
+    entries: Iterable[Entry], *, add: Sequence[str] = (), remove: Sequence[str] = (), user: Any
+) -> list[Entry]:
+    """Add and remove tags. Returns the entries that changed."""
+    permissions.require(user, permissions.CHANGE)
+    added = set(validate(Placement, {"tags": list(add)}).tags or ())
+    entries = list(entries)
+    with changes.recording():
+        bulk.lock(entries)
+        now = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        wanted = {entry: (now[entry.pk] | added) - set(remove) for entry in entries}
+        changed = write_tags(wanted, user=user)
+        bulk.update(changed)
+    return changed
+
+
+def restrict(entries: Iterable[Entry], access: Mapping[str, Any], *, user: Any) -> list[Entry]:
+    """Give entries an access rule, in the catalogue file's shape. Returns those that changed."""
+    if not permissions.has(user, permissions.PUBLISH):
+        permissions.require(user, permissions.CHANGE)
+    spec = validate(Placement, {"access": access}).access or AccessSpec()
+    entries = list(entries)
+    with changes.recording():
+        bulk.lock(entries)
+        (new,), now = resolve_access([spec]), current_access(entries)
+        rules = ((entry.status == Entry.Status.PUBLISHED, old, new) for entry, old in now.items())
+        permissions.require_to_set_access(user, "entry", rules)
+        changed = write_access(dict.fromkeys(entries, spec), user=user)
+        bulk.update(changed, "visibility", "scopes")
+    return changed
+
+
+def resolve_access(specs: Iterable[AccessSpec]) -> list[Access]:
+    """Each rule with its groups by primary key, so that renaming a group changes nothing."""
+    specs = list(specs)
+    names = {name for spec in specs for name in spec.groups}
+    ids = dict(Group.objects.filter(name__in=names).values_list("name", "pk"))
+    if missing := sorted(names - ids.keys()):
+        raise ValidationError(
+            {"access.groups": [_('There is no group "%s".') % n for n in missing]}
+        )
+    return [
+        Access(
+            spec.visibility, frozenset(ids[name] for name in spec.groups), frozenset(spec.scopes)
+        )
+        for spec in specs
+    ]
+
+
+def current_access(entries: Iterable[Entry]) -> dict[Entry, Access]:
+    """The rule that each entry has now, in few queries."""
+    entries = list(entries)
+    groups = bulk.links(Entry.groups, "group_id", (entry.pk for entry in entries))
+    return {
+        entry: Access(str(entry.visibility), frozenset(groups[entry.pk]), frozenset(entry.scopes))
+        for entry in entries
+    }
+
+
+def tags_named(names: Iterable[str]) -> dict[str, int]:
+    """The primary key of each tag, which is created if it is new."""
+    ids: dict[str, int] = {}
+    for batch in batches(sorted(set(names))):
+        Tag.objects.bulk_create((Tag(name=name) for name in batch), ignore_conflicts=True)
+        ids.update(Tag.objects.filter(name__in=batch).values_list("name", "pk"))
+    return ids
+
+
+def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
+    """Set the tags of locked entries. Returns those that changed, for ``rows.update``."""
+    now = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in wanted))
+    changed = [entry for entry, names in wanted.items() if names != now[entry.pk]]
+    ids = tags_named(name for entry in changed for name in wanted[entry])
+    bulk.relink(Entry.tags, "tag_id", {e.pk: [ids[name] for name in wanted[e]] for e in changed})
+    _announce(Event.Action.TAGGED, {e: ", ".join(sorted(wanted[e])) for e in changed}, user)
+    return changed
+
+
+def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry]:
+    """Set the access of locked entries. Returns those that changed, for ``rows.update``."""
+    now = current_access(wanted)
+    rules = dict(zip(wanted, resolve_access(wanted.values()), strict=True))
+    changed = [entry for entry in wanted if rules[entry] != now[entry]]
+    for entry in changed:
+        if entry.status == Entry.Status.PUBLISHED:
+            old, new = now[entry], rules[entry]
+            permissions.require_for_live_access(user, "entry", entry.address, old, new)
+    for entry in changed:
+        entry.visibility, entry.scopes = rules[entry].visibility, sorted(rules[entry].scopes)
+    bulk.relink(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})
+    _announce(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
+    return changed
+
+
+def summary(spec: AccessSpec) -> str:
+    """A rule in a few words, as the history shows it."""
+    is_by_group = spec.visibility == GROUPS
+    rule = f"groups: {', '.join(spec.groups) or 'none'}" if is_by_group else spec.visibility
+    return f"{rule}; scopes: {', '.join(spec.scopes)}" if spec.scopes else rule
+
+
+def _announce(action: Event.Action, details: Mapping[Entry, str], user: Any) -> None:
+    with changes.recording() as touched:
+        bulk.record(user, ((entry, action, detail) for entry, detail in details.items()))
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in details if entry.live_id)

@@ -1,0 +1,147 @@
+"""Plan a file's data sources. They are written after its entries, which they may follow."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Literal
+
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions import datasources, permissions
+from mcp_resources.actions.datasources import PUBLISHED, SourceSpec
+from mcp_resources.actions.entries import publish_checks
+from mcp_resources.actions.transfer.faults import Place
+from mcp_resources.actions.transfer.file_entries import Item, Listed
+from mcp_resources.actions.transfer.reports import Change, Step
+from mcp_resources.actions.transfer.runs import Run
+from mcp_resources.actions.transfer.shared_plans import Write, check_unique
+from mcp_resources.actions.validation import validate
+from mcp_resources.core.exceptions import Conflict
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.models import DataSource, Entry
+from mcp_resources.types.datasource import visibility
+
+
+class ListedSource(SourceSpec):
+    """A data source in a catalogue file. Without ``follows``, one that exists keeps its own."""
+
+    status: Literal["draft", "published", "retired"] | None = None
+
+
+def with_implied(listed: Listed, items: list[Item], run: Run) -> Listed:
+    """The file's data sources, and an empty draft for any other that its published entries lack.
+
+    An export of format 1 has such entries, and so has one whose data source was deleted.
+    """
+    serving = [
+        item
+        for item in items
+        if item.definition.type == visibility.DOCUMENT_TYPE and item.placement.status == PUBLISHED
+    ]
+    known = {"", *DataSource.objects.values_list("slug", flat=True)}
+    known.update(data["slug"] for _place, data in listed if isinstance(data.get("slug"), str))
+    implied: Listed = []
+    for item in serving:
+        slug, digest = item.definition.config.source, item.definition.columns["digest"]
+        as_it_is = Entry.objects.filter(address_key=item.key, status=PUBLISHED, live__digest=digest)
+        if slug not in known and not as_it_is.exists():
+            known.add(slug)
+            implied.append((item.place._replace(name=slug), {"slug": slug, "status": "draft"}))
+            note = _(
+                'The file lacks the data source "%s", so it is an empty draft. '
+                "Set its access, add its documents and publish it."
+            )
+            run.report.notes.append(note % slug)
+    return listed + implied
+
+
+def plan(listed: Listed, going_live: Mapping[str, Definition], run: Run) -> list[Write]:
+    """The writes for the data sources that are new or differ.
+
+    ``going_live`` has the definitions that the file publishes or retires, by their address's key.
+    """
+    rows = DataSource.objects.select_related("follows").prefetch_related("groups")
+    known = rows.in_bulk(field_name="slug")
+    # Adding a template that the exporting site had deleted would open what it kept closed.
+    has_templates = any(each.type in visibility.TYPES for each in going_live.values())
+    seen: dict[str, Place] = {}
+    writes: list[Write] = []
+    for place, data in listed:
+        with run.faults.at(place):
+            check_unique(seen, place, "slug")
+            given = {k: v for k, v in data.items() if v is not None or k == "follows"}
+            spec = validate(ListedSource, given)
+            old = known.get(spec.slug) or DataSource()
+            permissions.require(run.user, datasources.CHANGE if old.pk else datasources.ADD)
+            if old.follows and ("follows" not in given or _key(spec) == old.follows.address_key):
+                spec = spec.model_copy(update={"follows": old.follows.address})
+            elif spec.follows:
+                datasources.check_followed(_followed(_key(spec), going_live), old, run.user)
+                if old.status == PUBLISHED:
+                    permissions.require(run.user, datasources.PUBLISH)
+                    run.needs_force(place, "follows", _("This would show callers other documents."))
+            run.groups.look_up([spec.access])
+            steps = (*_compare(old, spec, place, run), *_status_steps(old, spec, run))
+            run.report.add(Change("datasource", spec.slug, steps))
+            if steps:
+                with_templates = not (has_templates and spec.status)
+                writes.append(partial(_write, spec, old, steps, with_templates, run.user))
+    return writes
+
+
+def _key(spec: SourceSpec) -> str:
+    return Entry.key_of(spec.follows) if spec.follows else ""
+
+
+def _followed(key: str, going_live: Mapping[str, Definition]) -> Definition | None:
+    if key in going_live:
+        return going_live[key]
+    entry = Entry.objects.filter(address_key=key, live__isnull=False).first()
+    return publish_checks.stored_definition(entry, entry.live) if entry else None
+
+
+def _compare(old: DataSource, spec: SourceSpec, place: Place, run: Run) -> list[Step]:
+    if old.pk is None:
+        return ["created"]
+    steps: list[Step] = []
+    fields = set(SourceSpec.model_fields) - {"access"}
+    if spec.model_dump(include=fields) != SourceSpec.of(old).model_dump(include=fields):
+        steps.append("updated")
+    if spec.access and (rule := run.groups.rule(spec.access)) != old.access:
+        steps.append("restricted")
+        if rule.widens(old.access):
+            run.widens(place)
+        if old.status == PUBLISHED:
+            permissions.require_for_live_access(run.user, "datasource", old.slug, old.access, rule)
+    return steps
+
+
+def _status_steps(old: DataSource, spec: ListedSource, run: Run) -> list[Step]:
+    status = run.status(spec.status, old.status)
+    if status in (None, "draft", old.status):
+        return []
+    if old.status != PUBLISHED:
+        permissions.require(run.user, datasources.PUBLISH)
+    if status == PUBLISHED:
+        return ["published"]
+    permissions.require(run.user, datasources.RETIRE)
+    return ["retired"]
+
+
+def _write(
+    spec: ListedSource, old: DataSource, steps: tuple[Step, ...], with_templates: bool, user: Any
+) -> None:
+    # Trial reads take long, and writing what was planned could undo a restriction made meanwhile.
+    now = DataSource.objects.select_for_update().filter(slug=spec.slug).first()
+    if _state(now) != _state(old):
+        raise Conflict(_("Someone else changed %s in the meantime.") % spec.slug)
+    data = spec.model_dump(mode="json", by_alias=True, exclude={"status"})
+    source = datasources.save(data, now, user=user, follow_draft=True)
+    # Only what has been published can be retired. No client sees the moment between the two.
+    if "published" in steps or ("retired" in steps and source.status != PUBLISHED):
+        datasources.publish([source], user=user, with_templates=with_templates)
+    if "retired" in steps:
+        datasources.retire([source], user=user)
+
+
+def _state(source: DataSource | None) -> tuple[int, str, SourceSpec] | None:
+    return (source.pk, source.status, SourceSpec.of(source)) if source and source.pk else None

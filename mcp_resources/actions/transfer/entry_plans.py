@@ -1,0 +1,254 @@
+"""Decide what an import does to each entry, and check that it can. Nothing here writes."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import (
+    bulk,
+    content_replacement,
+    deferred_edits,
+    drafts,
+    publish_checks,
+    publishing,
+    tags_and_access,
+)
+from mcp_resources.actions.entries.publish_checks import Release
+from mcp_resources.actions.transfer import held_files, own_drafts
+from mcp_resources.actions.transfer.file_entries import Item
+from mcp_resources.actions.transfer.reports import Change, Kind, Step
+from mcp_resources.actions.transfer.runs import Run
+from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.catalogue import preview
+from mcp_resources.db import uploads
+from mcp_resources.db.batching import batches
+from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.models import Connection, Entry, Version
+from mcp_resources.protocol import templates
+from mcp_resources.types.connections import ConnectionHandler
+
+PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
+
+
+@dataclass(slots=True)
+class Plan:
+    """The writes for one entry, in their order."""
+
+    entry: Entry
+    draft: EntrySpec | None = None
+    detail: str = own_drafts.IMPORTED
+    # The definitions whose files the storage has lost.
+    restoring: Sequence[Definition] = ()
+    replaces_deferred: bool = False
+    deferred: Definition | None = None
+    release: Release | None = None
+    steps: list[Step] = field(default_factory=list)
+
+
+class Planner:
+    """Holds what the catalogue has at a file's addresses, loaded in few queries."""
+
+    def __init__(
+        self, items: Sequence[Item], connections: Mapping[str, Connection], run: Run
+    ) -> None:
+        self._run = run
+        self._no_secret = {name for name, row in connections.items() if row.lacks_secret}
+        self._principal = principal_of(run.user)
+        self._entries = {
+            entry.address_key: entry
+            for keys in batches(item.key for item in items)
+            for entry in Entry.objects.filter(address_key__in=keys).select_related("live")
+        }
+        entries = self._entries.values()
+        self._tags = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        self._access = tags_and_access.current_access(entries)
+        self._labels = publishing.used_labels(entries)
+        self._own_drafts = own_drafts.own_drafts(entries, run.user)
+        self._deferred = deferred_edits.of(entries)
+        self._held = held_files.find(items, run.uri_prefix) if run.uri_prefix else {}
+        known = (item for item in items if item.key in self._entries)
+        self._lost = uploads.lost(
+            each.file.sha256
+            for item in known
+            for each in (item.definition, item.draft)
+            if each.file
+        )
+        self.going_live: dict[str, Definition] = {}
+        """What the file publishes or retires, even if it has to wait, by its address's key."""
+
+    def plan(self, item: Item) -> Plan:
+        """What to do with an item. It goes into the run's report, or its faults."""
+        plan = Plan(self._entries.get(item.key) or Entry())
+        entry = plan.entry
+        self._require(permissions.CHANGE if entry.pk else permissions.ADD)
+        with self._run.faults.at(item.place):
+            has_edit = item.has_edit
+            if entry.pk:
+                self._adapt(item, entry)
+            status = self._run.status(item.placement.status, entry.status)
+            if status in (PUBLISHED, RETIRED):
+                self.going_live[item.key] = item.definition
+            if status == PUBLISHED and self._has_to_wait(item):
+                status = Entry.Status.DRAFT
+            if item.key in self._held and entry.pk is None:
+                plan.detail = own_drafts.HELD
+            if has_edit:
+                self._plan_edit(plan, item, waits=status == Entry.Status.DRAFT)
+            self._plan_draft(plan, item)
+            self._plan_restoring(plan, item)
+            self._plan_status(plan, item.definition, status)
+        kind: Kind = "resource" if item.definition.uri else "template"
+        self._run.report.add(Change(kind, item.definition.address, tuple(plan.steps)))
+        return plan
+
+    def _adapt(self, item: Item, entry: Entry) -> None:
+        given = item.definition
+        if entry.type == given.type and given.handler.code_owned:
+            # The code owns the definition, and operators only its tags, access and status.
+            item.definition = item.draft = publish_checks.stored_definition(entry)
+            if item.placement.status != PUBLISHED:
+                item.definition = publish_checks.stored_definition(entry, entry.live)
+        elif self._run.uri_prefix and (row := entry.live or entry).type == given.type:
+            data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
+            if row.upload_id != given.columns["upload_id"]:
+                data["version"] = None
+            item.definition = item.draft = content_replacement.refresh(
+                validate_entry(data), row
+            ).definition
+        elif given.address != entry.address:
+            if templates.normalise(given.address) != templates.normalise(entry.address):
+                drafts.check_address(entry, given)
+                return
+            spelling = {"uri" if given.uri else "uri_template": entry.address}
+            item.definition = given.model_copy(update=spelling)
+            item.draft = item.draft.model_copy(update=spelling)
+
+    def _has_to_wait(self, item: Item) -> bool:
+        """Whether an item cannot be published yet. The report then says why."""
+        definition = item.definition
+        if reason := self._held.get(item.key):
+            note = _("%(entry)s waits as a draft: %(reason)s. Check its access, then publish it.")
+            self._run.report.notes.append(note % {"entry": item.place.name, "reason": reason})
+            return True
+        if isinstance(definition.handler, ConnectionHandler):
+            name = definition.config.connection
+            if name in self._no_secret:
+                message = _('%(entry)s is not published: the connection "%(name)s" has no secret.')
+                self._run.report.notes.append(message % {"entry": item.place.name, "name": name})
+                return True
+        return False
+
+    def _plan_edit(self, plan: Plan, item: Item, waits: bool) -> None:
+        """Publishing takes the draft, so an edit stays aside while the definition has to wait."""
+        entry, kept = plan.entry, self._deferred.get(plan.entry.pk)
+        is_served = entry.status == PUBLISHED and _holds(entry, entry.live, item.definition)
+        if is_served or not waits:
+            plan.detail, plan.replaces_deferred = deferred_edits.IMPORTED_EDIT, kept is not None
+            return
+        plan.deferred, item.draft = item.draft, item.definition
+        plan.replaces_deferred = kept is None or kept.digest != plan.deferred.columns["digest"]
+        if plan.replaces_deferred:
+            drafts.check_owner(entry, plan.deferred)
+            self._require(*plan.deferred.handler.permissions(plan.deferred.config))
+        note = _("Once %s is published, its unpublished edit becomes its draft.")
+        self._run.report.notes.append(note % item.place.name)
+
+    def _plan_restoring(self, plan: Plan, item: Item) -> None:
+        given = (item.definition, item.draft, plan.deferred)
+        plan.restoring = [d for d in given if d and d.file and d.file.sha256 in self._lost]
+        if plan.restoring:
+            plan.steps.append("restored")
+
+    def _has_others_edit(self, entry: Entry) -> bool:
+        """Whether an entry's draft holds work that is neither published nor this importer's."""
+        if entry.live is None:
+            return entry.pk not in self._own_drafts
+        if entry.pk not in self._own_drafts:
+            return entry.has_unpublished_changes
+        # A folder changes only the file, so any other change came from a catalogue file.
+        return bool(self._run.uri_prefix) and _without_file(entry) != _without_file(
+            entry, entry.live
+        )
+
+    def _plan_draft(self, plan: Plan, item: Item) -> None:
+        entry, tags, access = plan.entry, item.placement.tags, item.placement.access
+        draft = item.draft
+        if entry.pk is None:
+            plan.steps.append("created")
+        else:
+            if not _holds(entry, None, draft):
+                plan.steps.append("updated")
+                # Publishing or keeping the very edit that is there loses nothing.
+                kept = filter(None, (item.definition, plan.deferred))
+                if self._has_others_edit(entry) and not any(_holds(entry, None, d) for d in kept):
+                    message = _("This would overwrite an unpublished edit.")
+                    self._run.needs_force(item.place, "", message)
+            elif plan.replaces_deferred:
+                plan.steps.append("updated")
+            if tags is not None and set(tags) != self._tags[entry.pk]:
+                plan.steps.append("tagged")
+            if access and (rule := self._run.groups.rule(access)) != self._access[entry]:
+                plan.steps.append("restricted")
+                if rule.widens(self._access[entry]):
+                    self._run.widens(item.place)
+                    if entry.status == PUBLISHED:
+                        self._require(permissions.PUBLISH)
+                elif entry.status == PUBLISHED and rule.closes(self._access[entry]):
+                    self._require(permissions.RETIRE)
+        if plan.steps:
+            if plan.steps[0] in ("created", "updated"):
+                drafts.check_owner(entry, draft)
+                self._require(*draft.handler.permissions(draft.config))
+            plan.draft = EntrySpec(draft, item.placement)
+
+    def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
+        entry = plan.entry
+        is_live = entry.live is not None and _holds(entry, entry.live, definition)
+        if status == RETIRED and not (is_live and entry.status == RETIRED):
+            self._require(permissions.RETIRE)
+            plan.steps.append("retired")
+            if is_live:
+                return
+        elif status == PUBLISHED and not (is_live and entry.status == PUBLISHED):
+            plan.steps.append("published")
+        else:
+            return
+        self._require(permissions.PUBLISH)
+        if not is_live and definition.version in self._labels.get(entry.pk, ()):
+            raise publishing.label_taken(definition.version)
+        if status == PUBLISHED:
+            plan.release = publish_checks.prepare(definition, self._principal)
+            return
+        # An entry is often retired because its back end is gone. Reviving it checks it again.
+        try:
+            trial = definition.handler.static
+            plan.release = publish_checks.prepare(definition, self._principal, trial=trial)
+        except ValidationError:
+            plan.release = Release(definition, orjson.dumps(preview.describe(definition)).decode())
+
+    def _require(self, *names: str) -> None:
+        permissions.require(self._run.user, *names)
+
+
+def _holds(entry: Entry, version: Version | None, definition: Definition) -> bool:
+    """Whether an entry's draft, or a version of it, is this definition."""
+    if entry.address != definition.address:
+        return False
+    digest = definition.columns["digest"]
+    if (version or entry).digest == digest:
+        return True
+    # A Config that has gained a default since gives the same content another digest.
+    with suppress(ValidationError):
+        return bool(publish_checks.stored_definition(entry, version).columns["digest"] == digest)
+    return False
+
+
+def _without_file(entry: Entry, version: Version | None = None) -> dict[str, Any]:
+    return stored_json(entry, version) | dict.fromkeys(("config", "size", "mimeType", "version"))

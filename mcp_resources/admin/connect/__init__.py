@@ -1,0 +1,1 @@
+"""The Connect page, with a configuration for each MCP host."""

@@ -1,0 +1,148 @@
+"""The forms of a connection. No secret is ever written into a page."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+from pydantic.alias_generators import to_snake
+
+from mcp_resources.actions import connections
+from mcp_resources.admin.forms.base import ActionForm, Fieldset
+from mcp_resources.admin.forms.shared_form import SharedForm
+from mcp_resources.admin.forms.widgets import LineInput
+from mcp_resources.models import Connection
+from mcp_resources.schemas.connections import AUTHS, COLUMNS, ONLY_WITH, ConnectionSpec
+from mcp_resources.types.connections import fingerprint
+
+_CODE = {"rows": 4, "class": "vLargeTextField mcp-code", "spellcheck": "false"}
+_SECRETS = ("secret", "private_key", "passphrase")
+# A private key has a field of its own here, since it has many lines.
+_ONLY_WITH = ONLY_WITH | {
+    "secret": ("auth", ("password", "bearer", "header")),
+    "private_key": ("auth", ("key",)),
+}
+
+
+class _WriteOnlyArea(forms.Textarea):
+    render_value = False
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+def _text(label: Any, help_text: Any = "", widget: Any = LineInput, **options: Any) -> Any:
+    return forms.CharField(
+        label=label, help_text=help_text, widget=widget, **{"required": False, **options}
+    )
+
+
+def _password(label: Any) -> Any:
+    # A browser would fill in the operator's own password.
+    widget = forms.PasswordInput({"class": "vTextField", "autocomplete": "new-password"})
+    return _text(label, widget=widget, strip=False)
+
+
+class _SecretForm(ActionForm):
+    secret = _password(_("Password or token"))
+    private_key = _text(_("Private key"), widget=_WriteOnlyArea(_CODE | {"data-secret": True}))
+    passphrase = _password(_("Passphrase"))
+
+    def field_for(self, key: str) -> str | None:
+        if key == "secret" and self.cleaned_data.get("auth", self.instance.auth) == "key":
+            key = "private_key"
+        return super().field_for(to_snake(key))
+
+    def write(self, values: dict[str, Any]) -> Connection:
+        """Save the values that apply to the chosen scheme and credentials."""
+        for name, (other, wanted) in _ONLY_WITH.items():
+            if values[other] not in wanted:
+                values.pop(name, None)
+        if key := values.pop("private_key", ""):
+            values["secret"] = key
+        if not self.instance.pk and values["auth"] != "none" and not values.get("secret"):
+            raise ValidationError({"secret": _("These credentials need their secret.")})
+        return connections.save(values, self.instance if self.instance.pk else None, user=self.user)
+
+
+class ConnectionForm(_SecretForm, SharedForm):
+    name = _text(_("Name"), _("Entries use the connection by this name."), required=True)
+    scheme = forms.ChoiceField(label=_("Scheme"), choices=Connection.Scheme.choices)
+    host = _text(_("Host"), _("A name such as files.example.com, or an IP address."), required=True)
+    port = forms.IntegerField(
+        label=_("Port"),
+        required=False,
+        help_text=_("Leave it empty for the scheme's usual port."),
+    )
+    path = _text(_("Base path"), _("Entries can reach only what is under it."))
+    implicit_tls = forms.BooleanField(
+        label=_("Implicit TLS"), required=False, help_text=_("For a server on port 990.")
+    )
+    ca_certificate = _text(
+        _("CA certificate"),
+        _("Only if no public authority signed the server's certificate. In PEM format."),
+        forms.Textarea(_CODE),
+    )
+    host_key = _text(
+        _("Host key"),
+        _("Leave it empty, and a test shows the server's key for you to confirm."),
+        forms.Textarea(_CODE),
+    )
+    auth = forms.ChoiceField(label=_("Sign in with"), choices=Connection.Auth.choices)
+    username = _text(_("User name"))
+    header = _text(_("Header"), _("Its name, such as X-API-Key."))
+
+    def prepare(self) -> None:
+        for name, (other, wanted) in _ONLY_WITH.items():
+            self.fields[name].widget.attrs["data-only-with"] = " ".join((other, *wanted))
+        self.fields["auth"].widget.attrs["data-by-scheme"] = json.dumps(AUTHS)
+        if self.instance.pk:
+            self.initial.update({name: getattr(self.instance, name) for name in COLUMNS})
+        if self.instance.host_key:
+            self.fields["host_key"].help_text = fingerprint(self.instance.host_key)
+        if self.instance.sealed:
+            kept = _("One is stored. Leave this empty to keep it, unless you change another field.")
+            self.fields["secret"].help_text = self.fields["private_key"].help_text = kept
+
+    def fieldsets(self) -> list[Fieldset]:
+        address = ["scheme", "host", "port", "path", "implicit_tls", "ca_certificate", "host_key"]
+        return [
+            (None, {"fields": ["name", *address]}),
+            (_("Credentials"), {"fields": ["auth", "username", "header", *_SECRETS]}),
+        ]
+
+    def revision(self) -> str:
+        return str(self.instance.sealed)
+
+    def applies(self, name: str) -> bool:
+        other, wanted = _ONLY_WITH[name]
+        return self[other].data in wanted
+
+    def save(self) -> Connection:
+        return self.write(dict(self.cleaned_data))
+
+
+class HostKeyForm(_SecretForm):
+    """Confirms the key that a test showed. One that replaces another needs the secret again."""
+
+    host_key = forms.CharField(widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        for name in _SECRETS:
+            if not self.instance.host_key or self.instance.auth not in _ONLY_WITH[name][1]:
+                del self.fields[name]
+
+    def fieldsets(self) -> list[Fieldset]:
+        names = [name for name in _SECRETS if name in self.fields]
+        return [(None, {"fields": names})] if names else []
+
+    def clean_host_key(self) -> str:
+        try:
+            return ConnectionSpec.check_host_key(self.cleaned_data["host_key"])
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+    def save(self) -> Connection:
+        stored = {name: getattr(self.instance, name) for name in COLUMNS}
+        return self.write(stored | self.cleaned_data)

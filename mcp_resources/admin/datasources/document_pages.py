@@ -1,0 +1,135 @@
+"""A data source's documents and its gallery."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from mcp_resources.actions import documents
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import uploads
+from mcp_resources.models import DataSource, Document, Part
+from mcp_resources.search.datasources import folder_sync, worker
+from mcp_resources.types.datasource import problems, visibility
+
+if TYPE_CHECKING:
+    from mcp_resources.admin.datasources.model_admin import DataSourceAdmin
+
+DOCUMENTS_PER_PAGE = 100
+FIGURES_PER_PAGE = 48
+
+
+def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+    """Each document's state, with the forms that upload, sync, publish and remove."""
+    source = admin.find(request, pk)
+    if request.method == "POST":
+        with admin.reporting(request):
+            _act(admin, request, source)
+        return HttpResponseRedirect(request.get_full_path())
+    counts = dict(source.documents.values_list("state").annotate(Count("pk")))
+    rows = source.documents.order_by("name")
+    if (state := request.GET.get("state")) in Document.State.values:
+        rows = rows.filter(state=state)
+    page = Paginator(rows, DOCUMENTS_PER_PAGE).get_page(request.GET.get("page"))
+    pictures = _pictures(source).filter(document__in=[each.pk for each in page])
+    figures = dict(pictures.values_list("document").annotate(Count("pk")))
+    syncing = DataSource.objects.filter(folder_sync.due() | ~Q(lease=""), pk=pk).exists()
+    return admin.render(
+        request,
+        "datasource_documents.html",
+        title=_("Documents"),
+        original=source,
+        problems=problems.of([source])[pk],
+        page=page,
+        rows=[(each, figures.get(each.pk, 0)) for each in page],
+        states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],
+        state=state,
+        busy=syncing or any(each in counts for each in worker.WAITING),
+        most_files=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        may_change=admin.has_change_permission(request, source),
+        may_publish=admin.has_publish_permission(request),
+        may_retire=admin.has_retire_permission(request),
+    )
+
+
+def gallery(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+    """The figures and charts, with their captions, pages and addresses."""
+    source = admin.find(request, pk)
+    pictures = _pictures(source).select_related("document").order_by("document__name", "position")
+    if (document := request.GET.get("document", "")).isdecimal():
+        pictures = pictures.filter(document__pk=int(document[:18]))
+    if query := request.GET.get("q", "").replace("\0", "").strip():
+        pictures = pictures.filter(text__icontains=query)
+    page = Paginator(pictures, FIGURES_PER_PAGE).get_page(request.GET.get("page"))
+    return admin.render(
+        request,
+        "datasource_gallery.html",
+        title=_("Figures and charts"),
+        original=source,
+        page=page,
+        figures=[(part, visibility.figure_uri(pk, part.pk)) for part in page],
+        query=query,
+        document=document,
+    )
+
+
+def figure(admin: "DataSourceAdmin", request: HttpRequest, pk: int, figure_id: int) -> HttpResponse:
+    """One picture's bytes."""
+    part = get_object_or_404(_pictures(pk), pk=figure_id)
+    try:
+        data = uploads.load(str(part.image_id))
+    except ReadError as error:
+        raise Http404(error) from error
+    return HttpResponse(data, part.mime_type, headers={"X-Content-Type-Options": "nosniff"})
+
+
+def _pictures(source: Any) -> QuerySet[Part]:
+    return Part.objects.filter(document__source=source, kind__in=Part.PICTURES)
+
+
+def _act(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource) -> None:
+    action = request.POST.get("action")
+    ids = [int(each[:18]) for each in request.POST.getlist("document") if each.isdecimal()]
+    chosen = source.documents.filter(pk__in=ids)
+    if action in ("publish", "retire", "sync"):
+        getattr(admin, action)(request, [source])
+    elif action == "upload":
+        _upload(admin, request, source)
+    elif not ids:
+        admin.message_user(request, _("Tick some documents first."), messages.WARNING)
+    elif action == "reindex":
+        _report(admin, request, source, _queued(documents.reindex(chosen, user=request.user)))
+    elif action == "remove":
+        count = documents.remove(chosen, user=request.user)
+        done = ngettext("%d document was removed.", "%d documents were removed.", count) % count
+        _report(admin, request, source, done)
+
+
+def _upload(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource) -> None:
+    added = documents.add(source, request.FILES.getlist("files"), user=request.user)
+    if added.queued:
+        _report(admin, request, source, _queued(len(added.queued)))
+    if count := len(added.unchanged):
+        skipped = ngettext(
+            "%d unchanged file was skipped.", "%d unchanged files were skipped.", count
+        )
+        admin.message_user(request, skipped % count, messages.INFO)
+    for name, reason in added.refused:
+        admin.message_user(request, f"{name}: {reason}", messages.ERROR)
+    if not any(added):
+        admin.message_user(request, _("Choose some files first."), messages.WARNING)
+
+
+def _queued(count: int) -> str:
+    return ngettext("%d document will be indexed.", "%d documents will be indexed.", count) % count
+
+
+def _report(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource, done: str) -> None:
+    admin.log_change(request, source, done)
+    admin.message_user(request, done, messages.SUCCESS)

@@ -1,0 +1,67 @@
+"""The form of a data source."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from mcp_resources.actions import datasources, permissions
+from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.forms.fields import ExactText
+from mcp_resources.admin.forms.shared_form import SharedForm
+from mcp_resources.admin.forms.widgets import TextArea
+from mcp_resources.models import DataSource, Entry
+from mcp_resources.types.datasource.visibility import FOLLOWED_TYPES
+
+
+class DataSourceForm(AccessFields, SharedForm):
+    slug = forms.CharField(
+        label=_("Slug"),
+        help_text=_("Its name in commands and entries. It is fixed once published."),
+    )
+    title = ExactText(label=_("Title"))
+    description = ExactText(label=_("Description"), widget=TextArea())
+    follows = forms.ChoiceField(
+        label=_("Follows"),
+        required=False,
+        help_text=_(
+            "A published template over a folder. Its files are indexed, and shown only to "
+            "callers who may read them there."
+        ),
+    )
+    sync_minutes = forms.IntegerField(label=_("Minutes between syncs"), min_value=1)
+
+    def prepare(self) -> None:
+        source = self.instance
+        for name in ("slug", "title", "description", "sync_minutes"):
+            self.initial[name] = getattr(source, name)
+        self.initial["follows"] = source.follows.address if source.follows else ""
+        self.fields["slug"].disabled = source.status != DataSource.Status.DRAFT
+        offered = Q(pk=source.follows_id)
+        if self.user.has_perm(permissions.VIEW):
+            offered |= Q(status=Entry.Status.PUBLISHED, live__type__in=FOLLOWED_TYPES)
+        templates = Entry.objects.filter(offered, kind=Entry.Kind.TEMPLATE).order_by("address")
+        self.fields["follows"].choices = [  # type: ignore[attr-defined]
+            ("", _("Nothing: documents are uploaded")),
+            *templates.values_list("address", "address"),
+        ]
+
+    def fieldsets(self) -> list[Fieldset]:
+        return [
+            (None, {"fields": ["slug", "title", "description"]}),
+            (_("Folder"), {"fields": ["follows", "sync_minutes"]}),
+            ACCESS_FIELDSET,
+        ]
+
+    def field_for(self, key: str) -> str | None:
+        return "sync_minutes" if key == "syncMinutes" else super().field_for(key)
+
+    def save(self) -> Any:
+        cleaned = self.cleaned_data
+        data = {
+            **{name: cleaned[name] for name in ("slug", "title", "description", "follows")},
+            "syncMinutes": cleaned["sync_minutes"],
+            "access": self.access_rule(),
+        }
+        return datasources.save(data, self.instance, user=self.user)

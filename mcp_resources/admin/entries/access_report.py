@@ -1,0 +1,112 @@
+"""Which entries a user sees, and why the others are hidden. No handler runs for this."""
+
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from mcp_resources.admin.entries.changelist import brief
+from mcp_resources.admin.forms.fields import ScopesField, UserField
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.catalogue.loading import LiveEntry, load_collections, load_entries
+from mcp_resources.catalogue.snapshot import Snapshot
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.core import conf
+from mcp_resources.core.access import Access, Principal
+from mcp_resources.models import Entry
+
+if TYPE_CHECKING:
+    from mcp_resources.admin.entries.model_admin import EntryAdmin
+
+PER_PAGE = 100
+
+
+class SightForm(forms.Form):
+    user = UserField(label=_("User"), required=False)
+    scopes = ScopesField(label=_("Token's scopes"))
+    collection = forms.ChoiceField(label=_("Collection"), required=False)
+    q = forms.CharField(label=_("Address contains"), required=False)
+    show = forms.ChoiceField(
+        label=_("Show"),
+        required=False,
+        choices=[("", _("All")), ("seen", _("Seen")), ("hidden", _("Hidden"))],
+    )
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.collections = load_collections()
+        self.fields["user"].widget.attrs["placeholder"] = _("anonymous")
+        self.fields["collection"].choices = [("", _("None"))] + [(x, x) for x in self.collections]  # type: ignore[attr-defined]
+
+
+class Judge:
+    """Applies the server's own rule, and puts its verdict into words."""
+
+    def __init__(self, form: SightForm) -> None:
+        user, scopes, slug = (form.cleaned_data[name] for name in ("user", "scopes", "collection"))
+        self.view = View(Snapshot(), principal_of(user, scopes), form.collections.get(slug))
+        self.groups = dict(Group.objects.values_list("pk", "name"))
+        self.refusal: Any = None
+        if user is not None and not user.is_active:
+            self.refusal = _("The account is not active.")
+        elif user is None and not conf.current().ALLOW_ANONYMOUS:
+            self.refusal = _("The site allows no anonymous callers.")
+
+    def sees(self, live: LiveEntry | None) -> bool:
+        """Whether the entry exists for this caller."""
+        return not self.refusal and self.view.sees(live)
+
+    def reason(self, entry: Entry, live: LiveEntry | None) -> Any:
+        """Why the entry is hidden, or None if it is not."""
+        principal, collection = self.view.principal, self.view.collection
+        if self.sees(live):
+            return None
+        if live is None:
+            return _("It is a draft.")
+        if entry.status == Entry.Status.RETIRED:
+            return _("It is retired.")
+        if live.handler is None:
+            return _("Its type or function is gone.")
+        if cause := self.refusal or self._obstacle(live.access, principal):
+            return cause
+        if collection and (cause := self._obstacle(collection.access, principal)):
+            return _("The collection is closed. %s") % cause
+        return _("It has none of the collection's tags.")
+
+    def _obstacle(self, access: Access, principal: Principal) -> Any:
+        match access.obstacle(principal):
+            case "anonymous":
+                return _("It needs credentials.")
+            case "groups" if not access.groups:
+                return _("It is for no group at all.")
+            case "groups":
+                names = sorted(self.groups.get(pk, "") for pk in access.groups)
+                return _("It needs one of the groups: %s.") % ", ".join(names)
+            case "scopes":
+                missing = sorted(access.scopes - principal.scopes)
+                return _("It needs a token with the scopes: %s.") % ", ".join(missing)
+        return None
+
+
+def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
+    """A page of entries, each with its verdict."""
+    form = SightForm(request.GET or {"user": request.user.get_username()})
+    context = _verdicts(form, request.GET.get("page")) if form.is_valid() else {}
+    return model_admin.render(request, "sight.html", title=_("Who sees what"), form=form, **context)
+
+
+def _verdicts(form: SightForm, number: str | None) -> dict[str, Any]:
+    judge, entries = Judge(form), Entry.objects.order_by("-pk")
+    if text := form.cleaned_data["q"]:
+        entries = entries.filter(address__icontains=text)
+    ids: Any = entries.values_list("pk", flat=True)
+    if show := form.cleaned_data["show"]:
+        everything = load_entries()
+        ids = [pk for pk in ids if judge.sees(everything.get(pk)) == (show == "seen")]
+    page = Paginator(ids, PER_PAGE).get_page(number)
+    lives = load_entries(shown := list(page))
+    rows = brief(Entry.objects.filter(pk__in=shown).order_by("-pk")).prefetch_related(None)
+    return {"page": page, "rows": [(x, judge.reason(x, lives.get(x.pk))) for x in rows]}

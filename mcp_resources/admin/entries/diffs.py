@@ -1,0 +1,97 @@
+"""What differs between two versions of an entry, field by field and line by line."""
+
+import json
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+from mcp_resources.admin.forms.three_way_merge import MAX_MATCHED_LINES, common_start
+from mcp_resources.core import media
+from mcp_resources.core.conf import MIB
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import uploads
+from mcp_resources.handlers.definition import stored_json
+from mcp_resources.models import Entry, Version
+
+CONTEXT = 3
+MAX_LINES = 2000
+MAX_LINE_LENGTH = 5000
+MAX_FILE_BYTES = MIB
+
+
+class Line(NamedTuple):
+    """A line of a diff. Its kind is "same", "removed", "added" or "gap"."""
+
+    kind: str
+    text: str
+
+
+def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str, list[Line]]:
+    """The lines of each field that differs. None stands for the draft."""
+    before, after = (dict(_leaves(stored_json(entry, each))) for each in (old, new))
+    differences = {}
+    for field in before | after:
+        if before.get(field) == after.get(field):
+            continue
+        old_lines, new_lines = _lines(before.get(field)), _lines(after.get(field))
+        if old_lines != new_lines:
+            lines = compare(old_lines, new_lines)
+            differences[field] = list(islice(lines, MAX_LINES))
+            if next(lines, None):
+                differences[field].append(Line("gap", _("The rest is not shown.")))
+    return differences
+
+
+class _File(NamedTuple):
+    sha256: str
+    size: int
+
+
+def _leaves(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | _File]]:
+    for key, item in value.items():
+        if prefix == "config." and isinstance(item, dict) and item.keys() == set(_File._fields):
+            yield prefix + key, _("A file of %(size)d bytes, with the SHA-256 %(sha256)s") % item
+            if item["size"] <= MAX_FILE_BYTES:
+                yield _("%s, as text") % (prefix + key), _File(**item)
+        elif key in ("config", "annotations", "cache", "_meta") and not prefix:
+            yield from _leaves(item, f"{key}.")
+        elif isinstance(item, str):
+            yield prefix + key, item
+        else:
+            yield prefix + key, json.dumps(item, indent=2, ensure_ascii=False, sort_keys=True)
+
+
+def _lines(value: str | _File | None) -> list[str]:
+    if isinstance(value, _File):
+        try:
+            value = media.decode_text(uploads.load(value.sha256))
+        except ReadError as error:
+            value = str(error)
+    return (value or "").splitlines(keepends=True)
+
+
+def compare(old: list[str], new: list[str]) -> Iterator[Line]:
+    """The lines that differ, with a few of their neighbours."""
+    start = max(common_start(old, new) - CONTEXT, 0)
+    end = max(common_start(old[start:][::-1], new[start:][::-1]) - CONTEXT, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    groups: Any = [[("replace", 0, len(old), 0, len(new))]]
+    if max(len(old), len(new)) <= MAX_MATCHED_LINES:
+        groups = SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT)
+    for index, group in enumerate(groups):
+        if index or start or group[0][1]:
+            yield Line("gap", _("Line %d") % (start + group[0][1] + 1))
+        for change, old_from, old_to, new_from, new_to in group:
+            same = change == "equal"
+            yield from _marked("same" if same else "removed", old[old_from:old_to])
+            yield from _marked("added", [] if same else new[new_from:new_to])
+
+
+def _marked(kind: str, lines: list[str]) -> Iterator[Line]:
+    for line in lines:
+        text = line.rstrip("\n") if kind != "same" else line.rstrip("\r\n")
+        cut = "…" if len(text) > MAX_LINE_LENGTH else ""
+        yield Line(kind, text[:MAX_LINE_LENGTH].replace("\r", "␍") + cut)

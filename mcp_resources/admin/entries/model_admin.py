@@ -1,0 +1,237 @@
+"""The admin of resources and resource templates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ORDER_VAR, PAGE_VAR
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import URLPattern
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from mcp_resources.actions import permissions
+from mcp_resources.admin import badges
+from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.entries.changelist import (
+    EntryList,
+    EntryPaginator,
+    StatusFilter,
+    TagFilter,
+    TypeFilter,
+)
+from mcp_resources.admin.forms.base import ActionForm
+from mcp_resources.models import Entry
+
+Entries = QuerySet[Any]
+
+
+def can_view(request: HttpRequest) -> bool:
+    """Whether the user may look at entries."""
+    return permissions.has(request.user, permissions.VIEW)
+
+
+class EntryAdmin(ActionAdmin):
+    """Serves both proxies of ``Entry``, under the permissions of ``Entry``."""
+
+    form_path = "mcp_resources.admin.entries.form.EntryForm"
+    change_form_template = "admin/mcp_resources/entry_form.html"
+    change_list_template = "admin/mcp_resources/entry_list.html"
+    list_display = ["address", "state", "label", "kind_of", "tagged", "who", "version"]
+    list_filter = [StatusFilter, TypeFilter, TagFilter, "visibility"]
+    search_fields = ["address", "name", "title"]
+    ordering = ["-pk"]
+    list_per_page = 50
+    show_full_result_count = False
+    actions = ["publish", "retire", "tag", "untag", "restrict", "delete_selected"]
+
+    def get_pages(self) -> list[URLPattern]:
+        pages = "mcp_resources.admin"
+        return [
+            self.page("<int:pk>/preview/", "preview", f"{pages}.preview.page"),
+            self.page("<int:pk>/content/", "content", f"{pages}.preview.fragment"),
+            self.page("<int:pk>/download/", "download", f"{pages}.preview.download"),
+            self.page("<int:pk>/history/", "history", f"{pages}.history.page"),
+            self.page("<int:pk>/diff/", "diff", f"{pages}.history.diff"),
+            self.page(
+                "<int:pk>/roll-back/<int:number>/", "roll_back", f"{pages}.history.roll_back"
+            ),
+        ]
+
+    # Permissions
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return can_view(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(permissions.ADD)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm(permissions.CHANGE)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm(permissions.DELETE)
+
+    def has_publish_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(permissions.PUBLISH)
+
+    def has_retire_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(permissions.RETIRE)
+
+    def accepts_post(self, request: HttpRequest) -> bool:
+        return "_publish" in request.POST or "_retire" in request.POST
+
+    # The list
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[EntryList]:
+        return EntryList
+
+    def get_paginator(
+        self, request: HttpRequest, queryset: Entries, per_page: int, *args: Any, **kwargs: Any
+    ) -> EntryPaginator:
+        narrowed = bool(request.GET.keys() - {ORDER_VAR, PAGE_VAR})
+        return EntryPaginator(queryset, per_page, is_narrowed=narrowed)
+
+    @admin.display(description=_("name"), ordering="name")
+    def label(self, entry: Entry) -> str:
+        return entry.title or entry.name
+
+    @admin.display(description=_("type"), ordering="type")
+    def kind_of(self, entry: Entry) -> str:
+        return badges.type_label(entry.type)
+
+    @admin.display(description=_("status"), ordering="status")
+    def state(self, entry: Entry) -> str:
+        return badges.state(entry)
+
+    @admin.display(description=_("version"))
+    def version(self, entry: Entry) -> str | None:
+        return entry.live.label if entry.live else None
+
+    @admin.display(description=_("access"))
+    def who(self, entry: Entry) -> str:
+        return badges.access(entry)
+
+    @admin.display(description=_("tags"))
+    def tagged(self, entry: Entry) -> str:
+        return badges.tags(entry.tags.all())
+
+    @admin.action(description=_("Publish"), permissions=["publish"])
+    def publish(self, request: HttpRequest, entries: Entries | Sequence[Entry]) -> None:
+        from mcp_resources.actions.entries import publishing
+
+        with self.reporting(request):
+            count = len(publishing.publish(entries, user=request.user))
+            done = ngettext("Published %d entry.", "Published %d entries.", count)
+            self._tell(request, count, done, _("There was nothing new to publish."))
+
+    @admin.action(description=_("Retire"), permissions=["retire"])
+    def retire(self, request: HttpRequest, entries: Entries) -> None:
+        from mcp_resources.actions.entries import publishing
+
+        with self.reporting(request):
+            count = len(publishing.retire(entries.defer("config"), user=request.user))
+            done = ngettext("Retired %d entry.", "Retired %d entries.", count)
+            self._tell(request, count, done, _("Only a published entry can be retired."))
+
+    @admin.action(description=_("Add tags…"), permissions=["change"])
+    def tag(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
+        return self._ask(request, entries, "TagForm", _("Add tags"))
+
+    @admin.action(description=_("Remove tags…"), permissions=["change"])
+    def untag(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
+        return self._ask(request, entries, "UntagForm", _("Remove tags"))
+
+    @admin.action(description=_("Set access…"), permissions=["change", "publish"])
+    def restrict(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
+        return self._ask(request, entries, "RestrictForm", _("Set access"))
+
+    @admin.action(description=_("Delete…"), permissions=["delete"])
+    def delete_selected(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
+        return self._ask(request, entries, "DeleteForm", _("Delete for good"))
+
+    def _ask(
+        self, request: HttpRequest, entries: Entries, form: str, title: Any
+    ) -> HttpResponse | None:
+        form_class = import_string(f"mcp_resources.admin.entries.bulk_forms.{form}")
+        return self.ask(request, entries.defer("config"), form_class, title)
+
+    def _tell(self, request: HttpRequest, count: int, done: str, otherwise: Any) -> None:
+        if count:
+            self.message_user(request, done % count, messages.SUCCESS)
+        else:
+            self.message_user(request, otherwise, messages.WARNING)
+
+    # One entry
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        from mcp_resources.admin.entries import preview
+
+        entry = context["original"]
+        published = entry is not None and entry.status == Entry.Status.PUBLISHED
+        context.update(
+            can_publish=self.has_publish_permission(request),
+            can_retire=published and self.has_retire_permission(request),
+            can_delete=not published and self.has_delete_permission(request),
+            **(preview.summary(self, request, entry) if entry else {}),
+        )
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def response_saved(
+        self, request: HttpRequest, form: ActionForm, obj: Any, add: bool
+    ) -> HttpResponse:
+        if not self.accepts_post(request):
+            if obj.status == Entry.Status.PUBLISHED and obj.has_unpublished_changes:
+                note = _("Clients get version %s until you publish the changes.") % obj.live
+                self.message_user(request, note, messages.WARNING)
+            return super().response_saved(request, form, obj, add)
+        if add or form.changed_data:
+            self.log_saved(request, form, obj, add)
+            self.message_user(request, _("Saved %s.") % obj, messages.SUCCESS)
+        if "_publish" in request.POST:
+            self.publish(request, [obj])
+        else:
+            self.retire(request, self.get_queryset(request).filter(pk=obj.pk))
+        if not self.has_view_permission(request):
+            return self.response_post_save_add(request, obj)
+        return HttpResponseRedirect(self.url("change", obj.pk))
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # Django's own would load every version, and ask for permissions that do not exist.
+        from mcp_resources.actions.entries import deletion_checks, drafts
+        from mcp_resources.admin.entries import deletion_warnings
+
+        protected = []
+        try:
+            drafts.check_deletable(objs)
+            deletion_checks.require_permission(objs, request.user)
+        except ValidationError as error:
+            protected = error.messages
+        except PermissionDenied as error:
+            protected = [str(error)]
+        deleted = [_("%s, with its versions and history") % obj for obj in objs]
+        deleted += deletion_warnings.warnings(objs)
+        return deleted, {self.opts.verbose_name_plural: len(objs)}, set(), protected
+
+    def delete_queryset(self, request: HttpRequest, queryset: Entries) -> None:
+        from mcp_resources.actions.entries import drafts
+
+        drafts.delete(queryset, user=request.user)
+
+
+class ResourceAdmin(EntryAdmin):
+    """Also holds the pages that concern the whole catalogue."""
+
+    def get_pages(self) -> list[URLPattern]:
+        return [
+            self.page("upload/", "upload", "mcp_resources.admin.entries.upload_files.page"),
+            self.page("who-sees-what/", "sight", "mcp_resources.admin.entries.access_report.page"),
+            self.page("import/", "transfer", "mcp_resources.admin.entries.import_export.page"),
+            self.page("export/", "export", "mcp_resources.admin.entries.import_export.export"),
+            *super().get_pages(),
+        ]

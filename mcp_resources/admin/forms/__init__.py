@@ -1,0 +1,1 @@
+"""What the admin's forms share: their base classes, fields and widgets."""

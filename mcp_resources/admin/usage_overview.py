@@ -1,0 +1,118 @@
+"""How the catalogue is used: reads and errors over time, and the entries that stand out."""
+
+from bisect import bisect_right
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery, Sum
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.entries.changelist import gone
+from mcp_resources.admin.entries.model_admin import can_view
+from mcp_resources.models import Entry, Usage
+
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+TOP = 10
+MOST_FAILING = 50
+
+
+class Period(NamedTuple):
+    label: Any
+    step: timedelta
+    steps: int
+    format: str
+    label_every: int
+
+
+PERIODS = {
+    "day": Period(_("24 hours"), HOUR, 24, "H:i", 4),
+    "week": Period(_("7 days"), DAY, 7, "j M", 1),
+    "month": Period(_("30 days"), DAY, 30, "j M", 5),
+}
+
+
+class OverviewAdmin(ActionAdmin):
+    """One page, for whoever may view entries."""
+
+    def get_urls(self) -> list[URLPattern]:
+        return [url for url in super().get_urls() if str(url.name).endswith("_changelist")]
+
+    def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
+        return {"view": can_view(request)}
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not can_view(request):
+            raise PermissionDenied
+        period = PERIODS.get(request.GET.get("period", ""), PERIODS["day"])
+        starts = _starts(period)
+        usage = Usage.objects.filter(hour__gte=starts[0])
+        bars = _bars(usage, starts)
+        totals = usage.values("entry").annotate(count=Sum("reads"))
+        failing = _failing(usage)
+        lost = _published().filter(gone("live__type")).only("kind", "address")
+        return self.render(
+            request,
+            "overview.html",
+            title=_("Overview"),
+            periods=PERIODS,
+            period=period,
+            bars=bars,
+            peak=max(bar["reads"] for bar in bars),
+            reads=sum(bar["reads"] for bar in bars),
+            failed=sum(bar["errors"] for bar in bars),
+            rankings=[
+                ("most-read", _("Most read"), _named(totals.order_by("-count", "entry")[:TOP])),
+                ("least-read", _("Least read"), _named(_least_read(usage, totals))),
+            ],
+            failing=_named(failing[:MOST_FAILING]),
+            gone=lost[:MOST_FAILING],
+            more=sum(max(rows.count() - MOST_FAILING, 0) for rows in (failing, lost)),
+        )
+
+
+def _starts(period: Period) -> list[datetime]:
+    last = timezone.now().replace(minute=0, second=0, microsecond=0)
+    if period.step == DAY:
+        last = (timezone.localtime() if timezone.is_aware(last) else last).replace(
+            hour=0, minute=0, second=0, microsecond=0
+        )
+    return [last - period.step * back for back in reversed(range(period.steps))]
+
+
+def _bars(usage: QuerySet[Usage], starts: list[datetime]) -> list[dict[str, Any]]:
+    bars: list[dict[str, Any]] = [{"start": start, "reads": 0, "errors": 0} for start in starts]
+    for hour, reads, errors in usage.values_list("hour").annotate(Sum("reads"), Sum("errors")):
+        bar = bars[bisect_right(starts, hour) - 1]
+        bar["reads"] += reads
+        bar["errors"] += errors
+    return bars
+
+
+def _published() -> QuerySet[Entry]:
+    return Entry.objects.filter(kind__in=Entry.Kind, status=Entry.Status.PUBLISHED)
+
+
+def _least_read(usage: QuerySet[Usage], totals: Any) -> list[dict[str, Any]]:
+    unread = _published().filter(~Exists(usage.filter(entry=OuterRef("pk"))))
+    rows = [{"entry": pk, "count": 0} for pk in unread.values_list("pk", flat=True)[:TOP]]
+    read = totals.filter(entry__in=_published()).order_by("count", "entry")
+    return rows + list(read[: TOP - len(rows)])
+
+
+def _failing(usage: QuerySet[Usage]) -> Any:
+    errors = usage.filter(errors__gt=0)
+    last = errors.filter(entry=OuterRef("entry")).order_by("-hour").values("last_error")[:1]
+    rows = errors.filter(entry__status=Entry.Status.PUBLISHED).values("entry")
+    return rows.annotate(count=Sum("errors"), last=Max("hour"), message=Subquery(last)).order_by(
+        "-last", "-count"
+    )
+
+
+def _named(rows: Any) -> list[dict[str, Any]]:
+    entries = Entry.objects.only("kind", "address").in_bulk([row["entry"] for row in rows])
+    return [row | {"entry": entries[row["entry"]]} for row in rows if row["entry"] in entries]

@@ -1,0 +1,113 @@
+"""The page that a tool's result cites."""
+
+import base64
+from typing import Any
+from urllib.parse import unquote
+
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from mcp_resources.auth.verification import CONNECT, principal_of
+from mcp_resources.catalogue import sync_access, text_rendering
+from mcp_resources.core import conf
+from mcp_resources.core.access import ANONYMOUS, Principal
+from mcp_resources.core.exceptions import InputRequired, InvalidParams, NotFound, ReadError
+from mcp_resources.extraction.values import Unreadable
+
+# Content is escaped, and would run nothing even if it were not.
+_POLICY = (
+    "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "sandbox allow-downloads allow-same-origin"
+)
+
+
+@login_not_required
+@never_cache
+@require_safe
+@transaction.non_atomic_requests
+def document(request: HttpRequest) -> HttpResponse:
+    """Show the resource ``?id=`` to a user who could read it over MCP with their login."""
+    response = _answer(request)
+    response["Content-Security-Policy"] = _POLICY
+    response["X-Content-Type-Options"] = "nosniff"
+    response["X-Robots-Tag"] = "noindex"
+    return response
+
+
+def _answer(request: HttpRequest) -> HttpResponse:
+    settings, uri = conf.current(), request.GET.get("id", "")
+    if not settings.BUILT_IN_TOOLS or len(uri.encode()) > settings.MAX_URI_BYTES:
+        return _missing()
+    user: Any = getattr(request, "user", None)
+    signed_in = user is not None and user.is_authenticated
+    connects = signed_in and user.has_perm(CONNECT)
+    if connects or settings.ALLOW_ANONYMOUS:
+        try:
+            # A login carries no scopes, here as at the endpoint.
+            return _show(request, uri, principal_of(user) if connects else ANONYMOUS)
+        except NotFound:
+            if connects:
+                return _missing()
+        except InputRequired:
+            return _problem(400, _("This resource asks for input. Read it in an MCP client."))
+        except ReadError as error:
+            return _problem(400 if isinstance(error, InvalidParams) else 502, str(error))
+    if signed_in:
+        message = _("Your account lacks the permission %s. Ask an operator for it.") % CONNECT
+        return _problem(403, message)
+    return redirect_to_login(request.get_full_path())
+
+
+def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:
+    with sync_access.view(principal) as view:
+        if template := text_rendering.template_at(view, uri):
+            return _page(uri, *text_rendering.explain(template))
+        target = view.resolve(uri)
+    reading = sync_access.read(target, principal, {b"host": request.get_host().encode()})
+    if "download" in request.GET:
+        name = target.uri.rpartition("/")[2] or "document"
+        return HttpResponse(
+            reading.contents(uri)[0].data,
+            content_type="application/octet-stream",
+            headers={"Content-Disposition": content_disposition_header(True, unquote(name))},
+        )
+    try:
+        rendering = text_rendering.render(reading, target.uri)
+    except Unreadable as error:
+        rendering = text_rendering.Rendering(str(error))
+    return _page(
+        uri, text_rendering.title(target, rendering), rendering, download=len(reading.parts) == 1
+    )
+
+
+def _page(
+    uri: str, title: str, rendering: text_rendering.Rendering, download: bool = False
+) -> HttpResponse:
+    media = [
+        {
+            "audible": str(each.mime_type).startswith("audio/"),
+            "source": f"data:{each.mime_type};base64,{base64.b64encode(each.data).decode()}",
+        }
+        for each in rendering.media
+    ]
+    return _render(200, title=title, uri=uri, text=rendering.text, media=media, download=download)
+
+
+def _missing() -> HttpResponse:
+    return _problem(404, _("Nothing is here, or your account may not see it."))
+
+
+def _problem(status: int, message: str) -> HttpResponse:
+    return _render(status, title=_("This document cannot be shown"), text=message)
+
+
+def _render(status: int, **context: Any) -> HttpResponse:
+    return HttpResponse(render_to_string("mcp_resources/document.html", context), status=status)

@@ -1,0 +1,96 @@
+"""Contents as a model or a person can read them."""
+
+from typing import NamedTuple
+
+import orjson
+
+from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.catalogue.visibility import Target, View
+from mcp_resources.core import conf, media
+from mcp_resources.extraction import extractor, formats
+from mcp_resources.handlers.content import Content
+
+TITLE_CHARACTERS = 255
+
+
+class Rendering(NamedTuple):
+    """A read as one text, beside its images and sounds."""
+
+    text: str
+    mime_type: str | None = None
+    media: tuple[Content, ...] = ()
+    caption: str = ""
+
+
+def of(content: Content, name: str, timeout: float | None = None) -> str | None:
+    """The text of a content, or None if it has none. It blocks, and raises ``Unreadable``."""
+    data, mime_type = content.data, content.mime_type
+    if isinstance(data, str):
+        return data
+    # Back ends often say only "application/octet-stream", and an address need have no extension.
+    if data.startswith(b"%PDF-"):
+        mime_type = "application/pdf"
+    format = formats.identify(name, mime_type)
+    if format in ("text", "html"):
+        return media.decode_text(data)
+    if format in (None, "image"):
+        return None
+    return extractor.extract_text(data, name, mime_type, timeout=timeout)
+
+
+def render(reading: Reading, uri: str) -> Rendering:
+    """All of a read's contents. It blocks on a PDF or Office file, and raises ``Unreadable``."""
+    contents = reading.contents(uri)
+    sections, attached, caption = [], [], ""
+    for content in contents:
+        text = of(content, content.uri or uri, conf.current().READ_TIMEOUT)
+        if text is None:
+            kind = content.mime_type or ""
+            if kind == "application/octet-stream":
+                kind = media.guess_mime_type(content.uri or uri) or kind
+            text = f"A file of the type {kind}, of {len(content.data):,} bytes."
+            if kind.lower().startswith(("image/", "audio/")):
+                attached.append(Content(content.data, mime_type=kind))
+            else:
+                text += " It has no text."
+            if isinstance(figure := (content.meta or {}).get("figure"), dict):
+                caption = str(figure.get("caption") or "")
+                page = f", page {figure['page']}" if figure.get("page") else ""
+                text = f"{caption}\n\nFrom {figure.get('document')}{page}.".lstrip()
+        sections.append(text if len(contents) == 1 else f"# {content.uri}\n\n{text}")
+    return Rendering("\n\n".join(sections), contents[0].mime_type, tuple(attached), caption)
+
+
+def title(target: Target, rendering: Rendering) -> str:
+    """What to call a resource. One under a template goes by its caption, or its variables."""
+    own = _title(target.entry)
+    if target.entry.template is not None:
+        values = (v if isinstance(v, str) else "/".join(v) for v in target.params.values())
+        path = target.params.get("path")
+        own = rendering.caption or (
+            path if isinstance(path, str) else ": ".join(filter(None, (own, ", ".join(values))))
+        )
+    return own[:TITLE_CHARACTERS]
+
+
+def template_at(view: View, address: str) -> LiveEntry | None:
+    """The template in view that has this very address, as a search result can."""
+    entry = view.snapshot.addresses.templates.get(address)
+    return entry if view.sees(entry) else None
+
+
+def explain(entry: LiveEntry) -> tuple[str, Rendering]:
+    """The title of a template, and in place of content how to use it."""
+    assert entry.template is not None
+    advice = (
+        f"{entry.key} is a template. To read a resource, fill in its variables, "
+        f"percent-encoded: {', '.join(entry.template.variables)}."
+    )
+    description = orjson.loads(entry.descriptor).get("description", "")
+    return _title(entry), Rendering(f"{advice}\n\n{description}".rstrip())
+
+
+def _title(entry: LiveEntry) -> str:
+    descriptor = orjson.loads(entry.descriptor)
+    return str(descriptor.get("title") or descriptor["name"])

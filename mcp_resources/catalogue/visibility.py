@@ -1,0 +1,116 @@
+"""The catalogue as one caller sees it."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from mcp_resources.catalogue.loading import LiveCollection, LiveEntry
+from mcp_resources.catalogue.snapshot import Snapshot
+from mcp_resources.core.access import Access, Principal
+from mcp_resources.core.exceptions import NotFound
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.protocol import uris
+from mcp_resources.protocol.templates import Params
+
+
+class OutOfView(NotFound):
+    """No entry serves the URI to this caller. Any other ``NotFound`` comes from a handler."""
+
+
+@dataclass(slots=True)
+class Target:
+    """A normalised URI, with the entry and the version that serve it."""
+
+    entry: LiveEntry
+    handler: ResourceHandler
+    version_id: int
+    uri: str
+    params: Params
+
+    @property
+    def label(self) -> str:
+        """The label of the version."""
+        kept = (each.label for each in self.entry.kept if each.version_id == self.version_id)
+        return next(kept, self.entry.label)
+
+
+@dataclass(slots=True)
+class View:
+    """A principal's view of a snapshot, narrowed to a collection if one is given."""
+
+    snapshot: Snapshot
+    principal: Principal
+    collection: LiveCollection | None = None
+
+    @property
+    def audience(self) -> Hashable:
+        """Equal for two views that see the same entries."""
+        principal = self.principal
+        return principal.user_id is None, principal.groups, principal.scopes, self.collection
+
+    def admits(self, access: Access, tags: frozenset[str]) -> bool:
+        """Whether something with this rule and these tags is in view."""
+        if access.obstacle(self.principal) is not None:
+            return False
+        collection = self.collection
+        return collection is None or (
+            not collection.tags.isdisjoint(tags) and collection.access.allows(self.principal)
+        )
+
+    def sees(self, entry: LiveEntry | None) -> bool:
+        """Whether the entry exists for this caller."""
+        return (
+            entry is not None
+            and entry.handler is not None
+            and self.admits(entry.access, entry.tags)
+        )
+
+    def find(self, uri: str) -> Target | None:
+        """What a read of this URI would reach. A hidden winner never falls through."""
+        addresses = self.snapshot.addresses
+        params: Params = {}
+        entry = addresses.exact.get(uri)
+        if entry is None:
+            uri = uris.normalise(uri)
+            entry = addresses.exact.get(uri)
+        if entry is None:
+            match = addresses.match(uri)
+            if match is None or ("%" in uri and not uris.is_text(uri)):
+                return None
+            template, entry, params = match
+            if "" in params.values() and any(params.get(name) == "" for name in template.required):
+                return None
+            for rival in addresses.rivals(uri, match):
+                if not self.sees(rival):
+                    return None
+        if entry.handler is None or not self.admits(entry.access, entry.tags):
+            return None
+        return Target(entry, entry.handler, entry.version_id, uri, params)
+
+    def resolve(self, uri: str, label: str | None = None) -> Target:
+        """Like ``find``, for the version with this label if one is given. Raises ``NotFound``."""
+        target = self.find(uri)
+        if target is None:
+            raise OutOfView
+        if label is None or label == target.entry.label:
+            return target
+        for kept in target.entry.kept:
+            if kept.label == label:
+                return Target(
+                    target.entry, kept.handler, kept.version_id, target.uri, target.params
+                )
+        raise OutOfView
+
+    def versions_serving(self, uris: Iterable[str]) -> list[int | None]:
+        """For each URI, the version that a read would reach, if any."""
+        return [target.version_id if target else None for target in map(self.find, uris)]
+
+    def owns(self, entry: LiveEntry, uri: str) -> bool:
+        """Whether this entry serves the URI, so that it may list, suggest or index it."""
+        target = self.find(uri)
+        return target is not None and target.entry.id == entry.id
+
+
+def whole(entry: LiveEntry) -> Target:
+    """The target for listing or completing a published template."""
+    assert entry.handler is not None
+    return Target(entry, entry.handler, entry.version_id, entry.key, {})

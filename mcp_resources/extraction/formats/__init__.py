@@ -1,0 +1,84 @@
+"""One module per format, each with ``read(job)``. Their libraries are the ``knowledge`` extra."""
+
+import re
+from importlib import import_module
+
+from mcp_resources.core import media
+from mcp_resources.extraction.values import Extraction, Job, Section, Unreadable
+
+CAPTION_LENGTH = 1000
+# What a tag counts for against the limit on unpacked bytes.
+TAG_BYTES = 128
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_FORMATS = {
+    "application/pdf": "pdf",
+    f"{_OFFICE}.wordprocessingml.document": "docx",
+    f"{_OFFICE}.spreadsheetml.sheet": "xlsx",
+    f"{_OFFICE}.presentationml.presentation": "pptx",
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    **{f"image/{name}": "image" for name in ("png", "jpeg", "gif", "webp", "bmp", "tiff")},
+}
+# No database stores NUL or a lone surrogate, and a byte order mark is not text.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff\ufeff\ufffe\uffff]")
+
+
+def identify(name: str, mime_type: str | None = None) -> str | None:
+    """The format that the MIME type stands for, or else the name. None if it is not known."""
+    for each in filter(None, (mime_type, media.guess_mime_type(name))):
+        if format := _FORMATS.get(media.essence(each)):
+            return format
+        if media.is_text(each):
+            return "text"
+    return None
+
+
+def read(format: str, job: Job) -> Extraction:
+    """Read a file on this thread, and tidy its text. Raises ``Unreadable``."""
+    try:
+        found: Extraction = import_module(f"{__name__}.{format}").read(job)
+    except Unreadable:
+        raise
+    except ModuleNotFoundError as error:
+        raise Unreadable(
+            f"Reading this file needs the library {error.name}. "
+            'Install "django-mcp-resources[knowledge]".'
+        ) from None
+    except Exception as error:
+        # What a parser raises for a damaged file has no common base.
+        reason = " ".join(_tidy(str(error)).split())[:200] or type(error).__name__
+        raise Unreadable(f"The file is broken, or is no {format.upper()} file: {reason}") from None
+    found.sections = [
+        Section(_tidy(text) if page is None else _tidy(text).strip() + "\n\n", page)
+        for text, page in found.sections
+        if page is None or text.strip()
+    ]
+    check_length(job, sum(len(section.text) for section in found.sections))
+    found.pictures = [
+        picture._replace(caption=" ".join(_tidy(picture.caption).split())[:CAPTION_LENGTH])
+        for picture in found.pictures
+    ]
+    return found
+
+
+def check_length(job: Job, characters: int) -> None:
+    """Refuse a document whose text has grown past what a read could return."""
+    if characters > job.max_characters:
+        raise Unreadable(f"The text is longer than the limit of {job.max_characters:,} characters.")
+
+
+def check_pages(job: Job, pages: int) -> None:
+    """Refuse a document with too many pages, slides or sheets."""
+    if pages > job.max_pages:
+        raise Unreadable(f"The file has {pages:,} pages, and the limit is {job.max_pages:,}.")
+
+
+def check_tags(job: Job, tags: int) -> None:
+    """Refuse markup whose tree would not fit in memory: a tag of six bytes can take a thousand."""
+    if tags > (limit := job.max_unpacked_bytes // TAG_BYTES):
+        raise Unreadable(f"The file's markup has more than the limit of {limit:,} tags. Split it.")
+
+
+def _tidy(text: str) -> str:
+    return _UNSTORABLE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")

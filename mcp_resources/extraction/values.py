@@ -1,0 +1,53 @@
+"""What extraction takes and gives. Like ``formats``, it knows no Django."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mcp_resources.core.exceptions import ReadError
+
+
+class Unreadable(ReadError):
+    """A file is broken, encrypted, past a limit or of an unknown format. The message says which."""
+
+
+class Job(NamedTuple):
+    """A file to read, and the limits that it is held to."""
+
+    data: bytes
+    name: str
+    figures: bool
+    max_pages: int
+    max_pixels: int
+    max_unpacked_bytes: int
+    max_characters: int
+
+
+class Section(NamedTuple):
+    """The text of a page, slide or sheet, or with no ``page`` of a format that has none."""
+
+    text: str
+    page: int | None = None
+
+
+class Picture(NamedTuple):
+    """An embedded image, or with ``drawn`` a vector chart that was rendered."""
+
+    data: bytes
+    mime_type: str
+    caption: str
+    page: int | None = None
+    drawn: bool = False
+
+
+@dataclass(slots=True)
+class Extraction:
+    """What a document holds."""
+
+    sections: list[Section] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    pages: int | None = None
+
+    @property
+    def text(self) -> str:
+        """All of the text."""
+        return "".join(section.text for section in self.sections)

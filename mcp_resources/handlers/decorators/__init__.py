@@ -1,0 +1,1 @@
+"""``@resource``, ``@tool`` and ``@prompt``."""

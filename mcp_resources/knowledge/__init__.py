@@ -1,1 +1,0 @@
-"""Documents to text and figures, and who may see those of a data source."""

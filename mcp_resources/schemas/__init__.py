@@ -1,0 +1,1 @@
+"""Each object's one shape, for the admin, the REST API and catalogue files."""

@@ -1,0 +1,33 @@
+"""Access rules as keys in the index. An entry is a candidate for a view that shares a key."""
+
+from collections.abc import Iterable
+from itertools import product
+
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.core.access import AUTHENTICATED, GROUPS, PUBLIC, Access
+
+_WHOLE_CATALOGUE = ""
+
+
+def of_entry(access: Access, tags: frozenset[str]) -> list[str]:
+    """The keys of an entry with this rule and these tags."""
+    who = access.groups if access.visibility == GROUPS else [access.visibility]
+    return _keys(who, [access.scopes], [_WHOLE_CATALOGUE, *tags])
+
+
+def of_view(view: View) -> list[str]:
+    """The keys of the entries in a view."""
+    principal = view.principal
+    who = [PUBLIC] if principal.user_id is None else [PUBLIC, AUTHENTICATED, *principal.groups]
+    scopes: set[frozenset[str]] = {frozenset()}
+    if principal.scopes:
+        required = {access.scopes for access, _ in view.snapshot.audiences}
+        scopes.update(each for each in required if each <= principal.scopes)
+    return _keys(who, scopes, view.collection.tags if view.collection else [_WHOLE_CATALOGUE])
+
+
+def _keys(
+    who: Iterable[object], scopes: Iterable[frozenset[str]], tags: Iterable[str]
+) -> list[str]:
+    spelled = (" ".join(sorted(each)) for each in scopes)
+    return ["\n".join(key) for key in product(map(str, who), spelled, tags)]

@@ -1,0 +1,1 @@
+"""Index the documents of data sources, in the background."""

@@ -1,0 +1,100 @@
+"""Do a data source's waiting work: its sync, and then its documents one by one."""
+
+from collections.abc import Generator
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import changes, uploads
+from mcp_resources.extraction.extractor import extract
+from mcp_resources.extraction.values import Extraction, Unreadable
+from mcp_resources.models import DataSource, Document
+from mcp_resources.search.datasources import document_parts, folder_sync, leases
+
+State = Document.State
+
+# Under the lease, a document that is being indexed was left by a worker that died.
+WAITING = (State.QUEUED, State.INDEXING)
+ATTEMPTS = 3
+
+
+def work(source_id: int) -> Generator[Document, None, None]:
+    """Yield each document once it is done. Does nothing if another worker has the source."""
+    with leases.lease(source_id) as held:
+        if not held:
+            return
+        sources = DataSource.objects.filter(pk=source_id)
+        if (source := sources.filter(folder_sync.due()).first()) is not None:
+            folder_sync.sync(source)
+        waiting = Document.objects.filter(source=source_id, state__in=WAITING)
+        # A batch at a time, since putting those that wait in order reads them all.
+        while ids := list(
+            waiting.order_by("pk").values_list("pk", flat=True)[: document_parts.BATCH]
+        ):
+            for pk in ids:
+                if document := waiting.select_related("source").filter(pk=pk).first():
+                    _index(document)
+                    yield document
+
+
+def _index(document: Document) -> None:
+    # If the file is replaced meanwhile, its row waits again and this result is dropped.
+    row = Document.objects.filter(
+        pk=document.pk, upload=document.upload_id, origin_stamp=document.origin_stamp
+    )
+    if not row.update(state=State.INDEXING, attempts=F("attempts") + 1):
+        return
+    row = row.filter(state=State.INDEXING)
+    try:
+        if document.attempts >= ATTEMPTS:
+            raise Unreadable(f"Indexing broke off {ATTEMPTS} times. See the server's log.")
+        if document.upload_id:
+            data, version = uploads.load(document.upload_id), None
+        else:
+            entry = folder_sync.Followed(document.source.follows_id)
+            data, version = entry.read(document.name), entry.version_id
+        sha256 = uploads.digest(data)
+        found = None if sha256 == document.sha256 else extract(data, document.name)
+    except ReadError as error:
+        _fail(document, row, error)
+    else:
+        _succeed(document, row, sha256, version, found)
+
+
+def _succeed(
+    document: Document,
+    row: QuerySet[Document],
+    sha256: str,
+    version: int | None,
+    found: Extraction | None,
+) -> None:
+    with changes.recording():
+        if not row.update(state=State.INDEXED, error="", attempts=0, origin_version=version):
+            return
+        if found is not None:
+            done = {"sha256": sha256, "pages": found.pages, "indexed_at": timezone.now()}
+            Document.objects.filter(pk=document.pk).update(**done)
+            document_parts.write_parts(document, found)
+        elif version != document.origin_version:
+            document_parts.announce()
+
+
+def _fail(document: Document, row: QuerySet[Document], error: ReadError) -> None:
+    # Only a sync drops a file: a read cannot tell one that is gone from a folder that is.
+    message = str(error) or "The file was not found."
+    same = Document.objects.filter(pk=document.pk)
+    # A followed file that has become unreadable must not live on as its earlier text.
+    outdated = bool(document.origin) and isinstance(error, Unreadable)
+    entry = document.source.follows
+    current = not document.origin or (entry and entry.live_id == document.origin_version)
+    if document.indexed_at and current and not outdated:
+        message += " What was indexed before is still served."
+    with changes.recording():
+        if not row.update(state=State.FAILED, error=message):
+            return
+        if outdated:
+            same.update(sha256="", pages=None, indexed_at=None)
+            document_parts.write_parts(document, Extraction())
+        elif document.origin:
+            same.update(origin_stamp="")  # The next sync tries it again.

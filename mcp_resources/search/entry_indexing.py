@@ -1,0 +1,194 @@
+"""Keep the index in step with entries.
+
+A change only notes its entries, in its own transaction. They are indexed after the commit, so
+no lock is held while a PDF is read, and what a crash leaves undone is still noted.
+"""
+
+import asyncio
+import html
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+import orjson
+from django.db import transaction
+from django.utils import timezone
+
+from mcp_resources.catalogue import text_rendering
+from mcp_resources.catalogue.loading import LiveEntry, load_entries
+from mcp_resources.core import threads
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.db import changes, uploads
+from mcp_resources.extraction.values import Unreadable
+from mcp_resources.handlers.content import Content
+from mcp_resources.models import Entry, Passage, Unindexed, Version
+from mcp_resources.search import audiences, index
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+# The text that is held in memory, and written in one transaction, before the next is read.
+BATCH_CHARACTERS = 4_000_000
+ABOUT_CHARACTERS = 4000
+# Past this, the process that noted an entry is taken to have died.
+ABANDONED = timedelta(minutes=2)
+
+_PASSAGE = re.compile(r".{1,4000}\Z|.{2000,4000}(?<=\W)|.{4000}", re.DOTALL)
+_MARKUP = re.compile(
+    r"(?is)<!--.*?(?:-->|\Z)|<[^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)|<[^<>]*>"
+)
+_WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
+_HTML = ("text/html", "application/xhtml")
+_MEDIA = ("image/", "audio/", "video/")
+
+Descriptor = dict[str, Any]
+
+
+def note(ids: Iterable[int]) -> None:
+    """Have these entries indexed once the transaction that changes them has committed."""
+    ids = sorted(ids)
+    now = timezone.now()
+    Unindexed.objects.bulk_create((Unindexed(None, pk, now) for pk in ids), BATCH)
+    transaction.on_commit(lambda: catch_up(ids), robust=True)
+
+
+async def keep_recovering() -> None:
+    """Call ``recover`` now and then, until cancelled."""
+    while True:
+        await asyncio.sleep(ABANDONED.total_seconds() / 2)
+        try:
+            await threads.query(recover, lane="recovery")
+        except Exception:
+            logger.exception("Entries are waiting to be indexed. Trying again later.")
+
+
+def recover() -> None:
+    """Index the entries that were noted long ago, by a process that never got to them."""
+    rows = Unindexed.objects.filter(since__lt=timezone.now() - ABANDONED)
+    catch_up(sorted(set(rows.values_list("entry_id", flat=True))))
+
+
+def catch_up(ids: Iterable[int]) -> None:
+    """Index those of these entries that are still noted."""
+    rest = iter(ids)
+    while batch := list(islice(rest, BATCH)):
+        # Before the entries, so that a change after this is left for its own process.
+        notes = defaultdict(set)
+        for entry_id, pk in _notes(batch):
+            notes[entry_id].add(pk)
+        ready, size = {}, 0
+        for entry_id, passages in _passages(list(notes)):
+            ready[entry_id] = passages
+            size += sum(len(passage.text) for passage, _ in passages)
+            if size > BATCH_CHARACTERS:
+                _write(ready, notes)
+                ready, size = {}, 0
+        _write(ready, notes)
+    index.settle()
+
+
+def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
+    rows = Unindexed.objects.filter(entry_id__in=ids).order_by("pk")
+    return list((rows.select_for_update() if lock else rows).values_list("entry_id", "pk"))
+
+
+def _write(ready: dict[int, list[tuple[index.Text, str]]], seen: dict[int, set[int]]) -> None:
+    with changes.writing():
+        # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
+        ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
+        if ids := sorted(set(ours.values())):
+            index.remove("entry_id", ids)
+            index.add([passage for pk in ids for passage in ready[pk]])
+            Unindexed.objects.filter(pk__in=ours).delete()
+
+
+def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[index.Text, str]]]]:
+    rest = set(ids)
+    for entry, descriptor, text in _texts(load_entries(ids).values()):
+        rest.remove(entry.id)
+        name, title = descriptor["name"], descriptor.get("title")
+        about = (name if title else "", *sorted(entry.tags), descriptor.get("description", ""))
+        summary = "\n".join(filter(None, about))
+        keys = audiences.of_entry(entry.access, entry.tags)
+        passages = []
+        for position, piece in [(m.start(), m[0]) for m in _PASSAGE.finditer(text)] or [(0, "")]:
+            beside = summary[:ABOUT_CHARACTERS] if position else summary
+            passage = index.Text(title or name, beside, piece, position, entry.id, entry.version_id)
+            passages.append((passage, index.encode(passage, keys, name)))
+        yield entry.id, passages
+    yield from ((pk, []) for pk in rest)
+
+
+def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor, str]]:
+    """Each published entry with its stored content, at the offsets that ``fetch`` has it at."""
+    for group in _groups(entries):
+        versions = Version.objects.filter(pk__in=group, entry__status=Entry.Status.PUBLISHED)
+        rows = list(versions.order_by("entry_id").values_list("pk", "type", "upload_id", "config"))
+        files = {
+            pk: sha256
+            for pk, type, sha256, _ in rows
+            if type == "upload" and not _mime_type(group[pk][1]).startswith(_MEDIA)
+        }
+        known = _indexed_texts([group[pk][0].id for pk in files])
+        held = uploads.in_database([files[pk] for pk in files if not known[pk]])
+        for pk, type, _, config in rows:
+            entry, descriptor = group[pk]
+            mime_type = _mime_type(descriptor)
+            if sha256 := files.get(pk):
+                text = known[pk] or _file_text(entry, mime_type, sha256, held.get(sha256))
+            else:
+                text = _searchable(config.get("text", ""), mime_type) if type == "text" else ""
+            yield entry, descriptor, text
+
+
+def _searchable(content: str, mime_type: str) -> str:
+    """Content as the index holds it. A second pass would take an escaped tag for a real one."""
+    text = _without_markup(content) if mime_type.startswith(_HTML) else content
+    return text.replace("\0", " ")
+
+
+def _without_markup(page: str) -> str:
+    """What a page says, with spaces for the rest so that each word keeps its offset."""
+    text = _MARKUP.sub(lambda tag: " " * len(tag[0]), page)
+    return _WORD_WITH_ENTITY.sub(lambda word: html.unescape(word[0]).ljust(len(word[0])), text)
+
+
+def _groups(entries: Iterable[LiveEntry]) -> Iterator[dict[int, tuple[LiveEntry, Descriptor]]]:
+    """The entries by live version, in groups whose texts fit in memory."""
+    group, size = {}, 0
+    for entry in entries:
+        group[entry.version_id] = entry, (descriptor := orjson.loads(entry.descriptor))
+        size += descriptor.get("size", 0)
+        if size > BATCH_CHARACTERS:
+            yield group
+            group, size = {}, 0
+    yield group
+
+
+def _mime_type(descriptor: Descriptor) -> str:
+    return str(descriptor.get("mimeType", "")).lower()
+
+
+def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
+    """These entries' texts by version. After a change of tags or access, they are indexed."""
+    pieces = defaultdict(list)
+    passages = Passage.objects.filter(entry__in=ids).order_by("position")
+    for version_id, text in passages.values_list("version_id", "text"):
+        pieces[version_id].append(text)
+    return defaultdict(str, {pk: "".join(each) for pk, each in pieces.items()})
+
+
+def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> str:
+    try:
+        content = Content.from_file(data or uploads.load(sha256), mime_type)
+        return _searchable(text_rendering.of(content, entry.key) or "", mime_type)
+    except ReadError as error:
+        logger.warning("%s can be found by its description alone: %s", entry.key, error)
+        if not isinstance(error, Unreadable):
+            # The storage failed and not the file, so a new note has ``recover`` try again.
+            Unindexed.objects.create(entry_id=entry.id)
+        return ""

@@ -1,0 +1,1 @@
+"""What the server keeps for each client, and how messages reach it."""

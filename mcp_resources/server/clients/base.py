@@ -1,0 +1,239 @@
+"""The other end of a transport, and one request from it."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Coroutine, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.catalogue.encoding import json_text
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.handlers.context import Call
+from mcp_resources.protocol import jsonrpc
+from mcp_resources.protocol.errors import Refusal, RpcError
+from mcp_resources.protocol.jsonrpc import Message, RequestId
+from mcp_resources.protocol.revisions import LOG_LEVEL_KEY, LOG_LEVELS, Revision
+from mcp_resources.server.clients.outbox import Outbox
+
+if TYPE_CHECKING:
+    from mcp_resources.server.outcomes import Pending
+    from mcp_resources.server.runtime import Site
+    from mcp_resources.server.subscriptions.listeners import Listener
+
+Result = bytes | dict[str, Any]
+"""What a method returns: the members of its result already encoded, or the result itself."""
+
+Later = Coroutine[Any, Any, Result]
+
+DEFAULT_LOG_LEVEL = "info"
+
+
+class Client:
+    """One socket, one pair of standard streams, or one HTTP request."""
+
+    # What the handshake settled. A stateless request carries its own.
+    revision: Revision | None = None
+    capabilities: Mapping[str, Any] = {}
+
+    secure = False
+    """Whether the connection is over TLS."""
+    can_push = True
+    """Whether anything but the reply can reach this client."""
+    trouble: RpcError | None = None
+    """Why requests cannot be served just now."""
+    ending: RpcError | None = None
+    """Why the server is closing this client."""
+    listeners: frozenset["Listener"] = frozenset()
+    _task: "asyncio.Task[Any] | None" = None
+
+    def __init__(
+        self,
+        site: "Site",
+        grant: Grant,
+        slug: str | None,
+        headers: Mapping[bytes, bytes],
+        address: str | None,
+    ) -> None:
+        self.site = site
+        self.grant = grant
+        self.slug = slug
+        self.headers = headers
+        self.address = address
+        self.caller: object = grant.principal.user_id or (address,)
+        """Whom the limits count against. Anonymous callers count by address."""
+
+    async def write(self, data: bytes) -> None:
+        """Send one message. Raises ``OSError`` if the client has gone."""
+        raise NotImplementedError
+
+    def check_envelope(self, method: str, params: Message, version: str) -> None:
+        """Refuse a stateless request that disagrees with what its transport says of it."""
+
+    def check_arguments(self, schema: Message, arguments: Message) -> None:
+        """Refuse a tool's arguments that disagree with what the transport says of them."""
+
+    def is_stateless(self) -> bool:
+        """Whether the transport has settled that requests must carry their own revision."""
+        return False
+
+    def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
+        """Remember what ``initialize`` settled."""
+        raise NotImplementedError
+
+    async def subscribe(self, uri: str) -> None:
+        """Add a handshake client's subscription."""
+        raise NotImplementedError
+
+    async def unsubscribe(self, uri: str) -> None:
+        """Remove a handshake client's subscription."""
+        raise NotImplementedError
+
+    async def set_log_level(self, level: str) -> None:
+        """Remember the least severe level that a handshake client wants."""
+        raise NotImplementedError
+
+    async def log_level(self) -> str:
+        """The level from ``set_log_level``."""
+        raise NotImplementedError
+
+    async def await_answer(self, id: str, question: bytes) -> Message:
+        """Send a request to a handshake client, and return its response."""
+        raise NotImplementedError
+
+    def answered(self, id: RequestId, response: Message) -> Coroutine[Any, Any, None] | None:
+        """Take a client's response to one of our requests."""
+        raise NotImplementedError
+
+    def cancel(self, id: RequestId) -> Coroutine[Any, Any, None] | None:
+        """Take a client's ``notifications/cancelled``."""
+        raise NotImplementedError
+
+    async def perform(self, pending: "Pending") -> bytes | None:
+        """Await a reply in such a way that ``cancel`` can stop it. None if it did."""
+        raise NotImplementedError
+
+    @cached_property
+    def outbox(self) -> Outbox:
+        """Notifications and questions on their way to the client."""
+        stalled = Refusal(408, "The client stopped reading its messages.")
+        return Outbox(self.write, self.site.settings.MAX_UNSENT, lambda: self.refused(stalled))
+
+    def spend(self) -> None:
+        """Count something other than a request against the caller's rate."""
+        self.site.rates.spend(self.caller, time.monotonic())
+
+    async def refresh(self) -> None:
+        """Wait until the snapshot and the grant can be trusted. Raises ``RpcError``."""
+        now = time.monotonic()
+        if now >= self.site.follower.good_until or now >= self.grant.good_until:
+            if self.grant.refusal is not None:
+                raise Refusal(self.grant.refusal.status, self.grant.refusal.message)
+            await self.site.admit(self.grant.proof, self.address)
+
+    async def ask(self, method: str, params: Mapping[str, Any]) -> Message:
+        """Ask a handshake client, and return its response."""
+        id = "ask-" + secrets.token_hex(8)
+        return await self.await_answer(id, jsonrpc.request(id, method, params))
+
+    async def hold(self, work: Coroutine[Any, Any, Any]) -> None:
+        """Run the work until it ends, or until ``refused`` ends it and sets ``ending``."""
+        task = self._task = asyncio.current_task()
+        self.grant.holders.add(self)
+        if self.grant.refusal is not None:
+            self.refused(self.grant.refusal)
+        try:
+            with self.site.occupancy.counting(self.caller):
+                await work
+        except asyncio.CancelledError:
+            if self.ending is None or task is None or task.uncancel():
+                raise
+        finally:
+            self._task = None
+            self.grant.holders.discard(self)
+            for listener in self.listeners:
+                listener.close()
+
+    def refused(self, refusal: RpcError) -> None:
+        """Close this client, for the reason given."""
+        if self.ending is None and self._task is not None:
+            self.ending = refusal
+            self._task.cancel()
+
+    def overdue(self) -> None:
+        """The time that ``Occupancy.expected`` gave this client has passed."""
+        raise NotImplementedError
+
+    def principal_changed(self) -> None:
+        """Tell the client of what it has gained or lost."""
+        for listener in self.listeners:
+            listener.view_changed()
+
+
+class Request(Call):
+    """One JSON-RPC request, in the revision that it was made in."""
+
+    done = False
+    _progress = float("-inf")
+
+    def __init__(
+        self,
+        client: Client,
+        id: RequestId,
+        method: str,
+        params: Message,
+        meta: Message,
+        revision: Revision,
+        capabilities: Mapping[str, Any],
+    ) -> None:
+        self.client = client
+        self.site = client.site
+        self.principal = client.grant.principal
+        self.headers = client.headers
+        self.id = id
+        self.method = method
+        self.params = params
+        self.meta = meta
+        self.revision = revision
+        self.capabilities = capabilities
+
+    def view(self) -> View:
+        """What the caller sees now. Take a new one after each wait."""
+        return self.site.view(self.client.grant.principal, self.client.slug)
+
+    def progress(self, progress: float, total: float | None, message: str | None) -> None:
+        token = jsonrpc.request_id(self.meta, "progressToken")
+        # Progress must rise, and a handler starts again after each question.
+        if token is None or progress <= self._progress:
+            return
+        self._progress = progress
+        params: Message = {"progressToken": token, "progress": progress}
+        if total is not None:
+            params["total"] = total
+        if message is not None and self.revision.name >= "2025-03-26":
+            params["message"] = str(message)
+        self._push(jsonrpc.notification("notifications/progress", params))
+
+    def log(self, level: str, data: Any) -> None:
+        params = {"level": level, "data": orjson.Fragment(json_text(data))}
+        notification = jsonrpc.notification("notifications/message", params)
+
+        async def if_wanted() -> bytes | None:
+            stateless = self.revision.stateless
+            least = self.meta.get(LOG_LEVEL_KEY) if stateless else await self.client.log_level()
+            wanted = least is not None and LOG_LEVELS.index(level) >= LOG_LEVELS.index(least)
+            return notification if wanted else None
+
+        self._push(if_wanted)
+
+    def _push(self, message: Any) -> None:
+        def put() -> None:
+            if not self.done:
+                # A handler's loop can outrun any client.
+                self.client.outbox.offer(message)
+
+        if self.client.can_push:
+            self.site.call_on_loop(put)

@@ -1,0 +1,1 @@
+"""The MCP methods for discovery, resources, prompts and completion."""

@@ -1,0 +1,96 @@
+"""``completion/complete``."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from mcp_resources.catalogue.visibility import Target, View, whole
+from mcp_resources.core.exceptions import InvalidParams
+from mcp_resources.protocol import templates
+from mcp_resources.server import params, tools_and_prompts
+from mcp_resources.server.clients.base import Request, Result
+from mcp_resources.server.methods import prompts
+
+# The specification's limit, and how many more are looked at to give a total.
+MAX_VALUES = 100
+MAX_CANDIDATES = 1000
+
+
+async def complete(request: Request) -> Result:
+    """Values for a variable that the user is typing."""
+    ref = params.required(request.params, "ref", dict)
+    argument = params.required(request.params, "argument", dict)
+    name, typed = params.required(argument, "name", str), params.required(argument, "value", str)
+    context = params.optional(request.params, "context", dict) or {}
+    known = params.optional(context, "arguments", dict) or {}
+    for key in known:
+        params.required(known, key, str)
+    if ref.get("type") == "ref/resource":
+        address, typed = params.uri(request, ref.get("uri")), params.uri(request, typed)
+        values, exhausted = await _for_template(request, address, name, typed, known)
+    elif ref.get("type") == "ref/prompt":
+        values = await _for_prompt(request, params.required(ref, "name", str), name, typed, known)
+        exhausted = len(values) < MAX_CANDIDATES
+    else:
+        raise InvalidParams('"ref" must have the type "ref/resource" or "ref/prompt".')
+    completion: dict[str, Any] = {
+        "values": values[:MAX_VALUES],
+        "hasMore": len(values) > MAX_VALUES or not exhausted,
+    }
+    if exhausted:
+        completion["total"] = len(values)
+    return {"completion": completion}
+
+
+def candidates(values: Iterable[Any] | None) -> list[str]:
+    """What a completer gave, as distinct strings, and no more than are looked at."""
+    return list(dict.fromkeys(map(str, islice(values or (), MAX_CANDIDATES))))
+
+
+async def _for_prompt(
+    request: Request, prompt_name: str, name: str, typed: str, known: dict[str, str]
+) -> list[str]:
+    prompt = await prompts.find(request, prompt_name)
+    if name not in prompt.signature.fields:
+        raise InvalidParams(f"The prompt's arguments are: {', '.join(prompt.signature.fields)}.")
+    if name not in prompt.complete:
+        return []
+    ctx = tools_and_prompts.context(request, prompt)
+    ctx.params = prompt.signature.accepted(known)
+    return await tools_and_prompts.run(prompt, prompt.complete[name], ctx, candidates, typed)
+
+
+async def _for_template(
+    request: Request, address: str, name: str, typed: str, known: dict[str, str]
+) -> tuple[list[str], bool]:
+    view = request.view()
+    if (found := _find_template(view, address)) is None:
+        if view.find(address) is not None:
+            return [], True
+        raise InvalidParams(f"There is no resource template {address}.")
+    target, template = found
+    if name not in template.variables:
+        raise InvalidParams(f"The template's variables are: {', '.join(template.variables)}.")
+    entry, reader = target.entry, request.site.reader
+    given = {key: params.uri(request, known[key]) for key in template.variables if key in known}
+    target.params = dict(given)
+    ctx = await reader.context(target, request)
+    values = await reader.hook(ctx, "complete", candidates, name, typed)
+    view = request.view()
+    # With a variable still open there is no URI yet, so a stand-in shows who would win it.
+    stand_ins = dict.fromkeys(template.required, "_") | {k: v for k, v in given.items() if v}
+    ours = [v for v in values if view.owns(entry, template.expand(stand_ins | {name: v}))]
+    return ours, len(values) < MAX_CANDIDATES
+
+
+def _find_template(view: View, address: str) -> tuple[Target, templates.Template] | None:
+    """A template in view: an entry, or one that lies under a mount."""
+    if (entry := view.snapshot.addresses.templates.get(templates.normalise(address))) is not None:
+        return (whole(entry), entry.template) if entry.template and view.sees(entry) else None
+    target = view.find(templates.sample(address))
+    if target is not None and target.handler.mounts:
+        target.uri = address
+        with suppress(ValueError):
+            return target, templates.Template(address)
+    return None

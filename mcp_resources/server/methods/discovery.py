@@ -1,0 +1,50 @@
+"""``server/discover``, and what it has in common with the handshake."""
+
+from typing import Any
+
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.handlers.decorators import prompts, tools
+from mcp_resources.protocol.revisions import REVISIONS, SERVER_INFO_KEY, Revision
+from mcp_resources.server.clients.base import Request, Result
+
+PRIVATE = {"ttlMs": 0, "cacheScope": "private"}
+"""The cache hint of a result that differs by caller, and must follow changes at once."""
+
+
+def discover(request: Request) -> Result:
+    """The revisions, capabilities and identity of the server."""
+    view = request.view()
+    return {
+        "supportedVersions": list(REVISIONS),
+        **introduction(request, view, request.revision),
+        "_meta": {SERVER_INFO_KEY: server_info(request, view, request.revision)},
+        **PRIVATE,
+    }
+
+
+def introduction(request: Request, view: View, revision: Revision) -> dict[str, Any]:
+    """The capabilities, and the collection's or else the site's instructions."""
+    capabilities = {
+        "resources": {"subscribe": True, "listChanged": True},
+        "completions": {},
+        "logging": {},
+    }
+    if tools.registered or request.site.settings.BUILT_IN_TOOLS:
+        capabilities["tools"] = {}
+    if prompts.registered:
+        capabilities["prompts"] = {}
+    own = view.collection and view.collection.instructions
+    instructions = own or str(request.site.settings.INSTRUCTIONS)
+    introduced = {"capabilities": revision.trim(capabilities)}
+    return {**introduced, "instructions": instructions} if instructions else introduced
+
+
+def server_info(request: Request, view: View, revision: Revision) -> dict[str, Any]:
+    """The site's ``serverInfo``, under a collection's title if it has one."""
+    info: dict[str, Any] = dict(request.site.identity.whole)
+    if view.collection and view.collection.title:
+        info["title"] = view.collection.title
+    # Descriptors always had a description, and servers got theirs with their icons.
+    if not revision.has("icons"):
+        info.pop("description", None)
+    return revision.trim(info)

@@ -1,0 +1,58 @@
+"""The methods that only the handshake revisions have."""
+
+from mcp_resources.core.exceptions import InvalidParams
+from mcp_resources.protocol.revisions import LATEST_HANDSHAKE, LOG_LEVELS, REVISIONS
+from mcp_resources.server import params
+from mcp_resources.server.clients.base import Request, Result
+from mcp_resources.server.methods import discovery
+
+# All that we act on, so that a session id stays short whatever a client declares.
+_CAPABILITIES = {"elicitation": ("form", "url"), "sampling": ("tools", "context"), "roots": ()}
+
+
+def initialize(request: Request) -> Result:
+    """Agree on the client's revision if we have it, and else offer our newest."""
+    revision = REVISIONS.get(params.required(request.params, "protocolVersion", str))
+    if revision is None or revision.stateless:
+        revision = LATEST_HANDSHAKE
+    declared = params.optional(request.params, "capabilities", dict) or {}
+    capabilities: dict[str, dict[str, object]] = {
+        name: {part: {} for part in parts if part in declared[name]}
+        for name, parts in _CAPABILITIES.items()
+        if isinstance(declared.get(name), dict)
+    }
+    if revision.name < "2025-06-18":
+        capabilities.pop("elicitation", None)
+    view = request.view()
+    request.client.shake_hands(revision, capabilities)
+    return {
+        "protocolVersion": revision.name,
+        "serverInfo": discovery.server_info(request, view, revision),
+        **discovery.introduction(request, view, revision),
+    }
+
+
+def ping(request: Request) -> Result:
+    """Show that the server is there."""
+    return {}
+
+
+async def set_level(request: Request) -> Result:
+    """Set the least severe log level that the client wants."""
+    level = params.required(request.params, "level", str)
+    if level not in LOG_LEVELS:
+        raise InvalidParams(f'"level" must be one of: {", ".join(LOG_LEVELS)}.')
+    await request.client.set_log_level(level)
+    return {}
+
+
+async def subscribe(request: Request) -> Result:
+    """Send ``resources/updated`` for a URI from now on."""
+    await request.client.subscribe(params.uri(request, request.params.get("uri")))
+    return {}
+
+
+async def unsubscribe(request: Request) -> Result:
+    """Stop sending ``resources/updated`` for a URI."""
+    await request.client.unsubscribe(params.uri(request, request.params.get("uri")))
+    return {}

@@ -1,0 +1,201 @@
+"""Everything that one serving process holds, and how a change reaches each part of it."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from contextvars import Context
+from typing import Any
+
+from mcp_resources.auth.credential_cache import Grant, Grants
+from mcp_resources.auth.credentials import Proof
+from mcp_resources.auth.throttling import RateLimit
+from mcp_resources.auth.verification import no_credentials
+from mcp_resources.catalogue.children import Children
+from mcp_resources.catalogue.reading import Reader
+from mcp_resources.catalogue.snapshot import Snapshot, Update
+from mcp_resources.catalogue.usage import UsageCounter
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.core import conf, threads
+from mcp_resources.core.access import Principal
+from mcp_resources.core.caches import Lru
+from mcp_resources.db.changes.follower import Follower
+from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
+from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
+from mcp_resources.search.datasources.scheduler import Scheduler
+from mcp_resources.search.entry_indexing import keep_recovering
+from mcp_resources.server.clients.connection_limits import Occupancy
+from mcp_resources.server.clients.session_relay import Records, Relay
+from mcp_resources.server.identity import Identity
+from mcp_resources.server.subscriptions.listeners import Subscriptions
+from mcp_resources.types.datasource.visibility import DOCUMENT_TYPE
+
+logger = logging.getLogger(__name__)
+
+HOUSEKEEPING_SECONDS = 10
+PAGE_CACHE_BYTES = 32 * conf.MIB
+
+_sites: dict[asyncio.AbstractEventLoop, "Site"] = {}
+
+
+def current() -> "Site":
+    """The running event loop's site, started on first use since Daphne sends no lifespan."""
+    loop = asyncio.get_running_loop()
+    site = _sites.get(loop)
+    if site is None:
+        site = _sites[loop] = Site()
+    return site
+
+
+async def stop() -> None:
+    """Stop the running event loop's site. The next request starts another."""
+    if (site := _sites.pop(asyncio.get_running_loop(), None)) is not None:
+        await site.stop()
+
+
+def unavailable() -> RpcError:
+    """The answer while the database is out of reach."""
+    return RpcError(INTERNAL_ERROR, "The server cannot reach its database. Try again.", status=503)
+
+
+class Site:
+    """The snapshot, the caches, the credentials and the subscribers of one event loop."""
+
+    def __init__(self) -> None:
+        self.settings = conf.current()
+        self.identity = Identity(self.settings)
+        self.snapshot = Snapshot()
+        self.pages: Lru[bytes] = Lru(PAGE_CACHE_BYTES)
+        self.reader = Reader(self._versions_serving)
+        self.usage = UsageCounter()
+        self.grants = Grants()
+        self.rates = RateLimit()
+        self.occupancy = Occupancy(self.settings)
+        self.subscriptions = Subscriptions(self)
+        self.children = Children(self.reader, self.subscriptions.children_changed)
+        self.relay = Relay(self)
+        self.follower = Follower(self._load, self._apply)
+        self.scheduler = Scheduler()
+        self.closing = False
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.get_ident()
+        self._chores: set[asyncio.Task[Any]] = set()
+        self._services = [
+            # In a context of their own, not that of the request that happened to come first.
+            asyncio.create_task(service, context=Context())
+            for service in (
+                self.follower.run(),
+                keep_recovering(),
+                self.grants.run(),
+                self.scheduler.run(),
+                self.occupancy.run(),
+                self._keep_house(),
+            )
+        ]
+
+    async def admit(self, proof: Proof | None, address: object) -> Grant:
+        """Wait until the snapshot and the caller's grant can be trusted. Raises ``RpcError``."""
+        now = time.monotonic()
+        if now >= self.follower.good_until and not await self.follower.catch_up():
+            raise unavailable()
+        grant = self.grants.find(proof, now)
+        if grant is not None:
+            return grant
+        assert proof is not None
+        self.count_guess(address)
+        try:
+            return await self.grants.verify(proof)
+        except threads.DATABASE_ERRORS:
+            raise unavailable() from None
+
+    def count_guess(self, address: object) -> None:
+        """Count a credential that costs a query, and has no caller to count against yet."""
+        self.rates.spend(("unverified", address), time.monotonic())
+
+    def view(self, principal: Principal, slug: str | None) -> View:
+        """What a principal sees at an endpoint. A collection that it may not see is not there."""
+        if slug is None:
+            return View(self.snapshot, principal)
+        collection = self.snapshot.collections.get(slug)
+        if collection is not None and collection.access.allows(principal):
+            return View(self.snapshot, principal, collection)
+        if principal.user_id is None:
+            raise no_credentials()
+        raise Refusal(404, f'There is no collection "{slug[:64]}".')
+
+    def spawn(self, chore: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run something that must finish even if the client who caused it has gone."""
+        task = asyncio.create_task(chore)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        return task
+
+    def call_on_loop(self, function: Callable[[], None]) -> None:
+        """Call a function on the event loop, from any thread."""
+        if threading.get_ident() == self._thread:
+            function()
+        elif not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(function)
+
+    def drain(self) -> None:
+        """Fail the readiness check and end every stream, so that the server can shut down."""
+        self.closing = True
+        self.subscriptions.end_all()
+
+    async def stop(self) -> None:
+        """End the streams, let ``on_unsubscribe`` run, and save the usage counts."""
+        self.drain()
+        self.children.close()
+        if self._chores:
+            await asyncio.wait(self._chores, timeout=5)
+        for service in self._services:
+            service.cancel()
+        await asyncio.wait(self._services, timeout=5)
+        await self.usage.flush()
+
+    def _versions_serving(self, principal: Principal, uris: Sequence[str]) -> list[int | None]:
+        """Resolve URIs for a handler's thread, on the loop: only there is the snapshot whole."""
+
+        async def resolve() -> list[int | None]:
+            return View(self.snapshot, principal).versions_serving(uris)
+
+        resolved = asyncio.run_coroutine_threadsafe(resolve(), self._loop)
+        return resolved.result(self.settings.READ_TIMEOUT)
+
+    def _load(self, touched: Touched | None) -> tuple[Update, Records]:
+        return self.snapshot.prepare(touched), self.relay.load(touched)
+
+    async def _apply(self, touched: Touched | None, loaded: tuple[Update, Records]) -> None:
+        update, records = loaded
+        # First, so that a subscription hears of a change that came just after it.
+        self.relay.apply(records)
+        self.snapshot = self.snapshot.apply(update)
+        if update.entries or update.collections is not None:
+            self.pages.clear()
+        uris = None if touched is None else touched[Kind.URI]
+        types = None if touched is None else touched[Kind.BACK_END]
+        if types is None or DOCUMENT_TYPE in types:
+            self.scheduler.wake()
+        if types is not None and update.entries:
+            types = types.union(self.snapshot.derived.values())
+        if types is None or types:
+            self.reader.forget_types(types)
+            self.children.forget_types(types)
+        if uris:
+            self.reader.forget_uris(uris)
+            for match in filter(None, map(self.snapshot.addresses.match, uris)):
+                self.children.outdate(match.entry)
+        if users := ({EVERYONE} if touched is None else touched[Kind.USER]):
+            self.grants.outdate(users)
+        self.subscriptions.catalogue_changed(update, uris, types or set())
+
+    async def _keep_house(self) -> None:
+        while True:
+            await asyncio.sleep(HOUSEKEEPING_SECONDS)
+            self.rates.forget_idle(time.monotonic())
+            await self.usage.flush()
+            try:
+                await self.relay.renew()
+            except threads.DATABASE_ERRORS as error:
+                logger.warning("Sessions were not renewed: %s", error)

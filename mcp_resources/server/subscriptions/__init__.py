@@ -1,0 +1,1 @@
+"""Subscriptions, and the notifications that a change leads to."""

@@ -1,0 +1,46 @@
+"""``subscriptions/listen``."""
+
+import asyncio
+from contextlib import suppress
+
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.protocol.errors import Refusal
+from mcp_resources.protocol.revisions import SUBSCRIPTION_KEY
+from mcp_resources.server import params
+from mcp_resources.server.clients.base import Request, Result
+from mcp_resources.server.subscriptions.listeners import Listener
+
+LISTEN = "subscriptions/listen"
+
+
+async def listen(request: Request) -> Result:
+    """Acknowledge what can be sent, then send it until either side ends the request."""
+    wanted = params.required(request.params, "notifications", dict)
+    lists = bool(params.optional(wanted, "resourcesListChanged", bool))
+    asked = params.optional(wanted, "resourceSubscriptions", list)
+    if not request.client.can_push:
+        raise Refusal(406, "A subscription is a stream: accept text/event-stream.")
+    request.view()
+    meta = {"_meta": {SUBSCRIPTION_KEY: request.id}}
+    listener = Listener(request.client, lists=lists, meta=meta)
+    try:
+        listener.check_room(len(asked or ()))
+        uris = list(dict.fromkeys(params.uri(request, uri) for uri in asked or ()))
+
+        async def accepted(uri: str) -> bool:
+            with suppress(ReadError):
+                await listener.subscribe(uri)
+                return True
+            return False
+
+        verdicts = await asyncio.gather(*map(accepted, uris))
+        agreed: dict[str, object] = {"resourcesListChanged": True} if lists else {}
+        if asked is not None:
+            agreed["resourceSubscriptions"] = [
+                u for u, ok in zip(uris, verdicts, strict=True) if ok
+            ]
+        listener.acknowledge({"notifications": agreed})
+        await listener.ended.wait()
+    finally:
+        listener.close()
+    return meta

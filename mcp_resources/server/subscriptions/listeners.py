@@ -1,0 +1,189 @@
+"""Who listens for what in this process, and which of them a change concerns."""
+
+import asyncio
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.catalogue.snapshot import Update
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.core.access import Access
+from mcp_resources.core.exceptions import InvalidParams, NotFound
+from mcp_resources.handlers.context import Call
+from mcp_resources.protocol import jsonrpc, uris
+from mcp_resources.protocol.errors import RpcError
+from mcp_resources.server.clients.base import Client
+from mcp_resources.server.subscriptions.watches import Watch
+
+if TYPE_CHECKING:
+    from mcp_resources.server.runtime import Site
+
+LIST_CHANGED = "notifications/resources/list_changed"
+
+Audiences = set[tuple[Access, frozenset[str]]]
+
+
+class Listener:
+    """One ``subscriptions/listen`` request, or all the subscriptions of a handshake client."""
+
+    def __init__(
+        self, client: Client, *, lists: bool, meta: Mapping[str, Any] | None = None
+    ) -> None:
+        self.client = client
+        self.site = client.site
+        self.lists = lists
+        self.watches: dict[str, Watch] = {}
+        self.ended = asyncio.Event()
+        self.seen = self.view()
+        """The view that the client was last told of."""
+        self._meta = meta or {}
+        # A listen request hears nothing before its acknowledgement.
+        self._held: dict[bytes, None] | None = {} if meta else None
+        client.listeners |= {self}
+        self.site.subscriptions.listeners.add(self)
+        if self.site.closing:
+            self.ended.set()
+
+    def view(self) -> View | None:
+        """What the client sees now, or None if its collection is closed to it."""
+        try:
+            return self.site.view(self.client.grant.principal, self.client.slug)
+        except RpcError:
+            return None
+
+    def check_room(self, more: int) -> None:
+        """Refuse subscriptions past the connection's limit. An empty listen counts as one."""
+        limit = self.site.settings.MAX_SUBSCRIPTIONS
+        others = (each for each in self.client.listeners if each is not self)
+        held = len(self.watches) + sum(len(each.watches) or bool(each._meta) for each in others)
+        if held + max(more, 1) > limit:
+            raise too_many(limit)
+
+    def watch(self, uri: str) -> Watch:
+        """Start following a URI, before its handler has agreed."""
+        watch = self.watches[uri] = Watch(self, uri, uris.normalise(uri))
+        self.site.subscriptions.by_uri.setdefault(watch.key, set()).add(watch)
+        return watch
+
+    async def subscribe(self, uri: str) -> None:
+        """Follow a URI, or raise ``ReadError`` if it is not there or its handler refuses."""
+        if uri in self.watches:
+            return
+        if self.ended.is_set():
+            raise NotFound
+        self.check_room(1)
+        try:
+            await self.watch(uri).confirm()
+        except BaseException:
+            self.unsubscribe(uri)
+            raise
+
+    def unsubscribe(self, uri: str) -> None:
+        """Stop following a URI."""
+        if (watch := self.watches.pop(uri, None)) is not None:
+            by_uri = self.site.subscriptions.by_uri
+            by_uri[watch.key].discard(watch)
+            if not by_uri[watch.key]:
+                del by_uri[watch.key]
+            watch.close()
+
+    def acknowledge(self, params: Mapping[str, Any]) -> None:
+        """Send the acknowledgement, and then what has waited for it."""
+        held, self._held = self._held or {}, None
+        self.notify("notifications/subscriptions/acknowledged", params)
+        for message in held:
+            self.client.outbox.put(message)
+
+    def notify(self, method: str, params: Mapping[str, Any] | None = None) -> None:
+        """Queue a notification."""
+        message = jsonrpc.notification(method, {**self._meta, **(params or {})})
+        if self._held is None:
+            self.client.outbox.put(message)
+        else:
+            self._held[message] = None
+
+    def view_changed(self) -> None:
+        """Tell the client what a change to its groups or scopes means for it."""
+        self.site.subscriptions.tell_lists([self], set())
+        for watch in self.watches.values():
+            watch.review()
+
+    def close(self) -> None:
+        """End every subscription."""
+        self.ended.set()
+        self.client.listeners -= {self}
+        self.site.subscriptions.listeners.discard(self)
+        for uri in list(self.watches):
+            self.unsubscribe(uri)
+
+
+def too_many(limit: int) -> InvalidParams:
+    """The error for one subscription too many."""
+    return InvalidParams(f"A connection can hold at most {limit:,} subscriptions.")
+
+
+class Subscriptions:
+    """The listeners of one process. It follows the log once, and fans out in memory."""
+
+    def __init__(self, site: "Site") -> None:
+        self.site = site
+        self.listeners: set[Listener] = set()
+        self.by_uri: dict[str, set[Watch]] = {}
+
+    def catalogue_changed(self, update: Update, touched: set[str] | None, types: set[str]) -> None:
+        """Notify for one step of the log. ``touched`` is None if any content may have changed."""
+        changed = [entry for pair in update.entries for entry in pair if entry is not None]
+        regrouped = update.collections is not None
+        if changed or regrouped:
+            self.tell_lists(self.listeners, _audiences(update))
+        # A template can win or lose any URI, and reviewing one that has not changed is silent.
+        if touched is None or types or regrouped or any(entry.template for entry in changed):
+            keys = set(self.by_uri)
+        else:
+            keys = self.by_uri.keys() & (touched | {entry.key for entry in changed})
+        for key in keys:
+            for watch in list(self.by_uri.get(key, ())):
+                watch.review(touched is None or key in touched, types)
+
+    def children_changed(self, entry: LiveEntry, call: Call) -> None:
+        """Notify those whose list holds a template's children, which have changed."""
+        shared = entry.handler is not None and entry.handler.shared
+        for listener in list(self.listeners):
+            view = listener.view()
+            concerned = view and view.sees(entry) and (shared or view.principal == call.principal)
+            if listener.lists and concerned:
+                listener.notify(LIST_CHANGED)
+
+    def tell_lists(self, listeners: Iterable[Listener], changed: Audiences) -> None:
+        """Send ``list_changed`` to each listener who could or can see something that changed."""
+        verdicts: dict[Hashable, bool] = {}
+        for listener in list(listeners):
+            old, new = listener.seen, listener.view()
+            listener.seen = new
+            key = (old and old.audience, new and new.audience)
+            if key not in verdicts:
+                verdicts[key] = any(
+                    _admits(old, each) or _admits(new, each) for each in changed
+                ) or (
+                    key[0] != key[1]
+                    and any(
+                        _admits(old, each) != _admits(new, each)
+                        for each in self.site.snapshot.audiences
+                    )
+                )
+            if listener.lists and verdicts[key]:
+                listener.notify(LIST_CHANGED)
+
+    def end_all(self) -> None:
+        """End every stream gracefully."""
+        for listener in self.listeners:
+            listener.ended.set()
+
+
+def _audiences(update: Update) -> Audiences:
+    served = (entry for pair in update.entries for entry in pair if entry and entry.handler)
+    return {(entry.access, entry.tags) for entry in served}
+
+
+def _admits(view: View | None, audience: tuple[Access, frozenset[str]]) -> bool:
+    return view is not None and view.admits(*audience)

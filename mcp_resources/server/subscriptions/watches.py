@@ -1,0 +1,159 @@
+"""One subscription to one URI, and its handler's hooks."""
+
+import asyncio
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from mcp_resources.catalogue.visibility import Target
+from mcp_resources.core import threads
+from mcp_resources.core.exceptions import NotFound, ReadError
+from mcp_resources.handlers.context import Call, ReadContext
+
+if TYPE_CHECKING:
+    from mcp_resources.server.subscriptions.listeners import Listener
+
+UPDATED = "notifications/resources/updated"
+_HOOKS = ("exists", "fingerprint", "on_subscribe", "on_unsubscribe")
+
+
+class Watch:
+    """Tells a listener of each change to a URI that it could see before or after."""
+
+    __slots__ = (
+        "_closed",
+        "_ctx",
+        "_fingerprint",
+        "_known",
+        "_lock",
+        "_queued",
+        "_version",
+        "key",
+        "listener",
+        "uri",
+    )
+
+    def __init__(self, listener: "Listener", uri: str, key: str) -> None:
+        self.listener = listener
+        self.uri = uri
+        self.key = key
+        target = self._target()
+        self._version = target and target.version_id
+        self._known = target is not None and not _has_hooks(target)
+        """Whether the client could see the resource when it was last looked at."""
+        self._closed = self._queued = False
+        # Hooks take time, so a watch that has met one does its steps in turn.
+        self._lock: asyncio.Lock | None = None
+        self._ctx: ReadContext | None = None
+        self._fingerprint: object = None
+
+    async def confirm(self) -> None:
+        """Raise ``ReadError`` if the URI is not there for the client, or its handler refuses."""
+        target = self._target()
+        if target is None:
+            raise NotFound
+        if _has_hooks(target):
+            self._lock = self._lock or asyncio.Lock()
+            # Shielded, so that an on_subscribe that has begun still gets its on_unsubscribe.
+            error = await asyncio.shield(self.listener.site.spawn(self._step(False, False)))
+            if error is not None:
+                raise error
+
+    def review(self, touched: bool = False, types: Collection[str] = ()) -> None:
+        """Look again, after a change. ``touched`` says that the content itself changed."""
+        target = self._target()
+        version = target and target.version_id
+        moved = target is not None and target.handler.type in types
+        # For a derived type that says only that access may have changed, perhaps someone else's.
+        changed = (
+            touched
+            or (moved and not (target and target.handler.derived))
+            or version != self._version
+        )
+        self._version = version
+        if self._lock is None and not (target and _has_hooks(target)):
+            self._tell(changed, target is not None)
+        elif moved or (not (self._queued and changed) and (changed or self._is_stale())):
+            self._queued = changed
+            self._lock = self._lock or asyncio.Lock()
+            self.listener.site.spawn(self._step(changed, moved))
+
+    def close(self) -> None:
+        """End the subscription."""
+        self._closed = True
+        if self._lock is not None:
+            self.listener.site.spawn(self._step(False, False))
+
+    def _target(self) -> Target | None:
+        view = self.listener.view()
+        return view.find(self.key) if view else None
+
+    def _call(self) -> Call:
+        client = self.listener.client
+        return Call(client.grant.principal, client.headers)
+
+    def _is_stale(self) -> bool:
+        return self._ctx is not None and self._ctx.principal != self.listener.client.grant.principal
+
+    def _tell(self, changed: bool, known: bool) -> None:
+        if changed and (known or self._known) and not self._closed:
+            self.listener.notify(UPDATED, {"uri": self.uri})
+        self._known = known
+
+    async def _step(self, changed: bool, rebind: bool) -> Exception | None:
+        """Bring the hooks in line with the catalogue. Returns the handler's refusal, if any."""
+        assert self._lock is not None
+        async with self._lock:
+            self._queued = False
+            target = None if self._closed else self._target()
+            if self._ctx is not None and (
+                rebind
+                or target is None
+                or self._ctx.binding.version_id != target.version_id
+                or self._is_stale()
+            ):
+                await self._release(self._ctx)
+            try:
+                if target is None:
+                    raise NotFound
+                fingerprint = await self._bind(target)
+            except (ReadError, *threads.DATABASE_ERRORS) as error:
+                self._tell(changed or self._known, False)
+                return error
+            same = self._known and fingerprint is not None and fingerprint == self._fingerprint
+            self._fingerprint = fingerprint
+            self._tell(changed and not same, True)
+            return None
+
+    async def _bind(self, target: Target) -> object:
+        """Subscribe if that is still to do, and return the content's fingerprint if it has one."""
+        site = self.listener.site
+        ctx = await site.reader.context(target, self._call())
+        if target.handler.implements("exists") and not await site.reader.hook(ctx, "exists", bool):
+            raise NotFound
+        if self._ctx is None:
+            ctx.on_update = lambda: site.call_on_loop(self._updated)
+            if target.handler.implements("on_subscribe"):
+                await site.reader.hook(ctx, "on_subscribe", bool)
+            self._ctx = ctx
+        if not target.handler.implements("fingerprint"):
+            return None
+        fingerprint = await site.reader.hook(ctx, "fingerprint", lambda value: value)
+        return None if fingerprint is None else (target.version_id, fingerprint)
+
+    async def _release(self, ctx: ReadContext) -> None:
+        self._ctx = ctx.on_update = None
+        ctx.deadline, ctx.cancelled = time.monotonic() + ctx.timeout, False
+        if ctx.binding.handler.implements("on_unsubscribe"):
+            # A crash is logged already, and nobody is left to tell of any other error.
+            with suppress(ReadError):
+                await self.listener.site.reader.hook(ctx, "on_unsubscribe", bool)
+
+    def _updated(self) -> None:
+        self.listener.site.reader.forget_uris({self.key})
+        self.review(touched=True)
+
+
+def _has_hooks(target: Target) -> bool:
+    return any(map(target.handler.implements, _HOOKS))

@@ -1,0 +1,1 @@
+"""Tools: the site's own and the built-in ones."""

@@ -1,0 +1,118 @@
+"""The ``fetch`` tool."""
+
+import hashlib
+import sys
+from collections.abc import Hashable
+from typing import Annotated, Any, NotRequired
+
+import orjson
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from mcp_resources.catalogue import text_rendering
+from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.reading import OVERHEAD
+from mcp_resources.catalogue.visibility import OutOfView, Target
+from mcp_resources.core import threads
+from mcp_resources.core.exceptions import InvalidParams
+from mcp_resources.core.singleflight import Flights
+from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.server import params, read_log
+from mcp_resources.server.clients.base import Request
+from mcp_resources.server.methods import reads
+from mcp_resources.server.tools.built_in import results
+from mcp_resources.server.tools.methods import built_in
+
+_LANE = "texts"
+# Below this, a text is shown again sooner than a thread could start on it.
+_SMALL_BYTES = 16_384
+
+_renderings: Flights[Hashable, text_rendering.Rendering] = Flights()
+
+
+class Metadata(TypedDict):
+    mimeType: NotRequired[str]
+    offset: int
+    length: Annotated[int, Field(description="Characters in the whole text.")]
+    nextOffset: NotRequired[Annotated[int, Field(description="The offset of the next slice.")]]
+    more: NotRequired[str]
+
+
+class Document(TypedDict):
+    id: str
+    title: str
+    text: str
+    url: Annotated[str, Field(description="A page to cite.")]
+    metadata: Metadata
+
+
+@built_in(title="Read a resource", output_schema=Document)
+async def fetch(
+    request: Request,
+    id: Annotated[str, Field(description="A URI, as search and list_resources give them.")],
+    offset: Annotated[int, Field(ge=0, description="The character to start at.")] = 0,
+) -> ToolResult:
+    """Read a resource. PDF and Office files come as text, and images as images.
+
+    A long text comes in slices: call again with metadata.nextOffset as the offset.
+    """
+    uri, view = params.uri(request, id), request.view()
+    if template := text_rendering.template_at(view, uri):
+        title, rendering = text_rendering.explain(template)
+    else:
+        target = view.resolve(uri)
+        with read_log.recording(request, target):
+            rendering = await _read(request, target)
+        title = text_rendering.title(target, rendering)
+    text, url = rendering.text, results.url(request, uri)
+    if offset > len(text):
+        raise InvalidParams(f"The offset is past the end of the text, at {len(text)}.")
+    links = [] if template else [Child(uri, title, mime_type=rendering.mime_type)]
+
+    def build(count: int) -> ToolResult:
+        metadata: dict[str, Any] = {"offset": offset, "length": len(text)}
+        if rendering.mime_type:
+            metadata["mimeType"] = rendering.mime_type
+        if (end := offset + count) < len(text):
+            metadata["nextOffset"] = end
+            metadata["more"] = f"This is a slice. For the next, call fetch with offset {end}."
+        document = {"id": uri, "title": title, "text": text[offset:end], "url": url}
+        return ToolResult(links, structured=document | {"metadata": metadata})
+
+    most = min(len(text) - offset, request.site.settings.MAX_TOOL_CHARACTERS)
+    result = results.fit(request, most, build)
+    if offset or not rendering.media:
+        return result
+    content = [orjson.dumps(result.structured).decode(), *rendering.media, *links]
+    return ToolResult(content, structured=result.structured)
+
+
+async def _read(request: Request, target: Target) -> text_rendering.Rendering:
+    reading = await reads.fetch(request, target)
+    if reading.size < _SMALL_BYTES and reading.is_text:
+        return text_rendering.render(reading, target.uri)
+    # By content, so that a source that changes is never answered from what it said before.
+    fixed = target.handler.static and target.handler.shared
+    version = target.version_id if fixed else await threads.query(_digest, reading, lane=_LANE)
+    key, cache = ("rendering", target.uri, version), request.site.reader.cache
+
+    async def render() -> text_rendering.Rendering:
+        made = await threads.query(text_rendering.render, reading, target.uri, lane="extraction")
+        size = sys.getsizeof(made.text) + sum(len(each.data) for each in made.media)
+        cache.put(key, made, size + OVERHEAD)
+        return made
+
+    rendering = cache.get(key) or await _renderings.join((request.site, key), render)
+    # The entry may have been retired or hidden while its text was extracted.
+    await request.client.refresh()
+    if not request.view().owns(target.entry, target.uri):
+        raise OutOfView
+    return rendering
+
+
+def _digest(reading: Reading) -> bytes:
+    digest = hashlib.sha256()
+    for own_uri, body, meta in reading.parts:
+        for piece in (own_uri or b"", body, meta):
+            digest.update(piece)
+    return digest.digest()

@@ -1,0 +1,120 @@
+"""The ``list_resources`` tool."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Any, NotRequired
+
+from django.utils.text import Truncator
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from mcp_resources.catalogue import listing
+from mcp_resources.catalogue.children import Listings
+from mcp_resources.catalogue.visibility import View
+from mcp_resources.core.exceptions import InvalidParams
+from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.protocol import cursors
+from mcp_resources.protocol.errors import RpcError
+from mcp_resources.protocol.templates import Template, variable_names
+from mcp_resources.server.clients.base import Request
+from mcp_resources.server.tools.built_in import results
+from mcp_resources.server.tools.methods import built_in
+
+_LIST = "list_resources"
+_TEMPLATES, _RESOURCES = "t", "r"
+_DESCRIPTION_CHARACTERS = 500
+# No item takes fewer, so no page holds more than the limit over this.
+_ITEM_CHARACTERS = 100
+
+
+class Described(TypedDict):
+    name: str
+    title: NotRequired[str]
+    description: NotRequired[str]
+    mimeType: NotRequired[str]
+    tags: NotRequired[list[str]]
+
+
+class Resource(Described):
+    uri: str
+
+
+class Variable(TypedDict):
+    name: str
+    required: bool
+
+
+class ResourceTemplate(Described):
+    uriTemplate: str
+    variables: list[Variable]
+
+
+class Page(TypedDict):
+    templates: list[ResourceTemplate]
+    resources: list[Resource]
+    nextCursor: NotRequired[str]
+
+
+@built_in(title="List the catalogue", output_schema=Page)
+async def list_resources(
+    request: Request,
+    tag: Annotated[str | None, Field(description="List only what has this tag.")] = None,
+    cursor: Annotated[str | None, Field(description="The last page's nextCursor.")] = None,
+) -> ToolResult:
+    """List the resource templates and the resources, a page at a time.
+
+    Read one by passing its uri to fetch, or its uriTemplate with the variables filled in.
+    """
+    try:
+        after = cursors.decode(_LIST, cursor)
+    except RpcError as error:
+        raise InvalidParams(error.message) from None
+    listings = request.site.children.listings(request.view(), request)
+    if not isinstance(listings, list):
+        listings = await listings
+    most = request.site.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
+    walk = _walk(request.view(), listings, after)
+    rows = list(islice((each for each in walk if not tag or tag in each[1].entry.tags), most + 1))
+    items = [_summary(row) for _, row in rows[:most]]
+
+    def build(count: int) -> ToolResult:
+        page: dict[str, Any] = {
+            "templates": [item for item in items[:count] if "uriTemplate" in item],
+            "resources": [item for item in items[:count] if "uri" in item],
+        }
+        if count < len(rows):
+            kind, last = rows[count - 1]
+            page["nextCursor"] = cursors.encode(_LIST, kind + last.place)
+        return ToolResult([Child(r["uri"], r["name"]) for r in page["resources"]], structured=page)
+
+    return results.fit(request, len(items), build)
+
+
+def _summary(row: listing.Row) -> dict[str, Any]:
+    """What a model needs to know of a resource or a template."""
+    descriptor = row.descriptor()
+    wanted = ("uri", "uriTemplate", "name", "title", "description", "mimeType")
+    item = {key: descriptor[key] for key in wanted if descriptor.get(key) is not None}
+    if len(item.get("description", "")) > _DESCRIPTION_CHARACTERS:
+        item["description"] = Truncator(item["description"]).chars(_DESCRIPTION_CHARACTERS)
+    if row.entry.tags:
+        item["tags"] = sorted(row.entry.tags)
+    if template := item.get("uriTemplate"):
+        item["variables"] = _variables(template)
+    return item
+
+
+def _variables(template: str) -> list[Variable]:
+    names = variable_names(template)
+    try:
+        required = set(Template(template).required)
+    except ValueError:  # A mounted server's template may use what ours cannot.
+        required = set(names)
+    return [Variable(name=name, required=name in required) for name in names]
+
+
+def _walk(view: View, listings: Listings, after: str) -> Iterator[tuple[str, listing.Row]]:
+    if not after.startswith(_RESOURCES):
+        yield from ((_TEMPLATES, row) for row in listing.templates(view, listings, after[1:]))
+        after = ""
+    yield from ((_RESOURCES, row) for row in listing.resources(view, listings, after[1:]))

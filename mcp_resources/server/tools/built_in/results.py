@@ -1,0 +1,44 @@
+"""What the built-in tools' results share: their size, and the page that they cite."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from urllib.parse import urlencode
+
+import orjson
+from django.urls import NoReverseMatch, reverse
+
+from mcp_resources.auth import credentials
+from mcp_resources.catalogue.children import describe
+from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.server.clients.base import Request
+
+# More than what JSON-RPC adds to a result, and than what a link's block adds to its fields.
+_ENVELOPE, _BLOCK = 400, 32
+
+
+def fit(request: Request, most: int, build: Callable[[int], ToolResult]) -> ToolResult:
+    """The result with as many items as ``MAX_TOOL_CHARACTERS`` allows, and at least one."""
+    limit = request.site.settings.MAX_TOOL_CHARACTERS
+    whole = build(most)
+    if most == 0 or _size(whole) <= limit:
+        return whole
+    return build(max(1, bisect_right(range(1, most), limit, key=lambda n: _size(build(n)))))
+
+
+def url(request: Request, uri: str) -> str:
+    """The page that shows a resource. With no web site in reach, as over stdio, its URI."""
+    if not (host := request.headers.get(b"host")):
+        return uri
+    try:
+        path = reverse("mcp_resources:document")
+    except NoReverseMatch:
+        return uri
+    scheme = "https" if credentials.is_secure(request.headers, request.client.secure) else "http"
+    return f"{scheme}://{host.decode('latin-1')}{path}?{urlencode({'id': uri}, safe=':/')}"
+
+
+def _size(result: ToolResult) -> int:
+    # Structured content goes out twice: as itself, and as text for hosts that ignore it.
+    structured = orjson.dumps(result.structured).decode()
+    links = (len(describe(each)) + _BLOCK for each in result.content if isinstance(each, Child))
+    return _ENVELOPE + len(structured) + len(orjson.dumps(structured).decode()) + sum(links)

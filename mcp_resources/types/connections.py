@@ -1,0 +1,175 @@
+"""What the types that reach a server through a connection have in common."""
+
+import base64
+import hashlib
+import ssl
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import orjson
+from cryptography.fernet import InvalidToken
+from django.utils.translation import gettext as _
+from django.views.decorators.debug import sensitive_variables
+
+from mcp_resources.core import crypto
+from mcp_resources.core.exceptions import InvalidConfig, ReadError
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.config_fields import Choices
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.models import Connection
+
+USE = "mcp_resources.use_connection"
+
+_PURPOSE = "connections"
+_PORTS = {"http": 80, "https": 443, "ftp": 21, "ftps": 21, "sftp": 22}
+_IMPLICIT_FTPS_PORT = 990
+
+_assumed: ContextVar[dict[str, Connection] | None] = ContextVar("assumed", default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """A connection with its secret decrypted. Any edit gives an unequal value: key pools by it."""
+
+    name: str
+    scheme: str
+    host: str
+    port: int
+    path: str
+    url: str
+    auth: str
+    username: str
+    header: str
+    implicit_tls: bool
+    ca_certificate: str = field(repr=False)
+    host_key: str = field(repr=False)
+    secret: str = field(repr=False)
+    passphrase: str = field(repr=False)
+
+    @classmethod
+    @sensitive_variables()
+    def of(cls, row: Connection) -> "Endpoint":
+        """Raises ``ReadError`` if the secret is missing or cannot be decrypted."""
+        if row.lacks_secret:
+            raise ReadError(_('The connection "%s" needs its secret.') % row.name)
+        port = row.port or (_IMPLICIT_FTPS_PORT if row.implicit_tls else _PORTS[row.scheme])
+        return cls(
+            *(row.name, str(row.scheme), row.host, port, row.path, row.url, str(row.auth)),
+            *(row.username, row.header, row.implicit_tls, row.ca_certificate, row.host_key),
+            *unseal(row),
+        )
+
+    @property
+    def ssl_context(self) -> ssl.SSLContext:
+        """Verifies the server, by the connection's own CA if it has one. Do not change it."""
+        return _ssl_context(self.ca_certificate)
+
+    def with_wrong_credentials(self) -> "Endpoint":
+        """For a test's second request. The user differs too, so that no account gets locked."""
+        return replace(self, username="connection-test", secret="connection-test")
+
+
+class Unverified(ReadError):
+    """A test reached the server, whose answer does not show that the connection is right."""
+
+
+class UnconfirmedHostKey(ReadError):
+    """A server showed a key that the connection does not hold. ``key`` is that key."""
+
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class ConnectionHandler(ResourceHandler):
+    """A type whose config has a ``connection``. Its calls get an ``Endpoint`` as ``ctx.loaded``."""
+
+    schemes: ClassVar[tuple[str, ...]] = ()
+
+    def test(self, endpoint: Endpoint, timeout: float) -> Any:
+        """Sign in afresh, and say in a sentence what was found.
+
+        Raise ``ReadError`` if it fails, and ``Unverified`` if the answer proves nothing.
+        """
+        raise NotImplementedError
+
+    def permissions(self, config: Any) -> Iterable[str]:
+        return [USE] if config.connection else []
+
+    def check(self, definition: Definition) -> None:
+        try:
+            self.load(definition.config)
+        except ReadError as error:
+            raise InvalidConfig(str(error), "connection") from None
+
+    def load(self, config: Any) -> Any:
+        if not config.connection:
+            return None
+        if (row := find(config.connection)) is None:
+            raise ReadError(_('There is no connection "%s".') % config.connection)
+        if row.scheme not in self.schemes:
+            message = _('The connection "%(name)s" is %(scheme)s, and this type needs %(wanted)s.')
+            wanted = " / ".join(self.schemes)
+            raise ReadError(message % {"name": row.name, "scheme": row.scheme, "wanted": wanted})
+        return Endpoint.of(row)
+
+    def back_end(self, config: Any) -> Hashable:
+        return config.connection or None
+
+
+def named(*schemes: str) -> Choices:
+    """Offers these schemes' connections: ``connection: Annotated[str, named("sftp")]``."""
+    rows = Connection.objects.filter(scheme__in=schemes)
+    return Choices(lambda: [(row.name, f"{row.name} ({row.url})") for row in rows.all()])
+
+
+def find(name: str) -> Connection | None:
+    """The connection of that name."""
+    return (_assumed.get() or {}).get(name) or Connection.objects.filter(name=name).first()
+
+
+@contextmanager
+def assuming(rows: Iterable[Connection]) -> Iterator[None]:
+    """Let checks and trial reads use connections that are not written yet."""
+    token = _assumed.set({row.name: row for row in rows})
+    try:
+        yield
+    finally:
+        _assumed.reset(token)
+
+
+@sensitive_variables()
+def seal(secret: str, passphrase: str) -> str:
+    """The value of a connection's ``sealed`` column."""
+    return crypto.cipher(_PURPOSE).encrypt(orjson.dumps([secret, passphrase])).decode()
+
+
+@sensitive_variables()
+def unseal(row: Connection) -> tuple[str, str]:
+    """A connection's secret and passphrase."""
+    if not row.sealed:
+        return "", ""
+    try:
+        secret, passphrase = orjson.loads(crypto.cipher(_PURPOSE).decrypt(row.sealed))
+    except InvalidToken:
+        message = _(
+            'The secret of the connection "%s" was encrypted under another SECRET_KEY. '
+            "Enter it again, or put the old key in SECRET_KEY_FALLBACKS."
+        )
+        raise ReadError(message % row.name) from None
+    return secret, passphrase
+
+
+def fingerprint(host_key: str) -> str:
+    """A public key's fingerprint, as ``ssh-keygen -l`` shows it."""
+    digest = hashlib.sha256(base64.b64decode(host_key.split()[1])).digest()
+    return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
+
+
+@lru_cache(maxsize=64)
+def _ssl_context(ca_certificate: str) -> ssl.SSLContext:
+    return ssl.create_default_context(cadata=ca_certificate or None)

@@ -1,0 +1,1 @@
+"""The types that serve the documents and figures of data sources."""

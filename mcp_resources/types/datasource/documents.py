@@ -1,0 +1,139 @@
+"""The ``datasource`` type: the documents of a data source, as text."""
+
+import re
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Annotated
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel, Field
+
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import InvalidConfig, NotFound
+from mcp_resources.extraction import formats
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.config_fields import Choices
+from mcp_resources.handlers.content import Child, Content
+from mcp_resources.handlers.context import ReadContext
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.handlers.registry import register
+from mcp_resources.models import DataSource, Document, Part
+from mcp_resources.types.datasource import visibility
+
+SUGGESTIONS = 1000
+
+_planned: ContextVar[Container[str]] = ContextVar("planned_sources", default=())
+
+
+@contextmanager
+def assuming_sources(slugs: Container[str]) -> Iterator[None]:
+    """Let checks accept data sources that are not written yet."""
+    token = _planned.set(slugs)
+    try:
+        yield
+    finally:
+        _planned.reset(token)
+
+
+def parse_id(text: object) -> int:
+    """An id from an address. It has one spelling, so an entry that hides it hides it for good."""
+    if not (isinstance(text, str) and re.fullmatch(r"[1-9][0-9]{0,17}", text)):
+        raise NotFound
+    return int(text)
+
+
+def _sources() -> Iterable[tuple[str, str]]:
+    return [(source.slug, str(source)) for source in DataSource.objects.all()]
+
+
+@register(
+    visibility.DOCUMENT_TYPE,
+    label=_("Data source"),
+    description=_("The indexed documents of a data source, as text."),
+)
+class DataSourceHandler(ResourceHandler):
+    derived = True
+
+    class Config(BaseModel):
+        source: Annotated[str, Choices(_sources)] = Field(
+            "",
+            pattern=r"^[a-z0-9_\-]*$",
+            title="Data source",
+            description="Leave it empty if the template has {dataSourceId}.",
+        )
+
+    def read(self, ctx: ReadContext) -> Content:
+        document = self._find(ctx)
+        parts = document.parts.order_by("position")
+        text = "".join(parts.filter(kind=Part.Kind.PASSAGE).values_list("text", flat=True))
+        if not text.strip() and (pictures := parts.filter(kind__in=Part.PICTURES)):
+            text = "\n".join(
+                f"{part.text}: {visibility.figure_uri(document.source_id, part.pk)}"
+                for part in pictures
+            )
+        return Content(text, mime_type=_mime_type(document))
+
+    def exists(self, ctx: ReadContext) -> bool:
+        try:
+            self._find(ctx)
+        except NotFound:
+            return False
+        return True
+
+    def complete(self, ctx: ReadContext, variable: str, value: str) -> Iterable[str]:
+        if variable == "dataSourceId":
+            ids = (str(source.pk) for source in visibility.visible_sources(ctx.principal))
+            return [each for each in ids if each.startswith(value)]
+        documents = self._documents(ctx).filter(name__istartswith=value).order_by("name")
+        return [
+            each.name for each in visibility.shown(documents[:SUGGESTIONS], ctx.versions_serving)
+        ]
+
+    def list(self, ctx: ReadContext) -> Iterator[Child]:
+        documents = self._documents(ctx).order_by("pk")[: conf.current().MAX_CHILDREN]
+        for document in visibility.shown(documents, ctx.versions_serving):
+            uri = ctx.expand(dataSourceId=document.source_id, path=document.name)
+            yield Child(uri, document.name, mime_type=_mime_type(document))
+
+    def check(self, definition: Definition) -> None:
+        slug, template = definition.config.source, definition.template
+        wanted = {"path"} if slug else {"dataSourceId", "path"}
+        if template is None or set(template.variables) != wanted or "{+path}" not in template.text:
+            raise InvalidConfig(
+                gettext(
+                    "Use a template whose one variable is {+path}, and choose a data source. "
+                    "To serve them all, add {dataSourceId} and choose none."
+                ),
+                "source",
+            )
+        if (
+            slug
+            and slug not in _planned.get()
+            and not DataSource.objects.filter(slug=slug).exists()
+        ):
+            raise InvalidConfig(gettext('There is no data source "%s".') % slug, "source")
+
+    def _documents(self, ctx: ReadContext) -> QuerySet[Document]:
+        if ctx.config.source:
+            sources = visibility.visible_sources(ctx.principal, slug=ctx.config.source)
+        elif given := ctx.params.get("dataSourceId"):
+            sources = visibility.visible_sources(ctx.principal, pk=parse_id(given))
+        else:
+            sources = visibility.visible_sources(ctx.principal)
+        documents = Document.objects.filter(source__in=sources, indexed_at__isnull=False)
+        return documents.only("source", "name", "origin", "origin_version")
+
+    def _find(self, ctx: ReadContext) -> Document:
+        named = self._documents(ctx).filter(name=ctx.params["path"])
+        if "%2F" not in ctx.uri and (found := visibility.shown(named, ctx.versions_serving)):
+            return found[0]
+        raise NotFound
+
+
+def _mime_type(document: Document) -> str:
+    marked_up = document.name.lower().endswith((".md", ".markdown"))
+    converted = formats.identify(document.name) in ("docx", "html")
+    return "text/markdown" if marked_up or converted else "text/plain"

@@ -1,0 +1,60 @@
+"""Who sees a data source's documents and figures, and at which addresses."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Final, TypeVar
+
+from django.db.models import Q
+
+from mcp_resources.core.access import Principal
+from mcp_resources.models import DataSource, Document, Entry
+
+D = TypeVar("D", bound=Document)
+
+DOCUMENT_TYPE: Final = "datasource"
+FIGURE_TYPE: Final = "datasource-figure"
+TYPES: Final = (DOCUMENT_TYPE, FIGURE_TYPE)
+FOLLOWED_TYPES: Final = ("directory", "storage", "ftp", "sftp")
+
+DOCUMENT_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/document/{+path}"
+FIGURE_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/figure/{figureId}"
+
+
+def figure_uri(source_id: int, figure_id: int) -> str:
+    """The address of a figure or chart."""
+    return FIGURE_TEMPLATE.format(dataSourceId=source_id, figureId=figure_id)
+
+
+def visible_sources(principal: Principal, **filters: Any) -> list[DataSource]:
+    """The data sources that exist for a caller. It queries, so it is never out of date."""
+    sources = DataSource.objects.filter(
+        Q(follows=None) | Q(follows__status=Entry.Status.PUBLISHED),
+        status=DataSource.Status.PUBLISHED,
+        **filters,
+    )
+    return [
+        source
+        for source in sources.select_related("follows").prefetch_related(
+            "groups", "follows__groups"
+        )
+        if source.access.allows(principal)
+        and (source.follows is None or source.follows.access.allows(principal))
+    ]
+
+
+def shown(
+    documents: Iterable[D], versions_serving: Callable[[Sequence[str]], Sequence[int | None]]
+) -> list[D]:
+    """Those documents of visible sources that the caller may see.
+
+    A followed file counts only while the caller's own read of it would reach the version that it
+    was indexed from. Another entry may have hidden it since, or a new version excluded it.
+    """
+    documents = list(documents)
+    origins = [document.origin for document in documents if document.origin]
+    serving = dict(zip(origins, versions_serving(origins), strict=True)) if origins else {}
+    return [
+        document
+        for document in documents
+        if not document.origin
+        or (document.origin_version and serving[document.origin] == document.origin_version)
+    ]

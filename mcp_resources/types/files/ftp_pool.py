@@ -1,0 +1,166 @@
+"""Signed-in FTP and FTPS links, and their pool."""
+
+import ftplib
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from mcp_resources.core import network
+from mcp_resources.core.exceptions import ReadError
+from mcp_resources.handlers.context import Context
+from mcp_resources.types.connections import Endpoint
+from mcp_resources.types.files.backends import check_time
+from mcp_resources.types.files.remote import IDLE_SECONDS
+
+T = TypeVar("T")
+
+_CHUNK = 256 * 1024
+_MAX_REPLY_LINES = 1000
+_FAILURES = (OSError, EOFError, UnicodeError, ftplib.Error)
+
+_lock = threading.Lock()
+_idle: dict[Endpoint, list["Link"]] = {}
+
+
+class Link(ftplib.FTP):
+    """A control connection, in binary mode, that works within the deadline of ``ctx``."""
+
+    sock: socket.socket
+
+    def __init__(self, ctx: Context, endpoint: Endpoint) -> None:
+        super().__init__()
+        self.ctx, self.endpoint, self.last_used, self._lines = ctx, endpoint, 0.0, 0
+        try:
+            self._sign_in()
+        except BaseException:
+            self.close()
+            raise
+
+    def download(self, command: str, most: int) -> bytes:
+        """What a command sends. At ``most`` bytes it stops, and that ends the link."""
+        self.timeout = self.ctx.remaining
+        chunks, size = [], 0
+        # ftplib connects to the control connection's peer, whatever address the server names.
+        with self.transfercmd(command) as plain, self._secured(plain) as data:
+            while chunk := data.recv(_CHUNK):
+                chunks.append(chunk)
+                if (size := size + len(chunk)) >= most:
+                    self.close()
+                    return b"".join(chunks)
+                check_time(self.ctx)
+                data.settimeout(self.ctx.remaining)
+            if isinstance(data, ssl.SSLSocket):
+                data.unwrap()
+        self.voidresp()
+        return b"".join(chunks)
+
+    def putline(self, line: str) -> None:
+        self._lines = 0
+        super().putline(line)
+
+    def getline(self) -> str:
+        check_time(self.ctx)
+        self._lines += 1
+        if self._lines > _MAX_REPLY_LINES:
+            raise ftplib.error_proto
+        self.sock.settimeout(self.ctx.remaining)
+        return super().getline()
+
+    def _sign_in(self) -> None:
+        endpoint = self.endpoint
+        self.sock = network.connect(endpoint.host, endpoint.port, self.ctx.remaining)
+        self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.af, self.address = self.sock.family, self.sock.getpeername()[0]
+        self._speak(secure=endpoint.implicit_tls)
+        self.getresp()
+        if endpoint.scheme == "ftps" and not endpoint.implicit_tls:
+            try:
+                self.voidcmd("AUTH TLS")
+            except ftplib.error_perm:
+                raise ReadError("The server does not offer TLS.") from None
+            self._speak(secure=True)
+        try:
+            self.login(endpoint.username, endpoint.secret)
+        except ftplib.error_perm:
+            advice = " It may also demand FTPS." * (endpoint.scheme == "ftp")
+            raise ReadError(f"The server refused the user name or password.{advice}") from None
+        if endpoint.scheme == "ftps":
+            self.voidcmd("PBSZ 0")
+            self.voidcmd("PROT P")
+        self.voidcmd("TYPE I")
+        self.home = self.pwd()
+
+    def _speak(self, *, secure: bool) -> None:
+        if secure:
+            context = self.endpoint.ssl_context
+            self.sock = context.wrap_socket(self.sock, server_hostname=self.endpoint.host)
+        self.file = self.sock.makefile("r", encoding="utf-8", errors="replace")
+
+    def _secured(self, data: socket.socket) -> socket.socket:
+        if not isinstance(self.sock, ssl.SSLSocket):
+            return data
+        data.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # vsftpd and FileZilla take a data connection only on the control connection's session.
+        return self.sock.context.wrap_socket(
+            data, server_hostname=self.endpoint.host, session=self.sock.session
+        )
+
+
+def run(ctx: Context, endpoint: Endpoint, work: Callable[[Link], T], *, fresh: bool = False) -> T:
+    """Do some work on a pooled link, and on a new one if the server has dropped that."""
+    try:
+        if not fresh and (link := _take(endpoint)) is not None:
+            try:
+                return _use(ctx, link, work)
+            except _FAILURES:
+                check_time(ctx)
+        return _use(ctx, Link(ctx, endpoint), work)
+    except (ftplib.error_temp, ftplib.error_perm) as error:
+        # The reply's text could echo a secret or a path, and its code cannot.
+        raise ReadError(f"The FTP server refused, with the code {str(error)[:3]}.") from None
+    except (ftplib.Error, UnicodeError):
+        raise ReadError("The server does not answer as an FTP server. Check the port.") from None
+    except (OSError, EOFError) as error:
+        raise ReadError(network.explain(error)) from None
+
+
+def _use(ctx: Context, link: Link, work: Callable[[Link], T]) -> T:
+    link.ctx = ctx
+    try:
+        result = work(link)
+    except ReadError as error:
+        if isinstance(error.__cause__, ftplib.error_perm):
+            _give_back(link)  # A refusal, such as a missing file, leaves the link in order.
+        else:
+            link.close()
+        raise
+    except BaseException:
+        link.close()
+        raise
+    _give_back(link)
+    return result
+
+
+def _take(endpoint: Endpoint) -> Link | None:
+    oldest = time.monotonic() - IDLE_SECONDS
+    with _lock:
+        for key, links in list(_idle.items()):
+            while links and links[0].last_used < oldest:
+                links.pop(0).close()
+            if not links:
+                del _idle[key]
+        link = _idle[endpoint].pop() if endpoint in _idle else None
+    if link is not None and not network.is_allowed(endpoint.host, link.address):
+        link.close()
+        return None
+    return link
+
+
+def _give_back(link: Link) -> None:
+    if link.file is not None:
+        link.last_used = time.monotonic()
+        with _lock:
+            _idle.setdefault(link.endpoint, []).append(link)

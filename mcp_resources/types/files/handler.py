@@ -1,0 +1,109 @@
+"""The handler of every type that serves files."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+from django.utils.translation import gettext as _
+
+from mcp_resources.core import conf, media
+from mcp_resources.core.exceptions import InvalidConfig, NotFound, ReadError
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.content import Child, Content
+from mcp_resources.handlers.context import ReadContext
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.protocol.fields import Metadata
+from mcp_resources.types.files import polling
+from mcp_resources.types.files.backends import BackEnd
+from mcp_resources.types.files.folders import Folder, background
+from mcp_resources.types.files.selection import Selection
+
+VARIABLE = "{+path}"
+
+
+class FileHandler(ResourceHandler):
+    """A resource is the file at the config's path, and a template the folder there."""
+
+    shared = True
+
+    path_field: ClassVar[str] = "path"
+    """The config's field that holds the path."""
+
+    def locate(self, config: Any, loaded: Any, folder: str) -> tuple[BackEnd, str]:
+        """The back end that holds a folder, and its path there. Enforce allow-lists here."""
+        raise NotImplementedError
+
+    def split(self, path: str) -> tuple[str, str]:
+        """A file's folder and its name."""
+        folder, slash, name = path.rpartition("/")
+        return folder or slash, name
+
+    def folder(self, config: Any, loaded: Any) -> Folder:
+        """The folder of a template."""
+        path = getattr(config, self.path_field)
+        return Folder(*self.locate(config, loaded, path), Selection(config))
+
+    def selects(self, config: Any, path: str) -> bool:
+        """Whether a template's rules let it serve this path. It does no I/O."""
+        return Selection(config).has(path)
+
+    def read(self, ctx: ReadContext) -> Content:
+        folder, path = self._file(ctx)
+        try:
+            data = folder.fetch(ctx, path)
+        except NotFound:
+            raise NotFound(
+                _("No file is there. Links are not followed, and a folder needs a template.")
+            ) from None
+        return Content.from_file(data, ctx.mime_type or media.guess_mime_type(path))
+
+    def list(self, ctx: ReadContext) -> Iterator[Child]:
+        prefix, mime_type = ctx.uri.removesuffix(VARIABLE), ctx.mime_type
+        longest = conf.current().MAX_URI_BYTES
+        for path, item in self.folder(ctx.config, ctx.loaded).files(ctx):
+            # What ctx.expand gives, at a fraction of its cost.
+            if len(uri := prefix + quote(path)) <= longest:
+                kind = mime_type or media.guess_mime_type(item.name)
+                yield Child(uri, path, mime_type=kind, size=item.size)
+
+    def complete(self, ctx: ReadContext, variable: str, value: str) -> Any:
+        return self.folder(ctx.config, ctx.loaded).complete(ctx, value)
+
+    def on_subscribe(self, ctx: ReadContext) -> None:
+        polling.watch(ctx, (self.type, self.back_end(ctx.config)), *self._file(ctx))
+
+    async def on_unsubscribe(self, ctx: ReadContext) -> None:
+        # Async, so that it needs none of the threads that a hung server holds.
+        polling.unwatch(ctx)
+
+    def check(self, definition: Definition) -> None:
+        super().check(definition)
+        config, template = definition.config, definition.template
+        if template is not None and template.text != template.prefix + VARIABLE:
+            message = _('A template over files ends in its one variable, as "docs://{+path}" does.')
+            raise InvalidConfig(message)
+        try:
+            if template is not None:
+                ctx = background(min(definition.timeout or 86_400, conf.current().READ_TIMEOUT))
+                self.folder(config, self.load(config)).check(ctx)
+            elif not self.selects(config, self._named(config, self.load(config))[1]):
+                raise ReadError(_("Name a file that the patterns and the dotfile rule let in."))
+        except ReadError as error:
+            raise InvalidConfig(str(error), self.path_field) from None
+
+    def describe(self, definition: Definition) -> Metadata | None:
+        if definition.template is not None:
+            return None
+        path = getattr(definition.config, self.path_field)
+        return Metadata(mime_type=media.guess_mime_type(path))
+
+    def _file(self, ctx: ReadContext) -> tuple[Folder, str]:
+        if (template := ctx.binding.template) is None:
+            return self._named(ctx.config, ctx.loaded)
+        if "%2F" in ctx.uri.removeprefix(template.prefix):
+            raise NotFound
+        return self.folder(ctx.config, ctx.loaded), ctx.params["path"]
+
+    def _named(self, config: Any, loaded: Any) -> tuple[Folder, str]:
+        folder, name = self.split(getattr(config, self.path_field))
+        return Folder(*self.locate(config, loaded, folder), Selection(config)), name

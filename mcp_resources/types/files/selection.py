@@ -1,0 +1,111 @@
+"""Which paths an entry serves, decided with no I/O."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pathspec import PathSpec
+from pydantic import AfterValidator, BaseModel, Field
+
+from mcp_resources.types.files.patterns import excluded_by, included_by
+
+_MAX_PATH = 4096
+# Not a separator on any system, nothing that ends an FTP command, and nothing but Unicode.
+_NAME = re.compile(r"[^/\\\x00-\x1f\x7f\ud800-\udfff]{1,255}").fullmatch
+
+
+def is_name(name: str) -> bool:
+    """Whether this can be one segment of a path."""
+    return name not in (".", "..") and _NAME(name) is not None
+
+
+def _check_path(path: str) -> str:
+    if not all(is_name(name) for name in path.split("/") if name not in ("", ".")):
+        raise ValueError('Write a path with "/" between its names, on one line and with no "..".')
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    return "/" * path.startswith("/") + "/".join(names)
+
+
+def _check_pattern(pattern: str) -> str:
+    if not pattern.strip() or pattern.startswith(("!", "#")):
+        raise ValueError('A pattern cannot be empty. Put "\\" before a leading "!" or "#".')
+    try:
+        _spec(pattern)
+    except (ValueError, re.error):
+        raise ValueError(f'"{pattern}" is not a pattern, such as "*.md" or "drafts/".') from None
+    return pattern
+
+
+RelativePath = Annotated[str, Field(max_length=_MAX_PATH), AfterValidator(_check_path)]
+_Pattern = Annotated[str, Field(max_length=255), AfterValidator(_check_pattern)]
+
+
+class FileConfig(BaseModel):
+    """The fields that choose among a folder's files. Put it first among a config's bases."""
+
+    include: list[_Pattern] = Field(
+        default=[], description="If given, only files that match. Patterns as in .gitignore: *.md"
+    )
+    exclude: list[_Pattern] = Field(
+        default=[], description="Files and folders to leave out, such as drafts/ or *.key"
+    )
+    dotfiles: bool = Field(
+        default=False, title="Serve dotfiles", description="Names that start with a dot, as .env"
+    )
+
+
+class Selection:
+    """A config's rules. Letter case and Unicode form make no difference to a pattern."""
+
+    def __init__(self, config: FileConfig) -> None:
+        self._dotfiles = config.dotfiles
+        self._include = _compile(tuple(config.include), included_by) if config.include else None
+        self._exclude = _compile(tuple(config.exclude), excluded_by) if config.exclude else None
+
+    def has(self, path: str, *, folder: bool = False) -> bool:
+        """Whether a path from outside is safe, and chosen along with every folder above it."""
+        if len(path) > _MAX_PATH:
+            return False
+        *parents, name = path.split("/")
+        above = ""
+        for parent in parents:
+            if not self.admits(above, parent, folder=True):
+                return False
+            above += f"{parent}/"
+        return self.admits(above, name, folder=folder)
+
+    def admits(self, above: str, name: str, *, folder: bool) -> bool:
+        """Whether a name is chosen, in a chosen folder whose path with its "/" is ``above``."""
+        if not is_name(name) or (name[0] == "." and not self._dotfiles):
+            return False
+        if len(above) + len(name) > _MAX_PATH:
+            return False
+        if self._include is None and self._exclude is None:
+            return True
+        path = fold(above + name) + "/" * folder
+        if self._exclude is not None and self._exclude.match_file(path):
+            return False
+        return folder or self._include is None or self._include.match_file(path)
+
+
+def fold(text: str) -> str:
+    """Text without its letter case, in one Unicode form."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+@lru_cache(maxsize=1024)
+def _compile(lines: tuple[str, ...], read: Callable[[str], list[str]]) -> PathSpec[Any]:
+    found: list[Any] = []
+    for pattern in dict.fromkeys(each for line in lines for each in read(line)):
+        # The whole line is valid, but a piece of it need not be.
+        with suppress(ValueError, re.error):
+            found += _spec(pattern).patterns
+    return PathSpec(found)
+
+
+def _spec(pattern: str) -> PathSpec[Any]:
+    # "./drafts" would match nothing, and so exclude nothing.
+    return PathSpec.from_lines("gitignore", [re.sub(r"^\./", "/", fold(pattern.strip()))])

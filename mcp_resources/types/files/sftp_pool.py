@@ -1,0 +1,198 @@
+"""SFTP links: one per connection, which carries many requests at once.
+
+They live on an event loop of their own, so any thread can use them, and their encryption never
+holds up the loop that serves clients.
+"""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+import asyncssh
+
+from mcp_resources.core import network
+from mcp_resources.core.exceptions import NotFound, ReadError
+from mcp_resources.core.singleflight import Flights
+from mcp_resources.handlers.context import Context
+from mcp_resources.types.connections import Endpoint, UnconfirmedHostKey, fingerprint
+from mcp_resources.types.files.backends import Denied
+from mcp_resources.types.files.remote import IDLE_SECONDS
+
+T = TypeVar("T")
+Work = Callable[[asyncssh.SFTPClient], Awaitable[T]]
+
+_DROPPED = (
+    OSError,
+    asyncssh.DisconnectError,
+    asyncssh.SFTPConnectionLost,
+    asyncssh.SFTPNoConnection,
+)
+_ABSENT = (
+    *(asyncssh.SFTPNoSuchFile, asyncssh.SFTPNoSuchPath, asyncssh.SFTPNotADirectory),
+    *(asyncssh.SFTPInvalidFilename, asyncssh.SFTPLinkLoop),
+)
+
+
+@dataclass(slots=True, eq=False)
+class _Link:
+    ssh: asyncssh.SSHClientConnection
+    sftp: asyncssh.SFTPClient
+    address: str
+    users: int = 0
+    expiry: asyncio.TimerHandle | None = None
+
+
+_lock = threading.Lock()
+_loop: tuple[threading.Thread, asyncio.AbstractEventLoop] | None = None
+_links: dict[Endpoint, _Link] = {}
+_opening: Flights[Endpoint, _Link] = Flights()
+
+
+def run(ctx: Context, endpoint: Endpoint, work: Work[T]) -> T:
+    """Do some work on the connection's link, and on a new one if the server has dropped that."""
+    return _wait(ctx, lambda: _retrying(endpoint, work))
+
+
+def sign_in(ctx: Context, endpoint: Endpoint) -> None:
+    """Open a link beside the pool, and close it."""
+
+    async def once() -> None:
+        (await _open(endpoint)).ssh.close()
+
+    _wait(ctx, once)
+
+
+def _wait(ctx: Context, start: Callable[[], Awaitable[T]]) -> T:
+    async def bounded() -> T:
+        async with asyncio.timeout(ctx.remaining):
+            return await start()
+
+    ctx.check()
+    try:
+        return asyncio.run_coroutine_threadsafe(bounded(), _running_loop()).result()
+    except _ABSENT:
+        raise NotFound from None
+    except asyncssh.SFTPPermissionDenied:
+        raise Denied from None
+    except asyncssh.PermissionDenied:
+        raise ReadError("The server refused the user name, password or key.") from None
+    except OSError as error:
+        raise ReadError(network.explain(error)) from None
+    except (asyncssh.ConnectionLost, asyncssh.SFTPConnectionLost, asyncssh.SFTPNoConnection):
+        raise ReadError(network.explain(EOFError())) from None
+    except asyncssh.Error as error:
+        # Its text comes from the server, and could name a path.
+        raise ReadError(f"The SFTP request failed, with {type(error).__name__}.") from None
+
+
+def _running_loop() -> asyncio.AbstractEventLoop:
+    global _loop
+    with _lock:
+        if _loop is None or not _loop[0].is_alive():  # A fork leaves the thread behind.
+            _links.clear()
+            loop = asyncio.new_event_loop()
+            _loop = threading.Thread(target=loop.run_forever, name="mcp-sftp", daemon=True), loop
+            _loop[0].start()
+        return _loop[1]
+
+
+async def _retrying(endpoint: Endpoint, work: Work[T]) -> T:
+    async def pooled() -> _Link:
+        _links[endpoint] = link = await _open(endpoint)
+        _rest(endpoint, link)
+        return link
+
+    if (link := _links.get(endpoint)) and network.is_allowed(endpoint.host, link.address):
+        with suppress(*_DROPPED):
+            return await _use(endpoint, link, work)
+    return await _use(endpoint, await _opening.join(endpoint, pooled), work)
+
+
+async def _use(endpoint: Endpoint, link: _Link, work: Work[T]) -> T:
+    link.users += 1
+    try:
+        return await work(link.sftp)
+    except (asyncio.CancelledError, *_DROPPED):
+        # After a timeout too: the link may be dead without a word.
+        _retire(endpoint, link)
+        raise
+    finally:
+        link.users -= 1
+        _rest(endpoint, link)
+
+
+def _rest(endpoint: Endpoint, link: _Link) -> None:
+    if link.expiry is not None:
+        link.expiry.cancel()
+    if _links.get(endpoint) is link:
+        link.expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, _retire, endpoint, link)
+    else:
+        _retire(endpoint, link)
+
+
+def _retire(endpoint: Endpoint, link: _Link) -> None:
+    if _links.get(endpoint) is link:
+        del _links[endpoint]
+    if not link.users:
+        link.ssh.abort()
+
+
+async def _open(endpoint: Endpoint) -> _Link:
+    *others, last = await network.aresolve(endpoint.host)
+    for address in others:
+        with suppress(OSError):
+            return await _open_at(endpoint, address, patience=5)
+    return await _open_at(endpoint, last, patience=None)
+
+
+async def _open_at(endpoint: Endpoint, address: str, patience: float | None) -> _Link:
+    if not endpoint.host_key:
+        raise await _unconfirmed(endpoint, address, patience)
+    by_key = endpoint.auth == "key"
+    try:
+        keys = [_private_key(endpoint)] if by_key else None
+        ssh = await asyncssh.connect(
+            address,
+            endpoint.port,
+            username=endpoint.username,
+            password=None if by_key else endpoint.secret,
+            client_keys=keys,
+            known_hosts=([asyncssh.import_public_key(endpoint.host_key)], [], []),
+            connect_timeout=patience,
+            # Nothing of the server's own account: not its config, keys, agent or tickets.
+            config=None,
+            agent_path=None,
+            gss_host=None,
+            x509_trusted_certs=None,
+        )
+    except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed):
+        raise await _unconfirmed(endpoint, address, patience) from None
+    try:
+        return _Link(ssh, await ssh.start_sftp_client(path_errors="surrogateescape"), address)
+    except BaseException:
+        ssh.abort()
+        raise
+
+
+def _private_key(endpoint: Endpoint) -> asyncssh.SSHKey:
+    text = "\n".join(endpoint.secret.removeprefix("\ufeff").strip().splitlines())
+    try:
+        return asyncssh.import_private_key(text, endpoint.passphrase or None)
+    except (asyncssh.KeyImportError, asyncssh.KeyEncryptionError):
+        raise ReadError(
+            "The private key cannot be read. Give it in OpenSSH or PEM format, with its passphrase."
+        ) from None
+
+
+async def _unconfirmed(endpoint: Endpoint, address: str, patience: float | None) -> ReadError:
+    """The error that carries the server's key. Fetching it sends no credentials."""
+    async with asyncio.timeout(patience):
+        shown = await asyncssh.get_server_host_key(address, endpoint.port, config=None)
+    if shown is None:
+        return ReadError("The server shows no host key.")
+    key = " ".join(shown.export_public_key().decode().split()[:2])
+    state = "has changed" if endpoint.host_key else "is not confirmed yet"
+    return UnconfirmedHostKey(f"The server's host key {state}. It is {fingerprint(key)}.", key)

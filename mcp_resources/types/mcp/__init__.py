@@ -1,0 +1,1 @@
+"""The ``mcp`` type, and its client for upstream servers."""

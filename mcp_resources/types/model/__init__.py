@@ -1,0 +1,1 @@
+"""The ``model`` type, the setting that allows models, and the signals of their rows."""

@@ -1,0 +1,219 @@
+"""The ``model`` type: rows of an allowed Django model."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any
+
+from django.core.exceptions import FieldError, ValidationError
+from django.db import DatabaseError, transaction
+from django.db.models import BooleanField, F, QuerySet
+from django.utils.translation import gettext as translate
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel, Field
+
+from mcp_resources.core import conf
+from mcp_resources.core.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.config_fields import Choices
+from mcp_resources.handlers.content import Child, Contents
+from mcp_resources.handlers.context import ReadContext
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.handlers.registry import register
+from mcp_resources.protocol.converters import spell
+from mcp_resources.protocol.fields import Metadata
+from mcp_resources.protocol.templates import Template
+from mcp_resources.types import tables
+from mcp_resources.types.model.allowed_models import AllowedModel, Column, allowed_models
+from mcp_resources.types.model.related_values import related_values
+
+_BATCH = 200
+_SUGGESTIONS = 1000
+# A saved row is announced under each choice and order of them.
+_OPTIONAL_VARIABLES = 4
+
+
+def _choices() -> list[tuple[str, str]]:
+    return [(each.model._meta.label,) * 2 for each in allowed_models().values()]
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """What an entry selects, held to the settings as they are now."""
+
+    allowed: AllowedModel
+    columns: list[Column]
+    keys: dict[str, Column]
+    filter: dict[str, Any]
+    filters_many: bool
+
+    @classmethod
+    def checked(cls, config: Any, template: Template | None) -> "_Selection":
+        allowed = allowed_models().get(config.model.lower())
+        if allowed is None:
+            message = translate('The MODELS setting does not allow "%s".') % config.model
+            raise InvalidConfig(message, "model")
+        filtered = [allowed.column(path, "filter", lookups=True) for path in config.filter]
+        return cls(
+            allowed,
+            [allowed.column(path, "fields") for path in config.fields or allowed.columns],
+            allowed.keys(template.variables if template else [], config.lookup),
+            {path: _operand(path, value) for path, value in config.filter.items()},
+            any(column.many for column in filtered),
+        )
+
+    @classmethod
+    def of(cls, ctx: ReadContext) -> "_Selection":
+        try:
+            return cls.checked(ctx.config, ctx.binding.template)
+        except InvalidConfig as error:
+            message = f"The site's settings no longer allow this entry's {error.field}."
+            raise ReadError(message) from None
+
+    def rows(self, ctx: ReadContext, values: dict[str, Any]) -> "QuerySet[Any]":
+        """The caller's rows that have these variables."""
+        rows = self.allowed.visible(ctx)
+        if self.filters_many:
+            # A join would give a row once for each of its matches.
+            matches = self.allowed.model._base_manager.filter(**self.filter)
+            rows = rows.filter(pk__in=matches.values("pk"))
+        else:
+            rows = rows.filter(**self.filter)
+        for name, text in values.items():
+            column = self.keys[name]
+            rows = rows.filter(**{column.path: _parse(column, name, text)})
+        return rows
+
+    def is_one_row(self, ctx: ReadContext) -> bool:
+        return any(self.keys[name].unique for name in ctx.params)
+
+    def values(self, rows: "QuerySet[Any]", limit: int) -> Iterator[list[Any]]:
+        """Each row's columns. A to-many relation costs a query for each batch of rows."""
+        single = [column.path for column in self.columns if not column.many]
+        many = [column for column in self.columns if column.many]
+        ordered = rows if rows.ordered else rows.order_by("pk")
+        found = ordered.values("pk", *single)[:limit]
+        remaining = found.iterator(_BATCH) if limit > _BATCH else iter(found)
+        while batch := list(islice(remaining, _BATCH)):
+            keys = [row["pk"] for row in batch]
+            lists = related_values(rows.model._base_manager.using(rows.db), keys, many)
+            for row in batch:
+                row |= {column.path: lists.get((row["pk"], column.path), []) for column in many}
+                yield [row[column.path] for column in self.columns]
+
+
+@register("model", label=_("Django model"), description=_("Rows of one of this site's models."))
+class ModelHandler(ResourceHandler):
+    class Config(BaseModel):
+        model: Annotated[str, Choices(_choices)]
+        fields: list[str] = Field(
+            default=[], description="The fields to show. With none, all that the site allows."
+        )
+        lookup: str = Field(
+            default="",
+            description="For a template: the field that its variable holds. "
+            "With none, each variable is named after its field.",
+        )
+        filter: dict[str, Any] = Field(
+            default={},
+            description="Only the rows that match. A name is a field, or a Django lookup such as "
+            "price__gte. For one such as status__in, separate the values with commas.",
+        )
+
+    def read(self, ctx: ReadContext) -> str | Contents:
+        selection = _Selection.of(ctx)
+        rows = selection.rows(ctx, ctx.params)
+        names = [column.path for column in selection.columns]
+        if not selection.is_one_row(ctx):
+            return tables.table(ctx, names, selection.values(rows, tables.rows_wanted()))
+        row = next(selection.values(rows, 1), None)
+        if row is None:
+            raise NotFound
+        if tables.wants_csv(ctx.mime_type):
+            return tables.table(ctx, names, [row])
+        return tables.record(names, row)
+
+    def complete(self, ctx: ReadContext, variable: str, value: str) -> list[str]:
+        selection = _Selection.of(ctx)
+        path, field = selection.keys[variable].path, selection.keys[variable].field
+        known = {name: text for name, text in ctx.params.items() if text and name != variable}
+        if "\x00" in value:
+            return []
+        try:
+            rows = selection.rows(ctx, known)
+        except (NotFound, InvalidParams):
+            return []
+        # As expressions, since by name a foreign key has no such lookup, and its model's order.
+        if not isinstance(field, BooleanField):
+            rows = rows.filter(field.get_lookup("istartswith")(F(path), value))
+        found = rows.order_by(F(path)).values_list(path, flat=True).distinct()[:_SUGGESTIONS]
+        spellings = (spell(each) for each in found if each not in (None, ""))
+        return [each for each in spellings if each.casefold().startswith(value.casefold())]
+
+    def list(self, ctx: ReadContext) -> Iterator[Child]:
+        selection = _Selection.of(ctx)
+        paths = [column.path for column in selection.keys.values()]
+        found = selection.rows(ctx, {}).order_by(*paths).values_list(*paths).distinct()
+        for values in found[: conf.current().MAX_CHILDREN]:
+            if None not in values and "" not in values:
+                # Not str(row), which may show a field that is not allowed.
+                variables = dict(zip(selection.keys, map(spell, values), strict=True))
+                name = " ".join(variables.values())
+                yield Child(ctx.expand(**variables), name, mime_type=ctx.mime_type)
+
+    def exists(self, ctx: ReadContext) -> bool:
+        selection = _Selection.of(ctx)
+        rows = selection.rows(ctx, ctx.params)
+        return not selection.is_one_row(ctx) or rows.exists()
+
+    def fingerprint(self, ctx: ReadContext) -> int | None:
+        # Callers with different rows share a table's URI, and a large transaction touches every
+        # URI. Neither may tell a caller of another's rows.
+        selection = _Selection.of(ctx)
+        per_caller = selection.allowed.rows is not None or conf.current().HANDLER_CONTEXT
+        if not per_caller and (not selection.filter or selection.is_one_row(ctx)):
+            return None
+        rows = selection.values(selection.rows(ctx, ctx.params), tables.rows_wanted())
+        return hash(tuple(hash(repr(row)) for row in rows))
+
+    def check(self, definition: Definition) -> None:
+        selection = _Selection.checked(definition.config, definition.template)
+        template = definition.template
+        if template and len(template.variables) - len(template.required) > _OPTIONAL_VARIABLES:
+            message = translate("The address can have at most %d optional variables.")
+            raise InvalidConfig(message % _OPTIONAL_VARIABLES)
+        rows = selection.allowed.model._base_manager
+        try:
+            with transaction.atomic(rows.db):
+                rows.filter(**selection.filter).exists()
+        except DatabaseError:
+            raise InvalidConfig(translate("The database refuses this filter."), "filter") from None
+        except (FieldError, ValidationError, ValueError, TypeError) as error:
+            message = " ".join(getattr(error, "messages", [str(error)]))
+            raise InvalidConfig(message, "filter") from None
+
+    def describe(self, definition: Definition) -> Metadata:
+        return Metadata(mime_type="application/json")
+
+    def back_end(self, config: Any) -> Hashable:
+        return str(config.model).lower()
+
+
+def _operand(path: str, value: Any) -> Any:
+    """A filter's value. Given text for a list, Django would take each letter for an item."""
+    if isinstance(value, str) and path.endswith(("__in", "__range")):
+        return [item.strip() for item in value.split(",")]
+    return value
+
+
+def _parse(column: Column, name: str, text: Any) -> Any:
+    """The value that a variable spells."""
+    field = column.field
+    try:
+        value = field.to_python(text.title() if isinstance(field, BooleanField) else text)
+    except (ValidationError, TypeError, AttributeError):
+        raise InvalidParams(f'"{text}" is not a valid value for {name}.') from None
+    # "007" would get past an entry that hides "7", and its subscribers would hear nothing.
+    if spell(value) != text or "\x00" in text:
+        raise NotFound
+    return value

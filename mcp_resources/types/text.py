@@ -1,0 +1,67 @@
+"""The ``text`` type: text kept in the database."""
+
+import re
+
+from django.utils.translation import gettext as translate
+from django.utils.translation import gettext_lazy as _
+from pydantic import BaseModel, Field
+
+from mcp_resources.core import conf, media
+from mcp_resources.core.exceptions import InvalidConfig, TooLarge
+from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.config_fields import LongText
+from mcp_resources.handlers.context import ReadContext
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.handlers.registry import register
+from mcp_resources.protocol.fields import Metadata
+
+_PLACEHOLDER = re.compile(r"(\{\{ *([\w.]+) *\}\})")
+
+
+@register("text", label=_("Text"), description=_("Text that you write here."))
+class TextHandler(ResourceHandler):
+    shared = True
+    static = True
+    blocking = False
+
+    class Config(BaseModel):
+        text: LongText = Field(
+            description="In a template, {{ variable }} is replaced by the variable's value."
+        )
+        choices: dict[str, list[str]] = Field(
+            default={}, description="For a template: the values that clients suggest."
+        )
+
+    def load(self, config: Config) -> list[str]:
+        """Text, placeholder, name, text, and so on."""
+        return _PLACEHOLDER.split(config.text) if "{{" in config.text else [config.text]
+
+    def read(self, ctx: ReadContext) -> str:
+        if (template := ctx.binding.template) is None:
+            return str(ctx.config.text)
+        parts, params = ctx.binding.loaded.copy(), ctx.params
+        for index in range(1, len(parts), 3):
+            name, parts[index + 1] = parts[index + 1], ""
+            if name in params or name in template.variables:
+                value = params.get(name, "")
+                parts[index] = value if isinstance(value, str) else "/".join(value)
+        ctx.check_size(sum(map(len, parts)))
+        return "".join(parts)
+
+    def complete(self, ctx: ReadContext, variable: str, value: str) -> list[str]:
+        typed = value.casefold()
+        choices = ctx.config.choices.get(variable, ())
+        return [choice for choice in choices if choice.casefold().startswith(typed)]
+
+    def check(self, definition: Definition) -> None:
+        if len(definition.config.text.encode()) > (limit := conf.current().MAX_CONTENT_BYTES):
+            raise InvalidConfig(str(TooLarge(limit)), "text")
+        variables = definition.template.variables if definition.template else []
+        for name in definition.config.choices:
+            if name not in variables:
+                message = translate('The address has no variable "%s".') % name
+                raise InvalidConfig(message, "choices")
+
+    def describe(self, definition: Definition) -> Metadata:
+        guess = media.guess_mime_type(definition.address)
+        return Metadata(mime_type=guess if guess and media.is_text(guess) else "text/plain")
