@@ -116,7 +116,7 @@ async def many_sockets(server: Server) -> None:
     took = await delay(arrivals, changes()["publish"], entry, user)
     harness.table(
         f"{SOCKETS:,} subscribed sockets on one process",
-        ["Measure", "Result", "Target"],
+        ["Measure", "Result", "ResolvedResource"],
         [
             harness.at_most("memory for each socket", each, 100, "KiB"),
             harness.at_most("a publish reaches them all", took, 1000, "ms"),
@@ -149,7 +149,7 @@ def main() -> None:
             columns["Redis stopped"] = uvloop.run(slowest_delays(server))
         harness.table(
             f"From a change to a socket on another process, slowest of {REPEATS}",
-            ["Change", "Result", "Target"],
+            ["Change", "Result", "ResolvedResource"],
             (
                 harness.at_most(f"{name}, {setting}", took, 1000, "ms")
                 for setting, delays in columns.items()

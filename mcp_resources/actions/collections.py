@@ -13,11 +13,7 @@ from mcp_resources.actions.entries import tags_and_access
 from mcp_resources.actions.validation import AccessSpec, TagName, validate
 from mcp_resources.db import changes
 from mcp_resources.models import Collection
-from mcp_resources.protocol.fields import Line, Storable, WireModel, pattern
-
-Slug = Annotated[
-    str, pattern(r"[a-z0-9][a-z0-9_\-]{0,63}", 'a slug: use lower-case letters, digits, "-" or "_"')
-]
+from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
 
 
 class CollectionSpec(WireModel):

@@ -10,13 +10,12 @@ from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.collections import Slug
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
 from mcp_resources.actions.validation import AccessSpec, Placement, validate
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
-from mcp_resources.protocol.fields import Line, Storable, WireModel
+from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
 from mcp_resources.search.datasources import document_parts
 from mcp_resources.types.datasource import visibility
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, StringConstraints, model_validator
 
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.models.access_control import Guarded
+from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.protocol.fields import Storable, WireModel, pattern
 
 M = TypeVar("M", bound=BaseModel)
@@ -43,7 +43,7 @@ class AccessSpec(WireModel):
         return self
 
     @classmethod
-    def of(cls, guarded: Guarded) -> "AccessSpec":
+    def of(cls, guarded: AccessControlMixin) -> "AccessSpec":
         """The rule that an entry, a collection or a data source has now."""
         return cls.model_construct(
             visibility=cast("Any", guarded.visibility),

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Tag
-from mcp_resources.models.access_control import Guarded, Visibility
+from mcp_resources.models.access_control import AccessControlMixin, Visibility
 
 
 def badges(*labels: tuple[str, Any]) -> SafeString:
@@ -33,7 +33,7 @@ def tags(tags: Iterable[Tag]) -> SafeString:
     return format_html_join(" ", '<span class="mcp-tag">{}</span>', ((tag.name,) for tag in tags))
 
 
-def access(guarded: Guarded) -> str:
+def access(guarded: AccessControlMixin) -> str:
     """An access rule in a few words. It makes a query unless ``groups`` is prefetched."""
     if guarded.visibility == Visibility.GROUPS:
         who = ", ".join(sorted(group.name for group in guarded.groups.all())) or _("Nobody")

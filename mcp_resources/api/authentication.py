@@ -21,7 +21,7 @@ def headers_of(request: HttpRequest) -> dict[bytes, bytes]:
 class AnyCredential(BaseAuthentication):
     """Whatever MCP accepts from a user. ``request.auth`` is the proof."""
 
-    def authenticate(self, request: Request) -> tuple[object, credentials.Proof]:
+    def authenticate(self, request: Request) -> tuple[object, credentials.Credential]:
         proof = credentials.identify(headers_of(request._request), request.is_secure())
         if proof is None:
             raise verification.no_credentials()
@@ -33,17 +33,17 @@ class AnyCredential(BaseAuthentication):
         self.check(request, proof, outcome.principal)
         return outcome.principal.user, proof
 
-    def check(self, request: Request, proof: credentials.Proof, principal: Principal) -> None:
+    def check(self, request: Request, proof: credentials.Credential, principal: Principal) -> None:
         """Raise if a valid credential is not enough."""
 
 
 class ManagingCredential(AnyCredential):
     """A token with the scope ``catalogue:manage``, or a login cookie with its CSRF token."""
 
-    def check(self, request: Request, proof: credentials.Proof, principal: Principal) -> None:
+    def check(self, request: Request, proof: credentials.Credential, principal: Principal) -> None:
         sent = (
             {name for name, _ in proof.headers}
-            if isinstance(proof, credentials.SiteProof)
+            if isinstance(proof, credentials.SiteCredential)
             else None
         )
         if sent == {b"cookie", b"host"}:

@@ -21,7 +21,7 @@ from mcp_resources.api.views import Json, Operation, Table, one, timestamp, with
 from mcp_resources.models import DataSource, Document
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel
-from mcp_resources.types.datasource import problems
+from mcp_resources.search.datasources import problems
 
 Status = Literal["draft", "published", "retired"]
 State = Literal["queued", "indexing", "indexed", "failed"]

@@ -8,10 +8,10 @@ from collections.abc import Collection
 from typing import Protocol
 
 from mcp_resources.auth import verification
-from mcp_resources.auth.credentials import Proof
+from mcp_resources.auth.credentials import Credential
 from mcp_resources.core import conf, threads
 from mcp_resources.core.access import ANONYMOUS
-from mcp_resources.core.singleflight import Flights
+from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.db.batching import batches
 from mcp_resources.db.changes.follower import TRUST_SECONDS
 from mcp_resources.db.changes.log import EVERYONE
@@ -52,7 +52,7 @@ class Grant:
         "used",
     )
 
-    def __init__(self, proof: Proof | None) -> None:
+    def __init__(self, proof: Credential | None) -> None:
         self.proof = proof
         self.principal = ANONYMOUS
         self.refusal: Refusal | None = None
@@ -70,18 +70,18 @@ class Grant:
             raise Refusal(401, f'The token is good only for the collection "{self.collection}".')
 
 
-class Grants:
+class CredentialCache:
     """The grants of one process. A warm request finds its own with one dict look-up."""
 
     def __init__(self) -> None:
         self._anonymous = Grant(None)
-        self._grants: dict[Proof, Grant] = {}
-        self._flights: Flights[Proof, Grant] = Flights()
+        self._grants: dict[Credential, Grant] = {}
+        self._flights: SingleFlight[Credential, Grant] = SingleFlight()
         # For each check under way, the users that changed after it began.
         self._overtaken: dict[object, set[str]] = {}
         self._woken = asyncio.Event()
 
-    def find(self, proof: Proof | None, now: float) -> Grant | None:
+    def find(self, proof: Credential | None, now: float) -> Grant | None:
         """The grant of a proof, if it needs no check."""
         if proof is None:
             if not conf.current().ALLOW_ANONYMOUS:
@@ -93,7 +93,7 @@ class Grants:
         grant.used = True
         return grant
 
-    async def verify(self, proof: Proof) -> Grant:
+    async def verify(self, proof: Credential) -> Grant:
         """Check a proof now. Raises ``Refusal``."""
         grant = await self._flights.join(proof, lambda: self._check_one(proof))
         if (refusal := grant.refusal) is not None:
@@ -133,7 +133,7 @@ class Grants:
             except Exception:
                 logger.exception("Credentials could not be checked again.")
 
-    async def _check_one(self, proof: Proof) -> Grant:
+    async def _check_one(self, proof: Credential) -> Grant:
         grant = self._grants.get(proof) or Grant(proof)
         await self._check([grant])
         return grant
@@ -154,7 +154,7 @@ class Grants:
                     self._renew(proof, pending.pop(proof), outcome, started)
 
     def _renew(
-        self, proof: Proof, grant: Grant, verified: verification.Verified, checked: float
+        self, proof: Credential, grant: Grant, verified: verification.Verified, checked: float
     ) -> None:
         old, new = grant.principal, verified.principal
         known = self._grants.get(proof) is grant
@@ -181,7 +181,7 @@ class Grants:
             for holder in list(grant.holders):
                 holder.principal_changed()
 
-    def _end(self, proof: Proof, grant: Grant, refusal: Refusal) -> None:
+    def _end(self, proof: Credential, grant: Grant, refusal: Refusal) -> None:
         grant.refusal, grant.good_until = refusal, 0.0
         if self._grants.get(proof) is grant:
             del self._grants[proof]

@@ -14,7 +14,7 @@ authentication_classes: list[str] = []
 """DRF authentication classes that an app adds, tried before ``AUTHENTICATION_CLASSES``."""
 
 
-class TokenProof(NamedTuple):
+class TokenCredential(NamedTuple):
     """One of our tokens."""
 
     secret: bytes
@@ -23,7 +23,7 @@ class TokenProof(NamedTuple):
         return "TokenProof(…)"
 
 
-class SiteProof(NamedTuple):
+class SiteCredential(NamedTuple):
     """Headers for the site's authentication classes."""
 
     headers: tuple[tuple[bytes, bytes], ...]
@@ -33,14 +33,14 @@ class SiteProof(NamedTuple):
         return "SiteProof(…)"
 
 
-class UserProof(NamedTuple):
+class UserCredential(NamedTuple):
     """The word of whoever can run management commands."""
 
     user_id: str
     scopes: frozenset[str]
 
 
-Proof = TokenProof | SiteProof | UserProof
+Credential = TokenCredential | SiteCredential | UserCredential
 
 
 def credential_headers() -> list[bytes]:
@@ -49,17 +49,21 @@ def credential_headers() -> list[bytes]:
     return [b"authorization", b"cookie", *further]
 
 
-def identify(headers: Mapping[bytes, bytes], secure: bool) -> TokenProof | SiteProof | None:
+def identify(
+    headers: Mapping[bytes, bytes], secure: bool
+) -> TokenCredential | SiteCredential | None:
     """The proof in a request's headers, whose names are in lower case, or None."""
     authorization = headers.get(b"authorization")
     if authorization is not None and authorization[: len(_BEARER)].lower() == _BEARER:
-        return TokenProof(authorization[len(b"bearer ") :])
+        return TokenCredential(authorization[len(b"bearer ") :])
     if authorization is None and not conf.current().AUTHENTICATION_CLASSES:
         return None
     found = [(name, headers[name]) for name in credential_headers() if name in headers]
     if not found:
         return None
-    return SiteProof((*found, (b"host", headers.get(b"host", b""))), is_secure(headers, secure))
+    return SiteCredential(
+        (*found, (b"host", headers.get(b"host", b""))), is_secure(headers, secure)
+    )
 
 
 def is_secure(headers: Mapping[bytes, bytes], secure: bool) -> bool:

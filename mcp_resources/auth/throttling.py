@@ -16,7 +16,7 @@ class RateLimit:
         self._slack = (settings.RATE_BURST - 0.999) * self._step
         self._full_at: dict[object, float] = {}
 
-    def spend(self, caller: object, now: float) -> None:
+    def throttle(self, caller: object, now: float) -> None:
         """Count one request, or raise ``Refusal`` with the seconds to wait."""
         full_at = self._full_at.get(caller, now)
         if full_at < now:

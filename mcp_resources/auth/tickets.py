@@ -7,7 +7,7 @@ import orjson
 from cryptography.fernet import Fernet
 from django.utils import timezone
 
-from mcp_resources.auth.credentials import Proof, SiteProof, TokenProof
+from mcp_resources.auth.credentials import Credential, SiteCredential, TokenCredential
 from mcp_resources.auth.verification import digest
 from mcp_resources.models import Ticket
 from mcp_resources.protocol.errors import Refusal
@@ -15,7 +15,7 @@ from mcp_resources.protocol.errors import Refusal
 LIFETIME = timedelta(seconds=60)
 
 
-def issue(proof: TokenProof | SiteProof) -> str:
+def issue(proof: TokenCredential | SiteCredential) -> str:
     """A ticket for a proof.
 
     The socket needs the proof itself, so that it ends when the credential does. The ticket is
@@ -33,7 +33,7 @@ def issue(proof: TokenProof | SiteProof) -> str:
     return ticket
 
 
-def redeem(ticket: str) -> Proof:
+def redeem(ticket: str) -> Credential:
     """Use a ticket up, and return its proof. Raises ``Refusal``."""
     rows = Ticket.objects.filter(pk=digest(ticket.encode()), expires_at__gt=timezone.now())
     sealed = rows.values_list("sealed", flat=True).first()
@@ -43,6 +43,6 @@ def redeem(ticket: str) -> Proof:
     match orjson.loads(Fernet(ticket + "=").decrypt(sealed)):
         case [headers, secure]:
             pairs = ((name.encode("latin-1"), value.encode("latin-1")) for name, value in headers)
-            return SiteProof(tuple(pairs), secure)
+            return SiteCredential(tuple(pairs), secure)
         case fields:
-            return TokenProof(fields[0].encode("latin-1"))
+            return TokenCredential(fields[0].encode("latin-1"))

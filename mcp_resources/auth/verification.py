@@ -17,7 +17,12 @@ from django.http import HttpResponse
 from django.utils.module_loading import import_string
 
 from mcp_resources.auth import credentials
-from mcp_resources.auth.credentials import Proof, SiteProof, TokenProof, UserProof
+from mcp_resources.auth.credentials import (
+    Credential,
+    SiteCredential,
+    TokenCredential,
+    UserCredential,
+)
 from mcp_resources.core import conf, threads
 from mcp_resources.core.access import ANONYMOUS, Principal
 from mcp_resources.models import Token
@@ -59,20 +64,20 @@ def no_credentials() -> Refusal:
     return Refusal(401, 'This server needs credentials: send "Authorization: Bearer <token>".')
 
 
-def verify(presented: Collection[Proof]) -> dict[Proof, Verified | Refusal]:
+def verify(presented: Collection[Credential]) -> dict[Credential, Verified | Refusal]:
     """The outcome of each proof. Any number of tokens costs two queries."""
-    digests = {digest(each.secret): each for each in presented if isinstance(each, TokenProof)}
+    digests = {digest(each.secret): each for each in presented if isinstance(each, TokenCredential)}
     tokens = {
         digests[token.digest]: token
         for token in Token.objects.filter(digest__in=digests).select_related("user")
     }
-    outcomes: dict[Proof, Verified | Refusal] = {}
-    accepted: dict[Proof, tuple[Any, Authorization]] = {}
+    outcomes: dict[Credential, Verified | Refusal] = {}
+    accepted: dict[Credential, tuple[Any, Authorization]] = {}
     for proof in presented:
         try:
-            if isinstance(proof, TokenProof):
+            if isinstance(proof, TokenCredential):
                 user, authorization = _token(tokens.get(proof))
-            elif isinstance(proof, UserProof):
+            elif isinstance(proof, UserCredential):
                 user = get_user_model()._default_manager.filter(pk=proof.user_id).first()
                 authorization = Authorization(proof.scopes)
             elif (signed_in := _sign_in(proof)) is not None:
@@ -95,7 +100,7 @@ def verify(presented: Collection[Proof]) -> dict[Proof, Verified | Refusal]:
             outcomes[proof] = Refusal(503, "The credentials could not be checked. Try again.")
     # Before the groups are read, since a check may bring them up to date.
     refused = refused_accounts(
-        [user for proof, (user, _) in accepted.items() if not isinstance(proof, UserProof)]
+        [user for proof, (user, _) in accepted.items() if not isinstance(proof, UserCredential)]
     )
     groups = _groups(user for user, _ in accepted.values())
     for proof, (user, authorization) in accepted.items():
@@ -142,7 +147,7 @@ def _token(token: Token | None) -> tuple[Any, Authorization]:
     return token.user, Authorization(token.scopes, token.expires_at)
 
 
-def _sign_in(proof: SiteProof) -> tuple[Any, Authorization] | None:
+def _sign_in(proof: SiteCredential) -> tuple[Any, Authorization] | None:
     from rest_framework.exceptions import APIException
     from rest_framework.request import Request
 
@@ -166,7 +171,7 @@ def _sign_in(proof: SiteProof) -> tuple[Any, Authorization] | None:
     return user, request.auth if isinstance(request.auth, Authorization) else Authorization()
 
 
-def _request(proof: SiteProof) -> ASGIRequest:
+def _request(proof: SiteCredential) -> ASGIRequest:
     # A GET, because the Origin check has already done the work of a CSRF token.
     scheme = "https" if proof.secure else "http"
     scope = {"method": "GET", "path": "/", "scheme": scheme, "headers": proof.headers}

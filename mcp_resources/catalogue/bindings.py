@@ -5,7 +5,7 @@ from django.db import connection
 from pydantic import ValidationError
 
 from mcp_resources.catalogue import invocation
-from mcp_resources.catalogue.visibility import Target
+from mcp_resources.catalogue.visibility import ResolvedResource
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.base import ResourceHandler
@@ -19,7 +19,7 @@ from mcp_resources.protocol.fields import CachePolicy
 _SELECT = f"SELECT config, descriptor, cache, timeout FROM {Version._meta.db_table} WHERE id = %s"
 
 
-def load(target: Target) -> tuple[Binding, int]:
+def load(target: ResolvedResource) -> tuple[Binding, int]:
     """The binding of a published version, and about how many bytes it holds."""
     with connection.cursor() as cursor:
         cursor.execute(_SELECT, [target.version_id])
@@ -61,7 +61,7 @@ def bind(definition: Definition, mime_type: str | None) -> Binding:
     )
 
 
-def lane(binding: Binding) -> invocation.Lane | None:
+def lane(binding: Binding) -> invocation.PoolKey | None:
     """Where this entry's blocking calls run."""
     handler = binding.handler
     key = handler.back_end(binding.config) or binding.address

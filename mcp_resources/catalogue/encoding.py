@@ -20,7 +20,7 @@ _BINARY = (bytes, bytearray, memoryview)
 
 
 @dataclass(slots=True)
-class Reading:
+class EncodedContents:
     """Encoded contents. Each part is its own URI if it has one, its body, and its ``_meta``."""
 
     parts: list[tuple[bytes | None, bytes, bytes]]
@@ -58,7 +58,7 @@ class Reading:
         ]
 
 
-def encode(ctx: ReadContext, result: Any) -> Reading:
+def encode(ctx: ReadContext, result: Any) -> EncodedContents:
     """Encode the result of ``read``. None, or no contents, is not found."""
     hint = None
     parts: list[tuple[bytes | None, bytes, bytes]]
@@ -81,7 +81,7 @@ def encode(ctx: ReadContext, result: Any) -> Reading:
             body, size = _body(ctx, each.data, each.mime_type or ctx.binding.mime_type, size)
             meta = b',"_meta":' + json_text(dict(each.meta)).encode() if each.meta else b""
             parts.append((orjson.dumps(each.uri) if each.uri else None, body, meta))
-    return Reading(parts, size, _PRIVATE if ctx.asked else hint or _policy(ctx))
+    return EncodedContents(parts, size, _PRIVATE if ctx.asked else hint or _policy(ctx))
 
 
 def _body(ctx: ReadContext, data: Any, mime_type: str | None, size: int) -> tuple[bytes, int]:

@@ -36,17 +36,17 @@ _NO_CONTEXT = nullcontext()
 _slots: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
 
-class Lane(NamedTuple):
+class PoolKey(NamedTuple):
     """Where blocking code runs: a pool of threads, and a key that may use only some of them."""
 
     pool: str
     key: Hashable
 
 
-def lane(pool: str, key: Hashable, *, blocking: bool = True) -> Lane | None:
+def lane(pool: str, key: Hashable, *, blocking: bool = True) -> PoolKey | None:
     """The lane for a ``def``, or None if it can run on the event loop."""
     # The site's context manager may block even where the handler does not.
-    return Lane(pool, key) if blocking or conf.current().HANDLER_CONTEXT else None
+    return PoolKey(pool, key) if blocking or conf.current().HANDLER_CONTEXT else None
 
 
 is_async = cache(signatures.is_async)
@@ -84,7 +84,7 @@ class Invocation(Generic[T]):
         except _FAILURES as error:
             _translate(error)
 
-    async def run(self, lane: Lane | None) -> T:
+    async def run(self, lane: PoolKey | None) -> T:
         """Run from the event loop, and drop a result that comes after the deadline."""
         try:
             async with asyncio.timeout(self.ctx.remaining):
@@ -102,7 +102,7 @@ class Invocation(Generic[T]):
             raise
         return result
 
-    def run_blocking(self, lane: Lane | None) -> T:
+    def run_blocking(self, lane: PoolKey | None) -> T:
         """Run from a view or a command."""
         if is_async(self.function):
             return async_to_sync(self.run)(lane)
@@ -132,7 +132,7 @@ class Invocation(Generic[T]):
                 await aclose_old_connections()
             _translate(error)
 
-    async def _run_on(self, lane: Lane) -> T:
+    async def _run_on(self, lane: PoolKey) -> T:
         loop = asyncio.get_running_loop()
         slots = _slots.get((loop, lane))
         if slots is None:
@@ -157,7 +157,7 @@ class Invocation(Generic[T]):
         self._submit(lane).add_done_callback(done)
         return await outcome
 
-    def _submit(self, lane: Lane) -> Future[T]:
+    def _submit(self, lane: PoolKey) -> Future[T]:
         pool = threads.pool(f"type-{lane.pool}", conf.current().THREADS_PER_TYPE)
         return threads.submit(pool, self.run_here)
 

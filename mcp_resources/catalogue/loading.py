@@ -16,7 +16,7 @@ from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Template
 
 
-class Kept(NamedTuple):
+class PinnedVersion(NamedTuple):
     """A superseded version that clients can still pin."""
 
     label: str
@@ -37,7 +37,7 @@ class LiveEntry(NamedTuple):
     tags: frozenset[str]
     version_id: int
     label: str
-    kept: tuple[Kept, ...]
+    kept: tuple[PinnedVersion, ...]
     descriptor: str
 
 
@@ -107,9 +107,9 @@ def load_collections() -> dict[str, LiveCollection]:
     }
 
 
-def _kept(versions: list[list[Any]], address: str, live_id: int) -> tuple[Kept, ...]:
+def _kept(versions: list[list[Any]], address: str, live_id: int) -> tuple[PinnedVersion, ...]:
     return tuple(
-        Kept(label, version_id, handler)
+        PinnedVersion(label, version_id, handler)
         for label, version_id, type in versions
         if version_id != live_id and (handler := registry.serving(type, address))
     )

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from mcp_resources.catalogue import bindings
-from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.reading import read_call
 from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.catalogue.visibility import View
@@ -56,6 +56,6 @@ def context(
     return ctx
 
 
-def read(ctx: ReadContext, *, on_thread: bool = True) -> Reading:
+def read(ctx: ReadContext, *, on_thread: bool = True) -> EncodedContents:
     """Read now, from blocking code, with no cache. Raises ``ReadError`` or ``InputRequired``."""
     return read_call(ctx).run_blocking(bindings.lane(ctx.binding) if on_thread else None)

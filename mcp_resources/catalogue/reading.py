@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 from mcp_resources.catalogue import bindings, invocation
-from mcp_resources.catalogue.encoding import Reading, encode
-from mcp_resources.catalogue.visibility import Target
+from mcp_resources.catalogue.encoding import EncodedContents, encode
+from mcp_resources.catalogue.visibility import ResolvedResource
 from mcp_resources.core import conf, threads
 from mcp_resources.core.caches import Lru
 from mcp_resources.core.exceptions import InputRequired
-from mcp_resources.core.singleflight import Flights
+from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.context import Binding, Call, ReadContext, Resolver
 
@@ -23,7 +23,7 @@ OVERHEAD = 700
 Key = tuple[str, int, Hashable]
 
 
-def cache_key(target: Target, call: Call) -> Key:
+def cache_key(target: ResolvedResource, call: Call) -> Key:
     """What a cached result belongs to. Only shared content passes between callers."""
     # The host too, since a site can serve another tenant on each.
     caller = None if target.handler.shared else (call.principal, call.headers.get(b"host"))
@@ -36,13 +36,13 @@ class Reader:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self.cache: Lru[Any] = Lru(conf.current().CONTENT_CACHE_BYTES)
-        self._loads: Flights[int, Binding] = Flights()
-        self._reads: Flights[Key, Reading] = Flights()
+        self._loads: SingleFlight[int, Binding] = SingleFlight()
+        self._reads: SingleFlight[Key, EncodedContents] = SingleFlight()
 
-    def read_now(self, target: Target, call: Call) -> Reading | None:
+    def read_now(self, target: ResolvedResource, call: Call) -> EncodedContents | None:
         """The content, if nothing has to be waited for. If something has, await ``read``."""
         key = cache_key(target, call)
-        reading: Reading | None = self.cache.get(key)
+        reading: EncodedContents | None = self.cache.get(key)
         if reading is not None and (reading.expires is None or time.monotonic() < reading.expires):
             return reading
         if not _is_instant(target.handler) or not (binding := self.cache.get(target.version_id)):
@@ -50,7 +50,7 @@ class Reader:
         ctx = ReadContext(call, binding, target.uri, target.params)
         return self._keep(key, ctx, read_call(ctx).run_here())
 
-    async def read(self, target: Target, call: Call) -> Reading:
+    async def read(self, target: ResolvedResource, call: Call) -> EncodedContents:
         """The content. Concurrent reads of what may be cached share one fetch."""
         if (reading := self.read_now(target, call)) is not None:
             return reading
@@ -67,7 +67,7 @@ class Reader:
                 return await fetch()
             flight = (*key[:2], (key[2], frozenset(call.capabilities)))
 
-        async def fetch_and_keep() -> Reading:
+        async def fetch_and_keep() -> EncodedContents:
             reading = await fetch()
             return self._keep(key, ctx, reading) if self._reads.is_current(flight) else reading
 
@@ -79,7 +79,7 @@ class Reader:
         # That question was for the caller whose read this one joined.
         return await fetch()
 
-    async def context(self, target: Target, call: Call) -> ReadContext:
+    async def context(self, target: ResolvedResource, call: Call) -> ReadContext:
         """A new context for any of a handler's methods."""
         binding = self.cache.get(target.version_id) or await self._loads.join(
             target.version_id, lambda: self._load(target)
@@ -110,7 +110,7 @@ class Reader:
         self._loads.outdate(lambda key: True)
         self._reads.outdate(lambda key: True)
 
-    async def _load(self, target: Target) -> Binding:
+    async def _load(self, target: ResolvedResource) -> Binding:
         binding, size = await threads.query(bindings.load, target)
         # Static content is cached once it is read, and its config would be a second copy.
         if self._loads.is_current(target.version_id) and not _kept_for_good(binding):
@@ -119,7 +119,7 @@ class Reader:
             )
         return binding
 
-    def _keep(self, key: Key, ctx: ReadContext, reading: Reading) -> Reading:
+    def _keep(self, key: Key, ctx: ReadContext, reading: EncodedContents) -> EncodedContents:
         binding = ctx.binding
         groups: tuple[Hashable, ...] = ()
         if not _kept_for_good(binding):
@@ -133,7 +133,7 @@ class Reader:
         return reading
 
 
-def read_call(ctx: ReadContext) -> invocation.Invocation[Reading]:
+def read_call(ctx: ReadContext) -> invocation.Invocation[EncodedContents]:
     """The call of a handler's ``read``, with its result encoded."""
     return invocation.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
 

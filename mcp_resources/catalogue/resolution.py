@@ -47,7 +47,7 @@ class _Templates:
         return best
 
 
-class Addresses:
+class AddressIndex:
     """The addresses of all published and retired entries, whoever may see them."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from mcp_resources.catalogue.loading import (
     load_collections,
     load_entries,
 )
-from mcp_resources.catalogue.resolution import Addresses
+from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.core.access import Access
 from mcp_resources.db.changes import Kind, Touched
 
@@ -39,7 +39,7 @@ class Snapshot:
     ) -> None:
         self.collections = collections or {}
         self.entries: dict[int, LiveEntry] = {}
-        self.addresses = Addresses()
+        self.addresses = AddressIndex()
         self.listers: dict[int, LiveEntry] = {}
         """The published templates whose handlers list children."""
         self.derived: dict[int, str] = {}

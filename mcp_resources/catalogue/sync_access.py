@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from mcp_resources.catalogue import bindings, preview
-from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.catalogue.visibility import Target, View
+from mcp_resources.catalogue.visibility import ResolvedResource, View
 from mcp_resources.core.access import Principal
 from mcp_resources.db.changes import log
 from mcp_resources.handlers.context import Call, ReadContext
@@ -29,7 +29,9 @@ def view(principal: Principal) -> Iterator[View]:
         yield View(_snapshot, principal)
 
 
-def read(target: Target, principal: Principal, headers: Mapping[bytes, bytes]) -> Reading:
+def read(
+    target: ResolvedResource, principal: Principal, headers: Mapping[bytes, bytes]
+) -> EncodedContents:
     """Read a target, with no cache. Raises ``ReadError`` or ``InputRequired``."""
     ctx = ReadContext(Call(principal, headers), bindings.load(target)[0], target.uri, target.params)
     ctx.resolver = _versions_serving

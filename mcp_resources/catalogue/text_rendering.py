@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import orjson
 
-from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.catalogue.visibility import Target, View
+from mcp_resources.catalogue.visibility import ResolvedResource, View
 from mcp_resources.core import conf, media
 from mcp_resources.extraction import extractor, formats
 from mcp_resources.handlers.content import Content
@@ -39,7 +39,7 @@ def of(content: Content, name: str, timeout: float | None = None) -> str | None:
     return extractor.extract_text(data, name, mime_type, timeout=timeout)
 
 
-def render(reading: Reading, uri: str) -> Rendering:
+def render(reading: EncodedContents, uri: str) -> Rendering:
     """All of a read's contents. It blocks on a PDF or Office file, and raises ``Unreadable``."""
     contents = reading.contents(uri)
     sections, attached, caption = [], [], ""
@@ -62,7 +62,7 @@ def render(reading: Reading, uri: str) -> Rendering:
     return Rendering("\n\n".join(sections), contents[0].mime_type, tuple(attached), caption)
 
 
-def title(target: Target, rendering: Rendering) -> str:
+def title(target: ResolvedResource, rendering: Rendering) -> str:
     """What to call a resource. One under a template goes by its caption, or its variables."""
     own = _title(target.entry)
     if target.entry.template is not None:

@@ -17,7 +17,7 @@ class OutOfView(NotFound):
 
 
 @dataclass(slots=True)
-class Target:
+class ResolvedResource:
     """A normalised URI, with the entry and the version that serve it."""
 
     entry: LiveEntry
@@ -64,7 +64,7 @@ class View:
             and self.admits(entry.access, entry.tags)
         )
 
-    def find(self, uri: str) -> Target | None:
+    def find(self, uri: str) -> ResolvedResource | None:
         """What a read of this URI would reach. A hidden winner never falls through."""
         addresses = self.snapshot.addresses
         params: Params = {}
@@ -84,9 +84,9 @@ class View:
                     return None
         if entry.handler is None or not self.admits(entry.access, entry.tags):
             return None
-        return Target(entry, entry.handler, entry.version_id, uri, params)
+        return ResolvedResource(entry, entry.handler, entry.version_id, uri, params)
 
-    def resolve(self, uri: str, label: str | None = None) -> Target:
+    def resolve(self, uri: str, label: str | None = None) -> ResolvedResource:
         """Like ``find``, for the version with this label if one is given. Raises ``NotFound``."""
         target = self.find(uri)
         if target is None:
@@ -95,7 +95,7 @@ class View:
             return target
         for kept in target.entry.kept:
             if kept.label == label:
-                return Target(
+                return ResolvedResource(
                     target.entry, kept.handler, kept.version_id, target.uri, target.params
                 )
         raise OutOfView
@@ -110,7 +110,7 @@ class View:
         return target is not None and target.entry.id == entry.id
 
 
-def whole(entry: LiveEntry) -> Target:
+def whole(entry: LiveEntry) -> ResolvedResource:
     """The target for listing or completing a published template."""
     assert entry.handler is not None
-    return Target(entry, entry.handler, entry.version_id, entry.key, {})
+    return ResolvedResource(entry, entry.handler, entry.version_id, entry.key, {})

@@ -46,20 +46,20 @@ def guess_mime_type(name: str) -> str | None:
     return _types().get(PurePosixPath(name).suffix.lower())
 
 
-def essence(mime_type: str | None) -> str:
+def base_mime_type(mime_type: str | None) -> str:
     """A MIME type in lower case, without its parameters."""
     return (mime_type or "").partition(";")[0].strip().lower()
 
 
 def is_text(mime_type: str) -> bool:
     """Whether content of this MIME type is text."""
-    kind, _, subtype = essence(mime_type).partition("/")
+    kind, _, subtype = base_mime_type(mime_type).partition("/")
     return kind == "text" or subtype.rpartition("+")[2] in _TEXT_SUBTYPES
 
 
 def has_signature(mime_type: str) -> bool:
     """Whether files of this MIME type can be told by their first bytes."""
-    return filetype.get_type(mime=essence(mime_type)) is not None
+    return filetype.get_type(mime=base_mime_type(mime_type)) is not None
 
 
 def identify(data: bytes, name: str, presumed: str | None) -> str | None:
@@ -68,7 +68,7 @@ def identify(data: bytes, name: str, presumed: str | None) -> str | None:
     # Some signatures are letters that a text can start with, such as "BM" for a bitmap.
     if signed not in (None, "application/pdf") and decode_text(data) is not None:
         signed = None
-    named, kind = guess_mime_type(name), essence(presumed)
+    named, kind = guess_mime_type(name), base_mime_type(presumed)
     if signed == "application/zip":  # Many formats are ZIP archives inside.
         found = named or (kind if kind.startswith("application/vnd.") or "zip" in kind else signed)
     elif signed:

@@ -9,7 +9,7 @@ K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
 
-class Flights(Generic[K, T]):
+class SingleFlight(Generic[K, T]):
     """Work in progress, by key. It is cancelled when the last caller stops waiting."""
 
     def __init__(self) -> None:

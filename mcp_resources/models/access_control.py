@@ -12,7 +12,7 @@ class Visibility(models.TextChoices):
     PUBLIC = access.PUBLIC, _("Public")
 
 
-class Guarded(models.Model):
+class AccessControlMixin(models.Model):
     """Something that only some callers may see."""
 
     visibility = models.CharField(

@@ -3,11 +3,11 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.models.access_control import Guarded
+from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.entries import Tag
 
 
-class Collection(Guarded):
+class Collection(AccessControlMixin):
     """The entries with any of some tags, served at ``/mcp/<slug>``."""
 
     slug = models.SlugField(_("slug"), max_length=64, unique=True)

@@ -3,11 +3,11 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.models.access_control import Guarded
+from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.entries import Entry, Upload
 
 
-class DataSource(Guarded):
+class DataSource(AccessControlMixin):
     """A set of documents, indexed for search. They are uploaded, or come from an entry."""
 
     Status = Entry.Status

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.models.access_control import Guarded
+from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.indexes import ListIndex
 from mcp_resources.protocol import templates
 
@@ -39,7 +39,7 @@ class Upload(models.Model):
         return self.sha256
 
 
-class Defined(models.Model):
+class DefinitionFields(models.Model):
     """The columns of a definition: an entry holds the draft, and a version a frozen copy."""
 
     name = models.CharField(_("name"), max_length=255)
@@ -64,7 +64,7 @@ class Defined(models.Model):
         abstract = True
 
 
-class Entry(Defined, Guarded):
+class Entry(DefinitionFields, AccessControlMixin):
     """A resource or a resource template: its draft, its status, its tags and its access."""
 
     class Kind(models.TextChoices):
@@ -173,7 +173,7 @@ class ResourceTemplate(Entry):
         verbose_name_plural = _("resource templates")
 
 
-class Version(Defined):
+class Version(DefinitionFields):
     """A definition as it was published. Only ``available`` ever changes."""
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="versions", db_index=False)
@@ -212,7 +212,7 @@ class Version(Defined):
         super().save(*args, **kwargs)
 
 
-class DeferredEdit(Defined):
+class DeferredEdit(DefinitionFields):
     """An imported edit that becomes the draft once the definition before it is published."""
 
     entry = models.OneToOneField(Entry, models.CASCADE, related_name="deferred_edit")

@@ -141,3 +141,8 @@ class Metadata(WireModel):
     icons: list[Icon] = Field(default=[], max_length=20)
     annotations: Annotations | None = None
     meta: Meta = Field(default={}, alias="_meta")
+
+
+Slug = Annotated[
+    str, pattern(r"[a-z0-9][a-z0-9_\-]{0,63}", 'a slug: use lower-case letters, digits, "-" or "_"')
+]

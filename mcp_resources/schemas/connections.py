@@ -11,9 +11,8 @@ from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints, ValidationInfo, field_validator
 
-from mcp_resources.actions.collections import Slug
 from mcp_resources.models import Connection
-from mcp_resources.protocol.fields import Storable, WireModel, pattern
+from mcp_resources.protocol.fields import Slug, Storable, WireModel, pattern
 
 _OneLine = pattern(r"[^\x00-\x1f\x7f]*", "one line of text")
 _Pem = Annotated[str, StringConstraints(strip_whitespace=True, max_length=65_536), Storable]

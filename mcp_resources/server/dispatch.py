@@ -29,15 +29,15 @@ _RESULTS = (bytes, dict)
 def handle(client: Client, data: bytes, now: float) -> Outcome:
     """The outcome of one inbound message or batch. It never raises."""
     try:
-        message = jsonrpc.parse(data, client.site.settings.MAX_MESSAGE_DEPTH)
+        message = jsonrpc.parse(data, client.runtime.settings.MAX_MESSAGE_DEPTH)
     except RpcError as error:
         return error_reply(None, error, client.revision)
     if type(message) is not list:
         return _dispatch(client, message, now)
     if client.revision is None or not client.revision.batches:
         reason = "batches exist only in the revision 2025-03-26"
-    elif not 0 < len(message) <= client.site.settings.MAX_QUEUED:
-        reason = f"a batch holds from 1 to {client.site.settings.MAX_QUEUED} messages"
+    elif not 0 < len(message) <= client.runtime.settings.MAX_QUEUED:
+        reason = f"a batch holds from 1 to {client.runtime.settings.MAX_QUEUED} messages"
     else:
         return Pending(None, _batch(client, message))
     return error_reply(None, Malformed(reason), client.revision)
@@ -50,14 +50,14 @@ def _dispatch(client: Client, message: Any, now: float) -> Outcome:
         params = message.get("params") or _NOTHING
         if id is None or name is None:
             return _one_way(client, message, params)
-        client.site.rates.spend(client.caller, now)
+        client.runtime.rates.throttle(client.caller, now)
         if client.trouble is not None:
             return error_reply(id, client.trouble, client.revision)
         request = envelopes.open_request(client, id, name, params)
         method = registry.find(request)
     except Exception as error:
         return error_reply(jsonrpc.request_id(message), _explain(error, None), client.revision)
-    if client.site.settings.TELEMETRY:
+    if client.runtime.settings.TELEMETRY:
         from mcp_resources.server.telemetry import observe
 
         return observe(request, lambda: _serve(request, method))
@@ -96,7 +96,7 @@ async def _relay(client: Client, work: Coroutine[Any, Any, None]) -> bytes | Non
 
 
 def _reply(request: Request, result: Result) -> bytes:
-    identity = request.site.identity
+    identity = request.runtime.identity
     if isinstance(result, bytes):
         stamp = identity.stamp if request.revision.stateless else b""
         return jsonrpc.result(request.id, result, stamp)
@@ -117,7 +117,7 @@ async def _reply_later(request: Request, later: Later) -> bytes:
 
 async def _batch(client: Client, messages: list[Any]) -> bytes | None:
     replies: list[bytes] = []
-    room = limit = 2 * client.site.settings.MAX_CONTENT_BYTES
+    room = limit = 2 * client.runtime.settings.MAX_CONTENT_BYTES
     for message in messages:
         id = jsonrpc.request_id(message)
         outcome: Outcome

@@ -57,7 +57,7 @@ def _resume(request: Request) -> None:
         params.required(answers, key, dict)
     earlier = {}
     if (sealed := params.optional(request.params, "requestState", str)) is not None:
-        cipher, lifetime = crypto.cipher("request-state"), request.site.settings.INPUT_TIMEOUT
+        cipher, lifetime = crypto.cipher("request-state"), request.runtime.settings.INPUT_TIMEOUT
         try:
             plain = cipher.decrypt(sealed.encode(), round(lifetime))
         except InvalidToken:
@@ -99,7 +99,7 @@ def _check_capabilities(request: Request, questions: Mapping[str, Mapping[str, A
 
 
 async def _ask(request: Request, question: Mapping[str, Any]) -> Any:
-    asked, limit = dict(question.get("params") or {}), request.site.settings.INPUT_TIMEOUT
+    asked, limit = dict(question.get("params") or {}), request.runtime.settings.INPUT_TIMEOUT
     if request.revision.name < "2025-11-25":
         asked.pop("mode", None)
     try:

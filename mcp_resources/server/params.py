@@ -35,7 +35,7 @@ def uri(request: Request, value: object) -> str:
     """A URI within the limit."""
     if type(value) is not str:
         raise InvalidParams('"uri" must be a string.')
-    limit = request.site.settings.MAX_URI_BYTES
+    limit = request.runtime.settings.MAX_URI_BYTES
     if (len(value) if value.isascii() else len(value.encode())) > limit:
         raise InvalidParams(f"The URI is longer than the limit of {limit:,} bytes.")
     return value

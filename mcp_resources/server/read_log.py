@@ -9,7 +9,7 @@ import orjson
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
-from mcp_resources.catalogue.visibility import OutOfView, Target
+from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core.exceptions import Cancelled, InvalidParams, NotFound, ReadError
 from mcp_resources.server.clients.base import Request
 
@@ -19,7 +19,7 @@ _OUTCOMES = {NotFound: "not found", InvalidParams: "bad value", Cancelled: "canc
 
 
 @contextmanager
-def recording(request: Request, target: Target) -> Iterator[None]:
+def recording(request: Request, target: ResolvedResource) -> Iterator[None]:
     """Account for the block as one read, however it ends."""
     try:
         yield
@@ -32,15 +32,17 @@ def recording(request: Request, target: Target) -> Iterator[None]:
     record(request, target.uri, target, None)
 
 
-def record(request: Request, uri: str, target: Target | None, error: ReadError | None) -> None:
+def record(
+    request: Request, uri: str, target: ResolvedResource | None, error: ReadError | None
+) -> None:
     """Account for one read that has ended."""
     outcome = "ok"
     if error is not None:
         outcome = next((v for k, v in _OUTCOMES.items() if isinstance(error, k)), "failed")
         if target is not None and (outcome == "failed" or _has_lost_content(target, error)):
-            request.site.usage.failed(target.entry.id, str(error) or "Nothing was found there.")
+            request.runtime.usage.failed(target.entry.id, str(error) or "Nothing was found there.")
     elif target is not None:
-        request.site.usage.reads[target.entry.id] += 1
+        request.runtime.usage.reads[target.entry.id] += 1
     if logger.isEnabledFor(logging.INFO):
         fields = {
             "time": timezone.now(),
@@ -57,7 +59,7 @@ def record(request: Request, uri: str, target: Target | None, error: ReadError |
         logger.info("%s", orjson.dumps(fields).decode(), extra={"read": fields})
 
 
-def _has_lost_content(target: Target, error: ReadError) -> bool:
+def _has_lost_content(target: ResolvedResource, error: ReadError) -> bool:
     """Whether a listed resource has nothing behind it. A template promises no particular URI."""
     refused = isinstance(error, OutOfView) or isinstance(error.__cause__, PermissionDenied)
     return isinstance(error, NotFound) and target.entry.template is None and not refused

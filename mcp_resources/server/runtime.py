@@ -8,8 +8,8 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextvars import Context
 from typing import Any
 
-from mcp_resources.auth.credential_cache import Grant, Grants
-from mcp_resources.auth.credentials import Proof
+from mcp_resources.auth.credential_cache import CredentialCache, Grant
+from mcp_resources.auth.credentials import Credential
 from mcp_resources.auth.throttling import RateLimit
 from mcp_resources.auth.verification import no_credentials
 from mcp_resources.catalogue.children import Children
@@ -25,7 +25,7 @@ from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
 from mcp_resources.search.datasources.scheduler import Scheduler
 from mcp_resources.search.entry_indexing import keep_recovering
-from mcp_resources.server.clients.connection_limits import Occupancy
+from mcp_resources.server.clients.connection_limits import ConnectionLimits
 from mcp_resources.server.clients.session_relay import Records, Relay
 from mcp_resources.server.identity import Identity
 from mcp_resources.server.subscriptions.listeners import Subscriptions
@@ -36,22 +36,22 @@ logger = logging.getLogger(__name__)
 HOUSEKEEPING_SECONDS = 10
 PAGE_CACHE_BYTES = 32 * conf.MIB
 
-_sites: dict[asyncio.AbstractEventLoop, "Site"] = {}
+_runtimes: dict[asyncio.AbstractEventLoop, "Runtime"] = {}
 
 
-def current() -> "Site":
+def current_runtime() -> "Runtime":
     """The running event loop's site, started on first use since Daphne sends no lifespan."""
     loop = asyncio.get_running_loop()
-    site = _sites.get(loop)
-    if site is None:
-        site = _sites[loop] = Site()
-    return site
+    runtime = _runtimes.get(loop)
+    if runtime is None:
+        runtime = _runtimes[loop] = Runtime()
+    return runtime
 
 
-async def stop() -> None:
+async def stop_runtime() -> None:
     """Stop the running event loop's site. The next request starts another."""
-    if (site := _sites.pop(asyncio.get_running_loop(), None)) is not None:
-        await site.stop()
+    if (runtime := _runtimes.pop(asyncio.get_running_loop(), None)) is not None:
+        await runtime.stop()
 
 
 def unavailable() -> RpcError:
@@ -59,7 +59,7 @@ def unavailable() -> RpcError:
     return RpcError(INTERNAL_ERROR, "The server cannot reach its database. Try again.", status=503)
 
 
-class Site:
+class Runtime:
     """The snapshot, the caches, the credentials and the subscribers of one event loop."""
 
     def __init__(self) -> None:
@@ -69,9 +69,9 @@ class Site:
         self.pages: Lru[bytes] = Lru(PAGE_CACHE_BYTES)
         self.reader = Reader(self._versions_serving)
         self.usage = UsageCounter()
-        self.grants = Grants()
+        self.grants = CredentialCache()
         self.rates = RateLimit()
-        self.occupancy = Occupancy(self.settings)
+        self.connection_limits = ConnectionLimits(self.settings)
         self.subscriptions = Subscriptions(self)
         self.children = Children(self.reader, self.subscriptions.children_changed)
         self.relay = Relay(self)
@@ -89,12 +89,12 @@ class Site:
                 keep_recovering(),
                 self.grants.run(),
                 self.scheduler.run(),
-                self.occupancy.run(),
+                self.connection_limits.run(),
                 self._keep_house(),
             )
         ]
 
-    async def admit(self, proof: Proof | None, address: object) -> Grant:
+    async def admit(self, proof: Credential | None, address: object) -> Grant:
         """Wait until the snapshot and the caller's grant can be trusted. Raises ``RpcError``."""
         now = time.monotonic()
         if now >= self.follower.good_until and not await self.follower.catch_up():
@@ -111,7 +111,7 @@ class Site:
 
     def count_guess(self, address: object) -> None:
         """Count a credential that costs a query, and has no caller to count against yet."""
-        self.rates.spend(("unverified", address), time.monotonic())
+        self.rates.throttle(("unverified", address), time.monotonic())
 
     def view(self, principal: Principal, slug: str | None) -> View:
         """What a principal sees at an endpoint. A collection that it may not see is not there."""

@@ -28,7 +28,7 @@ def observe(request: Request, serve: Callable[[], bytes | Pending]) -> bytes | P
     labels = {"mcp.method.name": request.method, "mcp.protocol.version": request.revision.name}
     details = {"jsonrpc.request.id": str(request.id)[:100]}
     if isinstance(uri := request.params.get("uri"), str):
-        details["mcp.resource.uri"] = uri[: request.site.settings.MAX_URI_BYTES]
+        details["mcp.resource.uri"] = uri[: request.runtime.settings.MAX_URI_BYTES]
     parent = propagate.extract(_carrier(request.meta, request.headers.get))
     span = _tracer.start_span(request.method, parent, trace.SpanKind.SERVER, labels | details)
 

@@ -46,7 +46,7 @@ def page(request: Request, member: str, descriptors: Iterable[dict[str, Any]]) -
     """One page of a list, in order of name."""
     after = cursors.decode(member, request.params.get("cursor"))
     rest = sorted((each for each in descriptors if each["name"] > after), key=lambda d: d["name"])
-    size = request.site.settings.PAGE_SIZE
+    size = request.runtime.settings.PAGE_SIZE
     result: dict[str, Any] = {member: rest[:size]}
     if len(rest) > size:
         result["nextCursor"] = cursors.encode(member, rest[size - 1]["name"])
@@ -55,7 +55,7 @@ def page(request: Request, member: str, descriptors: Iterable[dict[str, Any]]) -
 
 def context(request: Request, offer: Declaration) -> Context:
     """A new context, in which the function may ask for input."""
-    limit = request.site.settings.READ_TIMEOUT
+    limit = request.runtime.settings.READ_TIMEOUT
     return Context(request, min(limit, offer.timeout or limit), asks=True)
 
 
@@ -67,5 +67,5 @@ async def run(
     *args: Any,
 ) -> T:
     """Call a site's function as a handler is called, on threads apart from the handlers'."""
-    lane = invocation.Lane(f"@{type(offer).__name__.lower()}", offer.name)
+    lane = invocation.PoolKey(f"@{type(offer).__name__.lower()}", offer.name)
     return await invocation.Invocation(function, ctx, finish, *args).run(lane)

@@ -25,10 +25,10 @@ from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server.clients import base
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.outcomes import Pending
-from mcp_resources.server.runtime import Site
+from mcp_resources.server.runtime import Runtime
 
 
-class _StillSite(Site):
+class _StillSite(Runtime):
     """A site that loads the catalogue once, and so needs no change log."""
 
     async def load(self) -> None:
@@ -89,12 +89,12 @@ def serve(
 
     async def exchange() -> bytes | None:
         threads.diverted.set(_on_test_thread)
-        site, grant = _StillSite(), Grant(None)
-        await site.load()
+        runtime, grant = _StillSite(), Grant(None)
+        await runtime.load()
         # A listing may be slow, and a test cannot come back for it.
-        site.children.patience = site.settings.READ_TIMEOUT
+        runtime.children.patience = runtime.settings.READ_TIMEOUT
         grant.principal = principal
-        caller = _Caller(site, grant, slug, headers, None)
+        caller = _Caller(runtime, grant, slug, headers, None)
         caller.revision, caller.capabilities = revision, capabilities
         caller.heard, caller.answer = heard, answer
         outcome = handle(caller, orjson.dumps(message), time.monotonic())

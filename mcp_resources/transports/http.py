@@ -13,11 +13,11 @@ from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
-from mcp_resources.server import runtime as sites
 from mcp_resources.server.clients.http_exchange import Exchange
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.envelopes import unsupported
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
+from mcp_resources.server.runtime import current_runtime, unavailable
 from mcp_resources.transports import headers
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
@@ -51,7 +51,7 @@ class _Response(Exchange):
 
     async def read_body(self, receive: Receive) -> bytes:
         """The request's body, within the limits on its size and its time."""
-        settings, expected = self.site.settings, self.site.occupancy.expected
+        settings, expected = self.runtime.settings, self.runtime.connection_limits.expected
         length = self.headers.get(b"content-length", b"")
         room = settings.MAX_MESSAGE_BYTES
         if length.isdigit() and (len(length) > 18 or int(length) > room):
@@ -75,7 +75,7 @@ class _Response(Exchange):
         raise self.ending or _GONE.with_traceback(None)
 
     def overdue(self) -> None:
-        limit = self.site.settings.BODY_TIMEOUT
+        limit = self.runtime.settings.BODY_TIMEOUT
         self.refused(Refusal(408, f"The message did not arrive within {limit:g} seconds."))
 
     async def open(self) -> None:
@@ -106,16 +106,16 @@ class HttpConsumer(McpConsumer):
             if method == "OPTIONS":
                 await self.respond(204, b"", origins.preflight(self.headers))
                 return
-            site, now = sites.current(), time.monotonic()
+            runtime, now = current_runtime(), time.monotonic()
             secure = self.scope.get("scheme") == "https"
             proof = credentials.identify(self.headers, secure)
-            grant = site.grants.find(proof, now)
-            if grant is None or now >= site.follower.good_until:
-                grant = await site.admit(proof, self.address)
+            grant = runtime.grants.find(proof, now)
+            if grant is None or now >= runtime.follower.good_until:
+                grant = await runtime.admit(proof, self.address)
             grant.check_endpoint(self.slug)
             if self.slug is not None:
-                site.view(grant.principal, self.slug)
-            response = _Response(site, grant, self.slug, self.headers, self.address)
+                runtime.view(grant.principal, self.slug)
+            response = _Response(runtime, grant, self.slug, self.headers, self.address)
             response.send, response.extra, response.secure = self.base_send, self.cors, secure
             if method == "POST":
                 await self._post(response, receive)
@@ -149,7 +149,7 @@ class HttpConsumer(McpConsumer):
         body = await response.read_body(receive)
         now = time.monotonic()
         # A slow body may have outlasted the caller's credential.
-        if now >= response.grant.good_until or now >= response.site.follower.good_until:
+        if now >= response.grant.good_until or now >= response.runtime.follower.good_until:
             await response.refresh()
         reply = handle(response, body, now)
         if isinstance(reply, Pending):
@@ -203,11 +203,11 @@ class HttpConsumer(McpConsumer):
             )
         if not response.can_push:
             raise Refusal(406, "A GET opens a stream: accept text/event-stream.")
-        response.spend()
+        response.throttle()
         try:
             await _hold(response, response.stream(partial(response.write, b"")), receive)
         except threads.DATABASE_ERRORS:
-            raise sites.unavailable() from None
+            raise unavailable() from None
         await _close(response, None)
 
 
@@ -234,7 +234,7 @@ async def _hold(
 
     timer = loop.call_later(UNATTENDED_SECONDS, attend, True)
     try:
-        response.site.occupancy.check(response.caller)
+        response.runtime.connection_limits.check(response.caller)
         await response.hold(work)
     finally:
         timer.cancel()

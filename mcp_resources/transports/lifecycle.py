@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from mcp_resources.server import runtime as sites
+from mcp_resources.server.runtime import current_runtime, stop_runtime
 from mcp_resources.transports.consumers import Application, McpConsumer, Receive, Scope, Send
 
 
@@ -21,12 +21,12 @@ class HealthConsumer(McpConsumer):
     """
 
     async def serve(self, receive: Receive) -> None:
-        site, status = sites.current(), "ok"
+        runtime, status = current_runtime(), "ok"
         if self.slug == "ready":
-            ready = time.monotonic() < site.follower.good_until
+            ready = time.monotonic() < runtime.follower.good_until
             with suppress(TimeoutError):
-                ready = ready or await asyncio.wait_for(site.follower.catch_up(), 1)
-            if site.closing:
+                ready = ready or await asyncio.wait_for(runtime.follower.catch_up(), 1)
+            if runtime.closing:
                 status = "shutting down"
             elif not ready:
                 status = "waiting for the database"
@@ -42,13 +42,13 @@ def drain_on_signal() -> None:
     """
     if threading.current_thread() is not threading.main_thread():
         return
-    site, loop = sites.current(), asyncio.get_running_loop()
+    runtime, loop = current_runtime(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         if callable(previous := signal.getsignal(number)):
 
             def handler(number: int, frame: FrameType | None, previous: Any = previous) -> None:
                 if not loop.is_closed():
-                    loop.call_soon_threadsafe(site.drain)
+                    loop.call_soon_threadsafe(runtime.drain)
                 previous(number, frame)
 
             signal.signal(number, handler)
@@ -58,13 +58,13 @@ async def lifespan(app: Application, scope: Scope, receive: Receive, send: Send)
     """Load the catalogue on start-up and stop on shutdown, beside the app's own lifespan."""
     startup = [await receive()]
     answered = False
-    sites.current()
+    current_runtime()
 
     async def relay_event() -> dict[str, Any]:
         if startup:
             return startup.pop()
         event = await receive()
-        await sites.stop()
+        await stop_runtime()
         return event
 
     async def relay_answer(message: dict[str, Any]) -> None:

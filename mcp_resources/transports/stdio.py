@@ -7,11 +7,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import BinaryIO
 
-from mcp_resources.auth.credentials import Proof
+from mcp_resources.auth.credentials import Credential
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.server import runtime as sites
 from mcp_resources.server.clients.duplex import Connection
+from mcp_resources.server.runtime import current_runtime
 
 
 class _Streams(Connection):
@@ -27,17 +27,17 @@ class _Streams(Connection):
 
 
 async def serve(
-    input: BinaryIO, output: BinaryIO, proof: Proof | None, slug: str | None = None
+    input: BinaryIO, output: BinaryIO, proof: Credential | None, slug: str | None = None
 ) -> None:
     """Serve one client until its input ends. Raises ``RpcError`` if the server ends it."""
-    site = sites.current()
-    grant = await site.admit(proof, None)
-    site.view(grant.principal, slug)
-    streams = _Streams(site, grant, slug, {}, None)
+    runtime = current_runtime()
+    grant = await runtime.admit(proof, None)
+    runtime.view(grant.principal, slug)
+    streams = _Streams(runtime, grant, slug, {}, None)
     streams.output, streams.writer = output, ThreadPoolExecutor(1, "mcp-stdout")
     # Threads, because Windows cannot wait on a pipe from the event loop.
     lines: asyncio.Queue[bytes | RpcError | None] = asyncio.Queue(1)
-    arguments = (input, site.settings.MAX_MESSAGE_BYTES, lines, asyncio.get_running_loop())
+    arguments = (input, runtime.settings.MAX_MESSAGE_BYTES, lines, asyncio.get_running_loop())
     threading.Thread(target=_read_lines, args=arguments, name="mcp-stdin", daemon=True).start()
 
     async def read() -> bytes | None:

@@ -10,8 +10,8 @@ from mcp_resources.auth.credential_cache import Grant
 from mcp_resources.core import threads
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
-from mcp_resources.server import runtime as sites
 from mcp_resources.server.clients.duplex import Connection
+from mcp_resources.server.runtime import Runtime, current_runtime, unavailable
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
 SUBPROTOCOL = "mcp"
@@ -34,10 +34,12 @@ class WebsocketConsumer(McpConsumer):
 
     async def serve(self, receive: Receive) -> None:
         await receive()
-        site = sites.current()
+        runtime = current_runtime()
         try:
-            socket = _Socket(site, await self._admit(site), self.slug, self.headers, self.address)
-            site.occupancy.check(socket.caller)
+            socket = _Socket(
+                runtime, await self._admit(runtime), self.slug, self.headers, self.address
+            )
+            runtime.connection_limits.check(socket.caller)
         except RpcError as error:
             await self._refuse(error)
             return
@@ -45,8 +47,10 @@ class WebsocketConsumer(McpConsumer):
         accept = {"type": "websocket.accept", "subprotocol": SUBPROTOCOL if offered else None}
         await self.base_send(accept)
         socket.send, socket.secure = self.base_send, self.scope.get("scheme") == "wss"
-        site.occupancy.expected[socket] = time.monotonic() + site.settings.IDLE_TIMEOUT
-        limit = site.settings.MAX_MESSAGE_BYTES
+        runtime.connection_limits.expected[socket] = (
+            time.monotonic() + runtime.settings.IDLE_TIMEOUT
+        )
+        limit = runtime.settings.MAX_MESSAGE_BYTES
 
         async def read() -> bytes | None:
             while (event := await receive())["type"] == "websocket.receive":
@@ -71,21 +75,21 @@ class WebsocketConsumer(McpConsumer):
                         {"type": "websocket.close", "code": code, "reason": reason}
                     )
 
-    async def _admit(self, site: sites.Site) -> Grant:
+    async def _admit(self, runtime: Runtime) -> Grant:
         origins.admit(self.headers)
-        proof: credentials.Proof | None
+        proof: credentials.Credential | None
         proof = credentials.identify(self.headers, self.scope.get("scheme") == "wss")
         query = parse_qs(self.query.decode("latin-1"), True)
         if "ticket" in query:
-            site.count_guess(self.address)
+            runtime.count_guess(self.address)
             try:
                 proof = await threads.query(tickets.redeem, query["ticket"][0], lane="auth")
             except threads.DATABASE_ERRORS:
-                raise sites.unavailable() from None
-        grant = await site.admit(proof, self.address)
+                raise unavailable() from None
+        grant = await runtime.admit(proof, self.address)
         grant.check_endpoint(self.slug)
-        site.view(grant.principal, self.slug)
-        if site.closing:
+        runtime.view(grant.principal, self.slug)
+        if runtime.closing:
             raise Refusal(503, "The server is shutting down.")
         return grant
 

@@ -133,7 +133,7 @@ def find(name: str) -> Connection | None:
 
 
 @contextmanager
-def assuming(rows: Iterable[Connection]) -> Iterator[None]:
+def override_connections(rows: Iterable[Connection]) -> Iterator[None]:
     """Let checks and trial reads use connections that are not written yet."""
     token = _assumed.set({row.name: row for row in rows})
     try:

@@ -138,7 +138,7 @@ def origin(url: httpx2.URL) -> tuple[str, bytes, int | None]:
 
 def mime_type(response: httpx2.Response) -> str:
     """A response's MIME type, without its parameters."""
-    return media.essence(response.headers.get("content-type"))
+    return media.base_mime_type(response.headers.get("content-type"))
 
 
 def climbs(path: str) -> bool:

@@ -30,7 +30,7 @@ class RawJson:
 
 def wants_csv(mime_type: str | None) -> bool:
     """Whether an entry's MIME type asks for CSV."""
-    return media.essence(mime_type) == "text/csv"
+    return media.base_mime_type(mime_type) == "text/csv"
 
 
 def rows_wanted() -> int:

@@ -13,7 +13,7 @@ from mcp_resources.actions import connections
 from mcp_resources.actions.entries import drafts, publish_checks
 from mcp_resources.models import Connection
 from mcp_resources.schemas.connections import ConnectionSpec
-from mcp_resources.types.connections import ConnectionHandler, Endpoint, assuming, named
+from mcp_resources.types.connections import ConnectionHandler, Endpoint, named, override_connections
 from tests.support.catalogue import draft, publish, user
 
 pytestmark = pytest.mark.django_db
@@ -142,7 +142,7 @@ def test_an_entry_is_published_only_with_a_usable_connection(echo, data, cause):
 
 def test_a_trial_read_can_use_a_connection_that_is_not_written_yet(echo):
     definition = publish_checks.stored_definition(draft("echo://a", **ECHO))
-    with assuming([connections.prepare(FTPS | {"secret": "s"}, user=None)]):
+    with override_connections([connections.prepare(FTPS | {"secret": "s"}, user=None)]):
         reading = publish_checks.read_preview(definition, user=None)
     assert reading.contents("echo://a")[0].data == "ftps://a.test s"
     assert not Connection.objects.exists()

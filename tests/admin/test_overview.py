@@ -62,7 +62,7 @@ def test_a_missing_child_and_a_refused_caller_are_no_errors(
     tmp_path, configure, types, gets, failing
 ):
     @types("guarded")
-    class Guarded(ResourceHandler):
+    class AccessControlMixin(ResourceHandler):
         def read(self, ctx):
             if ctx.principal.username == "reader":
                 raise PermissionDenied

@@ -187,7 +187,7 @@ def test_a_caller_past_the_rate_is_told_when_to_retry_and_others_go_on(configure
 
 def test_a_request_whose_body_is_slow_gets_the_groups_that_its_user_has_by_then(server, dial):
     async def waiting():
-        return runtime.current().occupancy.expected
+        return runtime.current_runtime().connection_limits.expected
 
     publish("docs://pay", access=only("hr"))
     read = {"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": "docs://pay"}}

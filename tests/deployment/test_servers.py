@@ -76,7 +76,7 @@ def test_a_draining_process_is_live_and_not_ready_and_holds_no_new_stream(server
         return reply.status_code, reply.json()["status"]
 
     async def drain():
-        runtime.current().drain()
+        runtime.current_runtime().drain()
 
     eventually(lambda: health("ready") == (200, "ok"))
     server.run(drain())

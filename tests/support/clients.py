@@ -306,13 +306,15 @@ class StdioClient(Client):
     """Talks through real pipes to the stdio transport, on a ``ThreadServer``'s event loop."""
 
     def __init__(self, server, token, revision, *, path="/mcp", capabilities=None, headers=None):
-        from mcp_resources.auth.credentials import TokenProof
+        from mcp_resources.auth.credentials import TokenCredential
         from mcp_resources.transports import stdio
 
         super().__init__(revision, capabilities)
         (its_input, self.input), (self.output, its_output) = _pipe(), _pipe()
         slug = path.removeprefix("/mcp").strip("/") or None
-        serving = stdio.serve(its_input, its_output, token and TokenProof(token.encode()), slug)
+        serving = stdio.serve(
+            its_input, its_output, token and TokenCredential(token.encode()), slug
+        )
         self.serving = asyncio.run_coroutine_threadsafe(serving, server.loop)
         self.serving.add_done_callback(lambda _: its_output.close())
         self._spawn(self._listen)

@@ -67,7 +67,7 @@ class ThreadServer:
         """Drop the snapshot and all else that the process holds, as a restart would."""
         from mcp_resources.server import runtime
 
-        self.run(runtime.stop())
+        self.run(runtime.stop_runtime())
 
     def stop(self):
         self._server.should_exit = True

@@ -143,7 +143,7 @@ def test_a_newer_stream_takes_a_sessions_subscriptions_over(dial):
 @pytest.mark.parametrize("revision", [STATELESS, HANDSHAKE])
 def test_a_stream_ends_when_its_client_leaves(server, dial, revision):
     async def listeners():
-        return len(runtime.current().subscriptions.listeners)
+        return len(runtime.current_runtime().subscriptions.listeners)
 
     client = dial("new", "http", revision)
     client.subscribe()

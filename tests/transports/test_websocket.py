@@ -46,7 +46,7 @@ def test_a_binary_frame_is_an_error_and_a_long_one_closes_the_socket(configure, 
 
 def test_a_client_that_stops_reading_is_closed(configure, server):
     async def listeners():
-        return len(runtime.current().subscriptions.listeners)
+        return len(runtime.current_runtime().subscriptions.listeners)
 
     configure(MAX_UNSENT=50)
     publish("notes://{n}")

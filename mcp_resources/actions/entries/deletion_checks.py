@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.catalogue.loading import load_entries
-from mcp_resources.catalogue.resolution import Addresses
+from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.models import Entry
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Template
@@ -22,7 +22,7 @@ def require_permission(entries: Sequence[Entry], user: Any) -> None:
 def describe(entries: Sequence[Entry]) -> Iterator[str]:
     """Name each of these entries whose address a published template would serve without them."""
     templates = Entry.objects.filter(kind=Entry.Kind.TEMPLATE).values_list("pk", flat=True)
-    remaining = Addresses()
+    remaining = AddressIndex()
     for template in load_entries(set(templates) - {entry.pk for entry in entries}).values():
         remaining.add(template)
     message = _(

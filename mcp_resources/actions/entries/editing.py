@@ -19,7 +19,7 @@ from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
-from mcp_resources.models.access_control import Guarded
+from mcp_resources.models.access_control import AccessControlMixin
 
 
 def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
@@ -66,7 +66,7 @@ def is_only_access(fields: Mapping[str, Any]) -> bool:
     return fields.keys() == {"access"} and fields["access"] is not None
 
 
-def with_whole_access(fields: Mapping[str, Any], guarded: Guarded) -> dict[str, Any]:
+def with_whole_access(fields: Mapping[str, Any], guarded: AccessControlMixin) -> dict[str, Any]:
     """Complete an ``access`` that names no visibility, so that adding a scope opens nothing."""
     access = fields.get("access")
     if guarded.pk and isinstance(access, dict) and "visibility" not in access:

@@ -12,7 +12,7 @@ from mcp_resources.actions import permissions
 from mcp_resources.actions.validation import validate
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import preview
-from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.core.access import Principal
 from mcp_resources.core.exceptions import Crash, InputRequired, InvalidConfig, NotFound, ReadError
 from mcp_resources.handlers import registry
@@ -62,7 +62,7 @@ def prepare(definition: Definition, principal: Principal, *, trial: bool = True)
 
 def read_preview(
     definition: Definition, variables: Mapping[str, str] | None = None, *, user: Any
-) -> Reading | None:
+) -> EncodedContents | None:
     """Read a draft or a version as the operator. None if its handler first asks for input."""
     permissions.require(user, permissions.VIEW)
     check(definition, user)
@@ -86,7 +86,7 @@ def _read(
     principal: Principal,
     variables: Mapping[str, str] | None,
     mime_type: str | None,
-) -> Reading | None:
+) -> EncodedContents | None:
     # A file that came with the definition waits for no back end, and an import has thousands.
     at_hand = definition.type == "upload" and not definition.config.blob.is_stored
     try:

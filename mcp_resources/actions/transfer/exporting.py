@@ -16,7 +16,7 @@ from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
-from mcp_resources.models.access_control import Guarded
+from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.schemas.connections import ConnectionSpec
 
 _ORDER = (
@@ -59,7 +59,7 @@ def collection_json(collection: Collection) -> dict[str, Any]:
     return in_order(CollectionSpec.of(collection).to_json() | {"access": access_json(collection)})
 
 
-def access_json(guarded: Guarded, groups: Iterable[str] | None = None) -> dict[str, Any]:
+def access_json(guarded: AccessControlMixin, groups: Iterable[str] | None = None) -> dict[str, Any]:
     """An access rule. It names even the default visibility, so that an import applies it."""
     names = [group.name for group in guarded.groups.all()] if groups is None else groups
     lists = {"groups": sorted(names), "scopes": guarded.scopes}

@@ -20,7 +20,7 @@ from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
-from mcp_resources.types.connections import assuming
+from mcp_resources.types.connections import override_connections
 from mcp_resources.types.datasource.documents import assuming_sources
 
 
@@ -82,7 +82,10 @@ def _import(
     run.groups.look_up(item.placement.access for item in valid)
     planner = Planner(valid, connections, run)
     data_sources = datasource_plans.with_implied(sections["dataSources"], valid, run)
-    with assuming(connections.values()), assuming_sources({at.name for at, _data in data_sources}):
+    with (
+        override_connections(connections.values()),
+        assuming_sources({at.name for at, _data in data_sources}),
+    ):
         planned = [planner.plan(item) for item in progress(valid, _("Checking"))]
         source_writes = datasource_plans.plan(data_sources, planner.going_live, run)
     run.faults.check()

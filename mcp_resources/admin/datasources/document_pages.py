@@ -15,8 +15,8 @@ from mcp_resources.actions import documents
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
 from mcp_resources.models import DataSource, Document, Part
-from mcp_resources.search.datasources import folder_sync, worker
-from mcp_resources.types.datasource import problems, visibility
+from mcp_resources.search.datasources import folder_sync, problems, worker
+from mcp_resources.types.datasource import visibility
 
 if TYPE_CHECKING:
     from mcp_resources.admin.datasources.model_admin import DataSourceAdmin

@@ -155,7 +155,7 @@ class DataSourceAdmin(ActionAdmin):
 
 
 def _problems(sources: Any) -> dict[int, list[str]]:
-    from mcp_resources.types.datasource import problems
+    from mcp_resources.search.datasources import problems
 
     return problems.of(sources)
 

@@ -42,7 +42,7 @@ class SightForm(forms.Form):
         self.fields["collection"].choices = [("", _("None"))] + [(x, x) for x in self.collections]  # type: ignore[attr-defined]
 
 
-class Judge:
+class AccessExplainer:
     """Applies the server's own rule, and puts its verdict into words."""
 
     def __init__(self, form: SightForm) -> None:
@@ -99,7 +99,7 @@ def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
 
 
 def _verdicts(form: SightForm, number: str | None) -> dict[str, Any]:
-    judge, entries = Judge(form), Entry.objects.order_by("-pk")
+    judge, entries = AccessExplainer(form), Entry.objects.order_by("-pk")
     if text := form.cleaned_data["q"]:
         entries = entries.filter(address__icontains=text)
     ids: Any = entries.values_list("pk", flat=True)

@@ -14,7 +14,7 @@ from mcp_resources.actions.entries import publish_checks
 from mcp_resources.admin import badges
 from mcp_resources.admin.entries import diffs, history, preview_rendering
 from mcp_resources.catalogue import listing, loading, preview
-from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.core import conf
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class _Read(NamedTuple):
     definition: Definition
     uri: str
-    reading: Reading
+    reading: EncodedContents
 
 
 class PreviewForm(forms.Form):

@@ -27,7 +27,7 @@ _NO_REQUESTS = (
 
 def present(content: Content) -> dict[str, Any]:
     """The context of ``content.html`` for one content."""
-    data, mime_type = content.data, media.essence(content.mime_type)
+    data, mime_type = content.data, media.base_mime_type(content.mime_type)
     raw = data.encode() if isinstance(data, str) else data
     shown: dict[str, Any] = {"uri": content.uri, "mime_type": content.mime_type, "size": len(raw)}
     if mime_type.startswith("image/") and len(raw) <= MAX_IMAGE_BYTES:

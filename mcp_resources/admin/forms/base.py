@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources.actions import errors
 from mcp_resources.admin.forms.fields import ScopesField
 from mcp_resources.core.exceptions import Conflict, ReadError
-from mcp_resources.models.access_control import Guarded, Visibility
+from mcp_resources.models.access_control import AccessControlMixin, Visibility
 
 Fieldset = tuple[Any, dict[str, Any]]
 
@@ -100,7 +100,10 @@ class AccessFields(forms.Form):
         super().__init__(*args, **kwargs)
         names = Group.objects.order_by("name").values_list("name", flat=True)
         self.fields["groups"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
-        if isinstance(guarded := getattr(self, "instance", None), Guarded) and guarded.pk:
+        if (
+            isinstance(guarded := getattr(self, "instance", None), AccessControlMixin)
+            and guarded.pk
+        ):
             self.initial["visibility"] = guarded.visibility
             self.initial["groups"] = sorted(group.name for group in guarded.groups.all())
             self.initial["scopes"] = ", ".join(guarded.scopes)

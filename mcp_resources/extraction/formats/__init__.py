@@ -27,7 +27,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff\ufeff\ufffe\uffff]")
 def identify(name: str, mime_type: str | None = None) -> str | None:
     """The format that the MIME type stands for, or else the name. None if it is not known."""
     for each in filter(None, (mime_type, media.guess_mime_type(name))):
-        if format := _FORMATS.get(media.essence(each)):
+        if format := _FORMATS.get(media.base_mime_type(each)):
             return format
         if media.is_text(each):
             return "text"

@@ -14,9 +14,9 @@ from mcp_resources.handlers.decorators.signatures import (
     Completer,
     Signature,
     choices,
-    like,
     misdeclared,
     path_of,
+    wrap_if_async,
 )
 from mcp_resources.handlers.elicitation import explain
 from mcp_resources.protocol.converters import spell
@@ -124,7 +124,9 @@ class Declaration:
 def with_context(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that may take ``ctx``, as one that takes the context first."""
     wants = "ctx" in inspect.signature(function).parameters
-    return like(function, lambda ctx, *args: function(*args, **({"ctx": ctx} if wants else {})))
+    return wrap_if_async(
+        function, lambda ctx, *args: function(*args, **({"ctx": ctx} if wants else {}))
+    )
 
 
 def _completer(source: Completer) -> Callable[[Context, str], Any]:

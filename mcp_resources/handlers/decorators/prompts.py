@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Unpack, cast, overload
 
 from mcp_resources.handlers.decorators.declarations import Declaration, F, Options
-from mcp_resources.handlers.decorators.signatures import Completer, like
+from mcp_resources.handlers.decorators.signatures import Completer, wrap_if_async
 
 registered: dict[str, "Prompt"] = {}
 
@@ -20,7 +20,7 @@ class Prompt(Declaration):
     ) -> None:
         super().__init__(function, options)
         signature = self.signature
-        self.run = like(
+        self.run = wrap_if_async(
             function, lambda ctx, given: signature.call(ctx, signature.from_text(given))
         )
         """Takes the context and the client's arguments."""

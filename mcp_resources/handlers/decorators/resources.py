@@ -19,9 +19,9 @@ from mcp_resources.handlers.decorators.declarations import Declaration, F, Optio
 from mcp_resources.handlers.decorators.signatures import (
     Completer,
     is_async,
-    like,
     misdeclared,
     path_of,
+    wrap_if_async,
 )
 from mcp_resources.handlers.elicitation import explain
 from mcp_resources.handlers.registry import register
@@ -87,7 +87,7 @@ class Resource(Declaration):
         self._check_address(variables, lister)
         completers = self.completers(complete, variables)
         members: dict[str, Any] = {
-            "read": staticmethod(like(function, self._read)),
+            "read": staticmethod(wrap_if_async(function, self._read)),
             "asks": self.signature.context_name is not None,
             "shared": shared,
         }

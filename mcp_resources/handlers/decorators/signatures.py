@@ -23,7 +23,7 @@ def is_async(function: Callable[..., Any]) -> bool:
     return iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
 
-def like(function: Callable[..., Any], call: Callable[..., Any]) -> Callable[..., Any]:
+def wrap_if_async(function: Callable[..., Any], call: Callable[..., Any]) -> Callable[..., Any]:
     """``call``, which returns what ``function`` does, as an ``async def`` if that is one."""
     if not is_async(function):
         return call

@@ -9,7 +9,7 @@ from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.handlers.content import Child, Content, ToolResult
 from mcp_resources.handlers.decorators import json_schemas
 from mcp_resources.handlers.decorators.declarations import Declaration, F, Options
-from mcp_resources.handlers.decorators.signatures import like, misdeclared
+from mcp_resources.handlers.decorators.signatures import misdeclared, wrap_if_async
 from mcp_resources.handlers.elicitation import explain
 from mcp_resources.protocol.fields import WireModel
 
@@ -41,7 +41,9 @@ class Tool(Declaration):
         context: str = "ctx",
     ) -> None:
         super().__init__(function, options, context)
-        self.run = like(function, lambda ctx, given: self.signature.call(ctx, self.convert(given)))
+        self.run = wrap_if_async(
+            function, lambda ctx, given: self.signature.call(ctx, self.convert(given))
+        )
         """Takes the context and the client's arguments."""
         self._input: json_schemas.GivenSchema | None = None
         self._output: json_schemas.GivenSchema | TypeAdapter[Any] | None = None

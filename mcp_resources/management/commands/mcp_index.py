@@ -14,8 +14,7 @@ from tqdm import tqdm
 from mcp_resources.actions import datasources, documents
 from mcp_resources.extraction import formats
 from mcp_resources.models import DataSource, Document
-from mcp_resources.search.datasources import worker
-from mcp_resources.types.datasource import problems
+from mcp_resources.search.datasources import problems, worker
 
 
 class Command(BaseCommand):

@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connections
 
-from mcp_resources.auth.credentials import UserProof
+from mcp_resources.auth.credentials import UserCredential
 from mcp_resources.management.accounts import find_user
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.server import runtime as sites
+from mcp_resources.server.runtime import stop_runtime
 from mcp_resources.transports import stdio
 
 
@@ -30,7 +30,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, user: str, scope: list[str], **options: Any) -> None:
         input, output = _take_standard_streams()
-        proof = UserProof(str(find_user(user).pk), frozenset(scope))
+        proof = UserCredential(str(find_user(user).pk), frozenset(scope))
         connections.close_all()
         try:
             with suppress(KeyboardInterrupt):
@@ -39,11 +39,13 @@ class Command(BaseCommand):
             raise CommandError(error.message) from None
 
 
-async def _serve(input: BinaryIO, output: BinaryIO, proof: UserProof, slug: str | None) -> None:
+async def _serve(
+    input: BinaryIO, output: BinaryIO, proof: UserCredential, slug: str | None
+) -> None:
     try:
         await stdio.serve(input, output, proof, slug)
     finally:
-        await sites.stop()
+        await stop_runtime()
 
 
 def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:

@@ -14,6 +14,7 @@ from datetime import timedelta
 from django.db import connections
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from mcp_resources.core import conf, threads
 from mcp_resources.models import DataSource, Document
@@ -21,6 +22,7 @@ from mcp_resources.search.datasources import folder_sync, leases, worker
 
 logger = logging.getLogger(__name__)
 
+TASK = "mcp_resources.indexing.tasks.index_source"
 POLL_SECONDS = 3
 # Gathers the files of one upload into one look, and keeps a task that fails from spinning.
 PAUSE_SECONDS = 0.05
@@ -78,9 +80,7 @@ class Scheduler:
 def enqueue_waiting() -> None:
     """Enqueue a task for each data source that has work and no task yet."""
     # Importing it binds the task to its back end, which a site without data sources can skip.
-    from mcp_resources.indexing.tasks import index_source
-
-    task = index_source.using(backend=conf.current().TASK_BACKEND)
+    task = import_string(TASK).using(backend=conf.current().TASK_BACKEND)
     for source_id in list(_with_work().values_list("pk", flat=True)):
         source = DataSource.objects.filter(pk=source_id)
         if source.filter(_idle()).update(enqueued_at=timezone.now()):

@@ -21,7 +21,7 @@ from mcp_resources.server.clients.outbox import Outbox
 
 if TYPE_CHECKING:
     from mcp_resources.server.outcomes import Pending
-    from mcp_resources.server.runtime import Site
+    from mcp_resources.server.runtime import Runtime
     from mcp_resources.server.subscriptions.listeners import Listener
 
 Result = bytes | dict[str, Any]
@@ -52,13 +52,13 @@ class Client:
 
     def __init__(
         self,
-        site: "Site",
+        runtime: "Runtime",
         grant: Grant,
         slug: str | None,
         headers: Mapping[bytes, bytes],
         address: str | None,
     ) -> None:
-        self.site = site
+        self.runtime = runtime
         self.grant = grant
         self.slug = slug
         self.headers = headers
@@ -120,19 +120,19 @@ class Client:
     def outbox(self) -> Outbox:
         """Notifications and questions on their way to the client."""
         stalled = Refusal(408, "The client stopped reading its messages.")
-        return Outbox(self.write, self.site.settings.MAX_UNSENT, lambda: self.refused(stalled))
+        return Outbox(self.write, self.runtime.settings.MAX_UNSENT, lambda: self.refused(stalled))
 
-    def spend(self) -> None:
+    def throttle(self) -> None:
         """Count something other than a request against the caller's rate."""
-        self.site.rates.spend(self.caller, time.monotonic())
+        self.runtime.rates.throttle(self.caller, time.monotonic())
 
     async def refresh(self) -> None:
         """Wait until the snapshot and the grant can be trusted. Raises ``RpcError``."""
         now = time.monotonic()
-        if now >= self.site.follower.good_until or now >= self.grant.good_until:
+        if now >= self.runtime.follower.good_until or now >= self.grant.good_until:
             if self.grant.refusal is not None:
                 raise Refusal(self.grant.refusal.status, self.grant.refusal.message)
-            await self.site.admit(self.grant.proof, self.address)
+            await self.runtime.admit(self.grant.proof, self.address)
 
     async def ask(self, method: str, params: Mapping[str, Any]) -> Message:
         """Ask a handshake client, and return its response."""
@@ -146,7 +146,7 @@ class Client:
         if self.grant.refusal is not None:
             self.refused(self.grant.refusal)
         try:
-            with self.site.occupancy.counting(self.caller):
+            with self.runtime.connection_limits.counting(self.caller):
                 await work
         except asyncio.CancelledError:
             if self.ending is None or task is None or task.uncancel():
@@ -190,7 +190,7 @@ class Request(Call):
         capabilities: Mapping[str, Any],
     ) -> None:
         self.client = client
-        self.site = client.site
+        self.runtime = client.runtime
         self.principal = client.grant.principal
         self.headers = client.headers
         self.id = id
@@ -202,7 +202,7 @@ class Request(Call):
 
     def view(self) -> View:
         """What the caller sees now. Take a new one after each wait."""
-        return self.site.view(self.client.grant.principal, self.client.slug)
+        return self.runtime.view(self.client.grant.principal, self.client.slug)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         token = jsonrpc.request_id(self.meta, "progressToken")
@@ -236,4 +236,4 @@ class Request(Call):
                 self.client.outbox.offer(message)
 
         if self.client.can_push:
-            self.site.call_on_loop(put)
+            self.runtime.call_on_loop(put)

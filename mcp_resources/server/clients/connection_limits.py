@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mcp_resources.server.clients.base import Client
 
 
-class Occupancy:
+class ConnectionLimits:
     """The sockets, streams and waiting requests of one process."""
 
     def __init__(self, settings: Settings) -> None:

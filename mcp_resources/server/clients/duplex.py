@@ -35,13 +35,13 @@ class Connection(Client):
             with suppress(OSError):
                 await self.hold(self._serve(read, finish))
         finally:
-            self.site.occupancy.expected.pop(self, None)
+            self.runtime.connection_limits.expected.pop(self, None)
             self.outbox.close()
             for task in self._tasks:
                 task.cancel()
 
     async def _serve(self, read: Callable[[], Awaitable[bytes | None]], finish: bool) -> None:
-        follower, grant = self.site.follower, self.grant
+        follower, grant = self.runtime.follower, self.grant
         while (data := await read()) is not None:
             now = self._last_heard = time.monotonic()
             self.trouble = None
@@ -67,7 +67,7 @@ class Connection(Client):
             await self.outbox.flush()
 
     def _start(self, pending: Pending, size: int) -> bytes | None:
-        settings = self.site.settings
+        settings = self.runtime.settings
         refusal: RpcError
         if pending.id in self._running:
             refusal = Malformed("a request with this id is still under way", pending.id)
@@ -115,13 +115,13 @@ class Connection(Client):
 
     @cached_property
     def _slots(self) -> asyncio.Semaphore:
-        return asyncio.Semaphore(self.site.settings.MAX_IN_FLIGHT)
+        return asyncio.Semaphore(self.runtime.settings.MAX_IN_FLIGHT)
 
     def overdue(self) -> None:
         # A subscriber may have nothing to say for days.
-        now, limit = time.monotonic(), self.site.settings.IDLE_TIMEOUT
+        now, limit = time.monotonic(), self.runtime.settings.IDLE_TIMEOUT
         due = (now if self.listeners or self._tasks else self._last_heard) + limit
-        self.site.occupancy.expected[self] = due
+        self.runtime.connection_limits.expected[self] = due
         if due <= now:
             self.refused(Refusal(408, f"The socket was idle for {limit:g} seconds."))
 

@@ -28,7 +28,7 @@ class Exchange(Client):
 
     async def stream(self, opened: Callable[[], Awaitable[None]]) -> None:
         """Be the session's stream of notifications until it ends. ``opened`` starts the reply."""
-        relay, listener = self.site.relay, Listener(self, lists=True)
+        relay, listener = self.runtime.relay, Listener(self, lists=True)
         try:
             session = self._require_session()
             with relay.following(session):
@@ -41,22 +41,22 @@ class Exchange(Client):
     async def perform(self, pending: Pending) -> bytes | None:
         if self.session is None or pending.id is None:
             return await pending.work
-        relay = self.site.relay
+        relay = self.runtime.relay
         with relay.following(self.session):
             return await pending.run_cancellably(relay.requests, (self.session, pending.id))
 
     def cancel(self, id: RequestId) -> Coroutine[Any, Any, None] | None:
-        if self.session is None or self.site.relay.cancel(self.session, id):
+        if self.session is None or self.runtime.relay.cancel(self.session, id):
             return None
-        self.spend()
-        return self.site.relay.put(self.session, Kind.CANCELLATION, id, id)
+        self.throttle()
+        return self.runtime.relay.put(self.session, Kind.CANCELLATION, id, id)
 
     def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         user_id = self.grant.principal.user_id
         self.new_session = sessions.sign(revision, capabilities, user_id, self.slug)
 
     async def subscribe(self, uri: str) -> None:
-        session, relay = self._require_session(), self.site.relay
+        session, relay = self._require_session(), self.runtime.relay
         if session in relay.streams:
             await relay.streams[session][0].subscribe(uri)
         else:
@@ -69,14 +69,14 @@ class Exchange(Client):
         await relay.put(session, Kind.SUBSCRIPTION, uri, uri)
 
     async def unsubscribe(self, uri: str) -> None:
-        await self.site.relay.put(self._require_session(), Kind.SUBSCRIPTION, uri, None)
+        await self.runtime.relay.put(self._require_session(), Kind.SUBSCRIPTION, uri, None)
 
     async def set_log_level(self, level: str) -> None:
-        await self.site.relay.put(self._require_session(), Kind.LOG_LEVEL, "", level)
+        await self.runtime.relay.put(self._require_session(), Kind.LOG_LEVEL, "", level)
 
     async def log_level(self) -> str:
         if self._log_level is None:
-            level = self.session and await self.site.relay.log_level(self.session)
+            level = self.session and await self.runtime.relay.log_level(self.session)
             self._log_level = level or DEFAULT_LOG_LEVEL
         return self._log_level
 
@@ -84,7 +84,7 @@ class Exchange(Client):
         if not self.can_push:
             message = "This request asks for input, which needs a stream: accept text/event-stream."
             raise RpcError(INVALID_REQUEST, message)
-        key, questions = (self._require_session(), id), self.site.relay.questions
+        key, questions = (self._require_session(), id), self.runtime.relay.questions
         answer = questions[key] = asyncio.Future[Message]()
         self.outbox.put(question)
         try:
@@ -93,10 +93,10 @@ class Exchange(Client):
             del questions[key]
 
     def answered(self, id: RequestId, response: Message) -> Coroutine[Any, Any, None] | None:
-        if self.session is None or self.site.relay.answer(self.session, response):
+        if self.session is None or self.runtime.relay.answer(self.session, response):
             return None
-        self.spend()
-        return self.site.relay.put(self.session, Kind.ANSWER, id, response)
+        self.throttle()
+        return self.runtime.relay.put(self.session, Kind.ANSWER, id, response)
 
     def _require_session(self) -> str:
         if self.session is None:

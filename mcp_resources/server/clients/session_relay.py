@@ -27,7 +27,7 @@ from mcp_resources.server.subscriptions.listeners import Listener, too_many
 from mcp_resources.server.subscriptions.watches import Watch
 
 if TYPE_CHECKING:
-    from mcp_resources.server.runtime import Site
+    from mcp_resources.server.runtime import Runtime
 
 # How long a session's subscriptions outlast its stream. An open stream renews them.
 LASTING = timedelta(days=1)
@@ -54,8 +54,8 @@ Records = dict[str, defaultdict[str, list[Any]]]
 class Relay:
     """The streams, requests and questions of HTTP sessions that this process holds."""
 
-    def __init__(self, site: "Site") -> None:
-        self._site = site
+    def __init__(self, runtime: "Runtime") -> None:
+        self._site = runtime
         self.requests: dict[tuple[str, RequestId | None], asyncio.Task[Any]] = {}
         self.questions: dict[tuple[str, RequestId], asyncio.Future[Message]] = {}
         self.streams: dict[str, tuple[Listener, int]] = {}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from mcp_resources.catalogue.visibility import Target, View, whole
+from mcp_resources.catalogue.visibility import ResolvedResource, View, whole
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.protocol import templates
 from mcp_resources.server import params, tools_and_prompts
@@ -72,7 +72,7 @@ async def _for_template(
     target, template = found
     if name not in template.variables:
         raise InvalidParams(f"The template's variables are: {', '.join(template.variables)}.")
-    entry, reader = target.entry, request.site.reader
+    entry, reader = target.entry, request.runtime.reader
     given = {key: params.uri(request, known[key]) for key in template.variables if key in known}
     target.params = dict(given)
     ctx = await reader.context(target, request)
@@ -84,7 +84,7 @@ async def _for_template(
     return ours, len(values) < MAX_CANDIDATES
 
 
-def _find_template(view: View, address: str) -> tuple[Target, templates.Template] | None:
+def _find_template(view: View, address: str) -> tuple[ResolvedResource, templates.Template] | None:
     """A template in view: an entry, or one that lies under a mount."""
     if (entry := view.snapshot.addresses.templates.get(templates.normalise(address))) is not None:
         return (whole(entry), entry.template) if entry.template and view.sees(entry) else None

@@ -29,19 +29,19 @@ def introduction(request: Request, view: View, revision: Revision) -> dict[str, 
         "completions": {},
         "logging": {},
     }
-    if tools.registered or request.site.settings.BUILT_IN_TOOLS:
+    if tools.registered or request.runtime.settings.BUILT_IN_TOOLS:
         capabilities["tools"] = {}
     if prompts.registered:
         capabilities["prompts"] = {}
     own = view.collection and view.collection.instructions
-    instructions = own or str(request.site.settings.INSTRUCTIONS)
+    instructions = own or str(request.runtime.settings.INSTRUCTIONS)
     introduced = {"capabilities": revision.trim(capabilities)}
     return {**introduced, "instructions": instructions} if instructions else introduced
 
 
 def server_info(request: Request, view: View, revision: Revision) -> dict[str, Any]:
     """The site's ``serverInfo``, under a collection's title if it has one."""
-    info: dict[str, Any] = dict(request.site.identity.whole)
+    info: dict[str, Any] = dict(request.runtime.identity.whole)
     if view.collection and view.collection.title:
         info["title"] = view.collection.title
     # Descriptors always had a description, and servers got theirs with their icons.

@@ -27,7 +27,7 @@ def list_templates(request: Request) -> Result | Later:
 
 
 def _list(request: Request, member: str, walk: _Walk, mounts: bool) -> Result | Later:
-    listings = request.site.children.listings(request.view(), request, mounts=mounts)
+    listings = request.runtime.children.listings(request.view(), request, mounts=mounts)
     if isinstance(listings, list):
         return _page(request, member, walk, listings)
     return _page_later(request, member, walk, listings)
@@ -41,16 +41,16 @@ async def _page_later(
 
 def _page(request: Request, member: str, walk: _Walk, listings: Listings) -> bytes:
     view, sources = request.view(), tuple(each.serial for _, each in listings)
-    site, revision = request.site, request.revision
+    runtime, revision = request.runtime, request.revision
     after = cursors.decode(member, request.params.get("cursor"))
     key = (member, view.audience, revision, after, sources)
-    page = site.pages.get(key)
+    page = runtime.pages.get(key)
     if page is None:
-        size = site.settings.PAGE_SIZE
+        size = runtime.settings.PAGE_SIZE
         rows = list(islice(walk(view, listings, after), size + 1))
         result: dict[str, Any] = {member: [revision.trim(row.descriptor()) for row in rows[:size]]}
         if len(rows) > size:
             result["nextCursor"] = cursors.encode(member, rows[size - 1].place)
         page = orjson.dumps(result | PRIVATE if revision.stateless else result)[1:-1]
-        site.pages.put(key, page, len(page) + len(after) + 500)
+        runtime.pages.put(key, page, len(page) + len(after) + 500)
     return page

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from mcp_resources.catalogue.encoding import Reading
-from mcp_resources.catalogue.visibility import OutOfView, Target
+from mcp_resources.catalogue.encoding import EncodedContents
+from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core.access import PUBLIC, Access
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.handlers.base import ResourceHandler
@@ -25,7 +25,7 @@ def read(request: Request) -> Result | Later:
             return input_requests.with_input(
                 request, partial(_read_later, request, None, uri, label)
             )
-        reading = request.site.reader.read_now(target, request)
+        reading = request.runtime.reader.read_now(target, request)
     except ReadError as error:
         read_log.record(request, uri, target, error)
         raise
@@ -35,9 +35,11 @@ def read(request: Request) -> Result | Later:
     return _members(request, target, reading, uri, label)
 
 
-async def fetch(request: Request, target: Target, label: str | None = None) -> Reading:
+async def fetch(
+    request: Request, target: ResolvedResource, label: str | None = None
+) -> EncodedContents:
     """Read a target for a caller, however long that takes. Call it in ``audit.recording``."""
-    reading = await request.site.reader.read(target, request)
+    reading = await request.runtime.reader.read(target, request)
     # The entry may have been retired or hidden while its back end took its time.
     await request.client.refresh()
     entry = request.view().resolve(target.uri, label).entry
@@ -48,7 +50,7 @@ async def fetch(request: Request, target: Target, label: str | None = None) -> R
 
 
 async def _read_later(
-    request: Request, target: Target | None, uri: str, label: str | None
+    request: Request, target: ResolvedResource | None, uri: str, label: str | None
 ) -> Result:
     target = target or request.view().resolve(uri, label)
     with read_log.recording(request, target):
@@ -57,7 +59,11 @@ async def _read_later(
 
 
 def _members(
-    request: Request, target: Target, reading: Reading, uri: str, label: str | None
+    request: Request,
+    target: ResolvedResource,
+    reading: EncodedContents,
+    uri: str,
+    label: str | None,
 ) -> bytes:
     revision = request.revision
     if not revision.stateless:
@@ -68,7 +74,7 @@ def _members(
     return reading.members(uri, True, hint_members(reading, target.handler, target.entry.access))
 
 
-def hint_members(reading: Reading, handler: ResourceHandler, access: Access) -> bytes:
+def hint_members(reading: EncodedContents, handler: ResourceHandler, access: Access) -> bytes:
     """A read's cache hint. It is public only for shared content that anyone may see."""
     hint = reading.hint
     if hint.scope == "public" and handler.shared and access == _OPEN_TO_ALL:

@@ -16,7 +16,7 @@ from mcp_resources.server.clients.base import Client
 from mcp_resources.server.subscriptions.watches import Watch
 
 if TYPE_CHECKING:
-    from mcp_resources.server.runtime import Site
+    from mcp_resources.server.runtime import Runtime
 
 LIST_CHANGED = "notifications/resources/list_changed"
 
@@ -30,7 +30,7 @@ class Listener:
         self, client: Client, *, lists: bool, meta: Mapping[str, Any] | None = None
     ) -> None:
         self.client = client
-        self.site = client.site
+        self.runtime = client.runtime
         self.lists = lists
         self.watches: dict[str, Watch] = {}
         self.ended = asyncio.Event()
@@ -40,20 +40,20 @@ class Listener:
         # A listen request hears nothing before its acknowledgement.
         self._held: dict[bytes, None] | None = {} if meta else None
         client.listeners |= {self}
-        self.site.subscriptions.listeners.add(self)
-        if self.site.closing:
+        self.runtime.subscriptions.listeners.add(self)
+        if self.runtime.closing:
             self.ended.set()
 
     def view(self) -> View | None:
         """What the client sees now, or None if its collection is closed to it."""
         try:
-            return self.site.view(self.client.grant.principal, self.client.slug)
+            return self.runtime.view(self.client.grant.principal, self.client.slug)
         except RpcError:
             return None
 
     def check_room(self, more: int) -> None:
         """Refuse subscriptions past the connection's limit. An empty listen counts as one."""
-        limit = self.site.settings.MAX_SUBSCRIPTIONS
+        limit = self.runtime.settings.MAX_SUBSCRIPTIONS
         others = (each for each in self.client.listeners if each is not self)
         held = len(self.watches) + sum(len(each.watches) or bool(each._meta) for each in others)
         if held + max(more, 1) > limit:
@@ -62,7 +62,7 @@ class Listener:
     def watch(self, uri: str) -> Watch:
         """Start following a URI, before its handler has agreed."""
         watch = self.watches[uri] = Watch(self, uri, uris.normalise(uri))
-        self.site.subscriptions.by_uri.setdefault(watch.key, set()).add(watch)
+        self.runtime.subscriptions.by_uri.setdefault(watch.key, set()).add(watch)
         return watch
 
     async def subscribe(self, uri: str) -> None:
@@ -81,7 +81,7 @@ class Listener:
     def unsubscribe(self, uri: str) -> None:
         """Stop following a URI."""
         if (watch := self.watches.pop(uri, None)) is not None:
-            by_uri = self.site.subscriptions.by_uri
+            by_uri = self.runtime.subscriptions.by_uri
             by_uri[watch.key].discard(watch)
             if not by_uri[watch.key]:
                 del by_uri[watch.key]
@@ -104,7 +104,7 @@ class Listener:
 
     def view_changed(self) -> None:
         """Tell the client what a change to its groups or scopes means for it."""
-        self.site.subscriptions.tell_lists([self], set())
+        self.runtime.subscriptions.tell_lists([self], set())
         for watch in self.watches.values():
             watch.review()
 
@@ -112,7 +112,7 @@ class Listener:
         """End every subscription."""
         self.ended.set()
         self.client.listeners -= {self}
-        self.site.subscriptions.listeners.discard(self)
+        self.runtime.subscriptions.listeners.discard(self)
         for uri in list(self.watches):
             self.unsubscribe(uri)
 
@@ -125,8 +125,8 @@ def too_many(limit: int) -> InvalidParams:
 class Subscriptions:
     """The listeners of one process. It follows the log once, and fans out in memory."""
 
-    def __init__(self, site: "Site") -> None:
-        self.site = site
+    def __init__(self, runtime: "Runtime") -> None:
+        self.runtime = runtime
         self.listeners: set[Listener] = set()
         self.by_uri: dict[str, set[Watch]] = {}
 
@@ -168,7 +168,7 @@ class Subscriptions:
                     key[0] != key[1]
                     and any(
                         _admits(old, each) != _admits(new, each)
-                        for each in self.site.snapshot.audiences
+                        for each in self.runtime.snapshot.audiences
                     )
                 )
             if listener.lists and verdicts[key]:

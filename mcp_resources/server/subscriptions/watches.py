@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_resources.catalogue.visibility import Target
+from mcp_resources.catalogue.visibility import ResolvedResource
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import NotFound, ReadError
 from mcp_resources.handlers.context import Call, ReadContext
@@ -56,7 +56,7 @@ class Watch:
         if _has_hooks(target):
             self._lock = self._lock or asyncio.Lock()
             # Shielded, so that an on_subscribe that has begun still gets its on_unsubscribe.
-            error = await asyncio.shield(self.listener.site.spawn(self._step(False, False)))
+            error = await asyncio.shield(self.listener.runtime.spawn(self._step(False, False)))
             if error is not None:
                 raise error
 
@@ -77,15 +77,15 @@ class Watch:
         elif moved or (not (self._queued and changed) and (changed or self._is_stale())):
             self._queued = changed
             self._lock = self._lock or asyncio.Lock()
-            self.listener.site.spawn(self._step(changed, moved))
+            self.listener.runtime.spawn(self._step(changed, moved))
 
     def close(self) -> None:
         """End the subscription."""
         self._closed = True
         if self._lock is not None:
-            self.listener.site.spawn(self._step(False, False))
+            self.listener.runtime.spawn(self._step(False, False))
 
-    def _target(self) -> Target | None:
+    def _target(self) -> ResolvedResource | None:
         view = self.listener.view()
         return view.find(self.key) if view else None
 
@@ -126,20 +126,22 @@ class Watch:
             self._tell(changed and not same, True)
             return None
 
-    async def _bind(self, target: Target) -> object:
+    async def _bind(self, target: ResolvedResource) -> object:
         """Subscribe if that is still to do, and return the content's fingerprint if it has one."""
-        site = self.listener.site
-        ctx = await site.reader.context(target, self._call())
-        if target.handler.implements("exists") and not await site.reader.hook(ctx, "exists", bool):
+        runtime = self.listener.runtime
+        ctx = await runtime.reader.context(target, self._call())
+        if target.handler.implements("exists") and not await runtime.reader.hook(
+            ctx, "exists", bool
+        ):
             raise NotFound
         if self._ctx is None:
-            ctx.on_update = lambda: site.call_on_loop(self._updated)
+            ctx.on_update = lambda: runtime.call_on_loop(self._updated)
             if target.handler.implements("on_subscribe"):
-                await site.reader.hook(ctx, "on_subscribe", bool)
+                await runtime.reader.hook(ctx, "on_subscribe", bool)
             self._ctx = ctx
         if not target.handler.implements("fingerprint"):
             return None
-        fingerprint = await site.reader.hook(ctx, "fingerprint", lambda value: value)
+        fingerprint = await runtime.reader.hook(ctx, "fingerprint", lambda value: value)
         return None if fingerprint is None else (target.version_id, fingerprint)
 
     async def _release(self, ctx: ReadContext) -> None:
@@ -148,12 +150,12 @@ class Watch:
         if ctx.binding.handler.implements("on_unsubscribe"):
             # A crash is logged already, and nobody is left to tell of any other error.
             with suppress(ReadError):
-                await self.listener.site.reader.hook(ctx, "on_unsubscribe", bool)
+                await self.listener.runtime.reader.hook(ctx, "on_unsubscribe", bool)
 
     def _updated(self) -> None:
-        self.listener.site.reader.forget_uris({self.key})
+        self.listener.runtime.reader.forget_uris({self.key})
         self.review(touched=True)
 
 
-def _has_hooks(target: Target) -> bool:
+def _has_hooks(target: ResolvedResource) -> bool:
     return any(map(target.handler.implements, _HOOKS))

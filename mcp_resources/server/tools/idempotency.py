@@ -34,7 +34,7 @@ async def once(
     if not given:
         raise InvalidParams('"idempotencyKey" cannot be empty.')
     key, asked = json_digest([_caller(request, ctx), name, given]), json_digest(arguments)
-    store, lifetime = idempotency_store.store(), request.site.settings.IDEMPOTENCY_SECONDS
+    store, lifetime = idempotency_store.store(), request.runtime.settings.IDEMPOTENCY_SECONDS
 
     async def write(method: Callable[..., Any], **record: Any) -> Any:
         value = orjson.dumps({"arguments": asked, **record}).decode()
@@ -55,7 +55,7 @@ async def once(
     while True:
         if (value := await threads.query(store.get, key, lane="records")) is None:
             # A client that hangs up will try again, so the call goes on and is recorded.
-            if outcome := await asyncio.shield(request.site.spawn(run_if_first())):
+            if outcome := await asyncio.shield(request.runtime.spawn(run_if_first())):
                 return dict(outcome)
         elif (record := orjson.loads(value))["arguments"] != asked:
             raise InvalidParams("This idempotencyKey was used with other arguments. Use a new one.")
@@ -73,5 +73,5 @@ def _caller(request: Request, ctx: Context) -> list[Any]:
     # As for the rate limit, an address is all that tells anonymous callers apart.
     caller = request.principal.user_id or [request.client.address]
     # Only with HANDLER_CONTEXT can another host be another tenant.
-    tenant = request.site.settings.HANDLER_CONTEXT and split_domain_port(ctx.host)[0]
+    tenant = request.runtime.settings.HANDLER_CONTEXT and split_domain_port(ctx.host)[0]
     return [caller, tenant or None]

@@ -15,7 +15,7 @@ import asyncssh
 
 from mcp_resources.core import network
 from mcp_resources.core.exceptions import NotFound, ReadError
-from mcp_resources.core.singleflight import Flights
+from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.context import Context
 from mcp_resources.types.connections import Endpoint, UnconfirmedHostKey, fingerprint
 from mcp_resources.types.files.backends import Denied
@@ -48,7 +48,7 @@ class _Link:
 _lock = threading.Lock()
 _loop: tuple[threading.Thread, asyncio.AbstractEventLoop] | None = None
 _links: dict[Endpoint, _Link] = {}
-_opening: Flights[Endpoint, _Link] = Flights()
+_opening: SingleFlight[Endpoint, _Link] = SingleFlight()
 
 
 def run(ctx: Context, endpoint: Endpoint, work: Work[T]) -> T:

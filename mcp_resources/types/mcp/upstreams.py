@@ -9,7 +9,7 @@ import orjson
 from mcp_resources.core import conf
 from mcp_resources.core.caches import Lru
 from mcp_resources.core.exceptions import ReadError
-from mcp_resources.core.singleflight import Flights
+from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.protocol import errors, uris
 from mcp_resources.types.connections import Endpoint
 from mcp_resources.types.mcp.sessions import Answerer, Json, Lost, Rejected, Session, member
@@ -28,7 +28,7 @@ class Upstream:
         self.endpoint = endpoint
         self.subscriptions = Subscriptions(endpoint)
         self._sessions: Lru[Session] = Lru(MAX_SESSIONS)
-        self._flights: Flights[Hashable, Any] = Flights()
+        self._flights: SingleFlight[Hashable, Any] = SingleFlight()
         self._known: dict[str, str] = {}
         self._known_until = 0.0
 

@@ -92,7 +92,7 @@ def _engine(alias: str) -> Any:
         raise ReadError(f'Queries run on SQLite and PostgreSQL, and "{alias}" is {vendor}.')
     if connections[alias].Database.__name__ == "psycopg2":  # type: ignore[attr-defined]
         raise ReadError("Queries need psycopg 3, which binds their values on the server.")
-    return import_module(f"{__name__}.{vendor}")
+    return import_module(f"{__package__}.{vendor}")
 
 
 @contextmanager

@@ -10,12 +10,12 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_resources.catalogue import text_rendering
-from mcp_resources.catalogue.encoding import Reading
+from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.reading import OVERHEAD
-from mcp_resources.catalogue.visibility import OutOfView, Target
+from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import InvalidParams
-from mcp_resources.core.singleflight import Flights
+from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.server import params, read_log
 from mcp_resources.server.clients.base import Request
@@ -27,7 +27,7 @@ _LANE = "texts"
 # Below this, a text is shown again sooner than a thread could start on it.
 _SMALL_BYTES = 16_384
 
-_renderings: Flights[Hashable, text_rendering.Rendering] = Flights()
+_renderings: SingleFlight[Hashable, text_rendering.Rendering] = SingleFlight()
 
 
 class Metadata(TypedDict):
@@ -79,7 +79,7 @@ async def fetch(
         document = {"id": uri, "title": title, "text": text[offset:end], "url": url}
         return ToolResult(links, structured=document | {"metadata": metadata})
 
-    most = min(len(text) - offset, request.site.settings.MAX_TOOL_CHARACTERS)
+    most = min(len(text) - offset, request.runtime.settings.MAX_TOOL_CHARACTERS)
     result = results.fit(request, most, build)
     if offset or not rendering.media:
         return result
@@ -87,14 +87,14 @@ async def fetch(
     return ToolResult(content, structured=result.structured)
 
 
-async def _read(request: Request, target: Target) -> text_rendering.Rendering:
+async def _read(request: Request, target: ResolvedResource) -> text_rendering.Rendering:
     reading = await reads.fetch(request, target)
     if reading.size < _SMALL_BYTES and reading.is_text:
         return text_rendering.render(reading, target.uri)
     # By content, so that a source that changes is never answered from what it said before.
     fixed = target.handler.static and target.handler.shared
     version = target.version_id if fixed else await threads.query(_digest, reading, lane=_LANE)
-    key, cache = ("rendering", target.uri, version), request.site.reader.cache
+    key, cache = ("rendering", target.uri, version), request.runtime.reader.cache
 
     async def render() -> text_rendering.Rendering:
         made = await threads.query(text_rendering.render, reading, target.uri, lane="extraction")
@@ -102,7 +102,7 @@ async def _read(request: Request, target: Target) -> text_rendering.Rendering:
         cache.put(key, made, size + OVERHEAD)
         return made
 
-    rendering = cache.get(key) or await _renderings.join((request.site, key), render)
+    rendering = cache.get(key) or await _renderings.join((request.runtime, key), render)
     # The entry may have been retired or hidden while its text was extracted.
     await request.client.refresh()
     if not request.view().owns(target.entry, target.uri):
@@ -110,7 +110,7 @@ async def _read(request: Request, target: Target) -> text_rendering.Rendering:
     return rendering
 
 
-def _digest(reading: Reading) -> bytes:
+def _digest(reading: EncodedContents) -> bytes:
     digest = hashlib.sha256()
     for own_uri, body, meta in reading.parts:
         for piece in (own_uri or b"", body, meta):

@@ -69,10 +69,10 @@ async def list_resources(
         after = cursors.decode(_LIST, cursor)
     except RpcError as error:
         raise InvalidParams(error.message) from None
-    listings = request.site.children.listings(request.view(), request)
+    listings = request.runtime.children.listings(request.view(), request)
     if not isinstance(listings, list):
         listings = await listings
-    most = request.site.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
+    most = request.runtime.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
     walk = _walk(request.view(), listings, after)
     rows = list(islice((each for each in walk if not tag or tag in each[1].entry.tags), most + 1))
     items = [_summary(row) for _, row in rows[:most]]

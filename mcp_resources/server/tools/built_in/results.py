@@ -18,7 +18,7 @@ _ENVELOPE, _BLOCK = 400, 32
 
 def fit(request: Request, most: int, build: Callable[[int], ToolResult]) -> ToolResult:
     """The result with as many items as ``MAX_TOOL_CHARACTERS`` allows, and at least one."""
-    limit = request.site.settings.MAX_TOOL_CHARACTERS
+    limit = request.runtime.settings.MAX_TOOL_CHARACTERS
     whole = build(most)
     if most == 0 or _size(whole) <= limit:
         return whole

@@ -32,11 +32,11 @@ async def search(
 
     Read a result with fetch. An id with {variables} is a template: fill them in first.
     """
-    site = request.site
-    listings = site.children.listings(request.view(), request)
+    runtime = request.runtime
+    listings = runtime.children.listings(request.view(), request)
     if not isinstance(listings, list):
         listings = await listings
-    hits = await queries.find(query, request.view, listings, site.reader.cache)
+    hits = await queries.find(query, request.view, listings, runtime.reader.cache)
     found = [
         Result(id=hit.uri, title=hit.title, url=results.url(request, hit.uri), text=hit.snippet)
         for hit in hits

@@ -8,7 +8,7 @@ from django.db.models import Count, F, Q, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
-from mcp_resources.catalogue.resolution import Addresses
+from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.models import DataSource, Document, Entry, Part
 from mcp_resources.search.datasources import worker
@@ -111,7 +111,7 @@ class _Templates:
         for scheme in {address.partition(":")[0] for _pk, address, *_rest in ours}:
             rivals |= Q(address__istartswith=f"{scheme}:")
         entries = load_entries(list(templates.filter(rivals).values_list("pk", flat=True)))
-        self._addresses = Addresses()
+        self._addresses = AddressIndex()
         for entry in entries.values():
             self._addresses.add(entry)
         self._serving: defaultdict[tuple[str, str], list[LiveEntry]] = defaultdict(list)
