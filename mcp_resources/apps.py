@@ -10,6 +10,9 @@ from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
 from django.utils.translation import gettext_lazy as _
 
+# This reserves the built-in types' names before any app can register a type of its own.
+from mcp_resources import types  # noqa: F401
+
 
 class McpResourcesConfig(AppConfig):
     name = "mcp_resources"

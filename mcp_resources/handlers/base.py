@@ -1,7 +1,7 @@
 """The class that a resource type extends."""
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -51,6 +51,16 @@ class ResourceHandler:
 
     code_owned: ClassVar[bool] = False
     """The site's code defines the entries. Operators have only their tags, access and status."""
+
+    content_field: ClassVar[str | None] = None
+    """The config's field that holds the content itself, as text or a ``File``. Search indexes it,
+    so every caller who may read the entry must be allowed to see all of it."""
+
+    followable: ClassVar[bool] = False
+    """A data source can follow a template of this type, which must extend ``FileHandler``."""
+
+    data_source_role: ClassVar[Literal["documents", "figures"] | None] = None
+    """What this type serves of data sources. Search links its hits in them to such templates."""
 
     timeout: ClassVar[float | None] = None
     """Seconds that a call may take, if that is less than the server and the entry allow."""

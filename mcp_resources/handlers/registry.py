@@ -17,22 +17,8 @@ if TYPE_CHECKING:
 
 H = TypeVar("H", bound="type[ResourceHandler]")
 
-# Imported on first use, so that a site pays only for the back ends that it uses.
-BUILT_IN = {
-    "text": "mcp_resources.types.text",
-    "upload": "mcp_resources.types.upload",
-    "function": "mcp_resources.handlers.decorators.resources",
-    "directory": "mcp_resources.types.files.directory",
-    "storage": "mcp_resources.types.files.storage",
-    "http": "mcp_resources.types.http",
-    "ftp": "mcp_resources.types.files.ftp",
-    "sftp": "mcp_resources.types.files.sftp",
-    "model": "mcp_resources.types.model.handler",
-    "sql": "mcp_resources.types.sql.handler",
-    "mcp": "mcp_resources.types.mcp.handler",
-    "datasource": "mcp_resources.types.datasource.documents",
-    "datasource-figure": "mcp_resources.types.datasource.figures",
-}
+BUILT_IN: dict[str, str] = {}
+"""The module of each type that is imported on first use. The package ``types`` fills it."""
 
 _handlers: dict[str, "ResourceHandler"] = {}
 

@@ -23,6 +23,7 @@ class TextHandler(ResourceHandler):
     shared = True
     static = True
     blocking = False
+    content_field = "text"
 
     class Config(BaseModel):
         text: LongText = Field(

@@ -17,6 +17,7 @@ from mcp_resources.protocol.fields import Metadata
 class UploadHandler(ResourceHandler):
     shared = True
     static = True
+    content_field = "blob"
 
     class Config(BaseModel):
         blob: File = Field(title="File")

@@ -56,6 +56,7 @@ def _sources() -> Iterable[tuple[str, str]]:
 )
 class DataSourceHandler(ResourceHandler):
     derived = True
+    data_source_role = "documents"
 
     class Config(BaseModel):
         source: Annotated[str, Choices(_sources)] = Field(

@@ -24,6 +24,7 @@ class FigureHandler(ResourceHandler):
     """Ids can be guessed, so every refusal is the same, and nothing is listed or suggested."""
 
     derived = True
+    data_source_role = "figures"
 
     def read(self, ctx: ReadContext) -> Content:
         part = self._find(ctx)

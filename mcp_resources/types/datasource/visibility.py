@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, TypeVar
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from mcp_resources.core.access import Principal
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.models import DataSource, Document, Entry
 
 D = TypeVar("D", bound=Document)
@@ -22,6 +24,15 @@ FIGURE_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/figure/{figureId
 def figure_uri(source_id: int, figure_id: int) -> str:
     """The address of a figure or chart."""
     return FIGURE_TEMPLATE.format(dataSourceId=source_id, figureId=figure_id)
+
+
+def live_templates(test: Callable[[ResourceHandler], object]) -> QuerySet[Entry]:
+    """The templates, published or retired, whose live version's handler passes a test."""
+    templates = Entry.objects.filter(kind=Entry.Kind.TEMPLATE, live__isnull=False)
+    # Only the types in use are asked, so that no other type's libraries are imported.
+    in_use = templates.order_by().values_list("live__type", flat=True).distinct()
+    types = [type for type in in_use if (handler := registry.find(type)) and test(handler)]
+    return templates.filter(live__type__in=types)
 
 
 def visible_sources(principal: Principal, **filters: Any) -> list[DataSource]:

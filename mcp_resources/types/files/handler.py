@@ -25,6 +25,7 @@ class FileHandler(ResourceHandler):
     """A resource is the file at the config's path, and a template the folder there."""
 
     shared = True
+    followable = True
 
     path_field: ClassVar[str] = "path"
     """The config's field that holds the path."""
