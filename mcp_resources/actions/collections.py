@@ -1,40 +1,18 @@
 """Save and delete collections."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
-from pydantic import StringConstraints
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import tags_and_access
-from mcp_resources.actions.validation import AccessSpec, TagName, validate
 from mcp_resources.db import changes
 from mcp_resources.models import Collection
-from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
-
-
-class CollectionSpec(WireModel):
-    """A collection in the catalogue file's shape. None leaves tags or access as they are."""
-
-    slug: Slug
-    title: Line = ""
-    instructions: Annotated[str, StringConstraints(max_length=100_000), Storable] = ""
-    tags: list[TagName] | None = None
-    access: AccessSpec | None = None
-
-    @classmethod
-    def of(cls, collection: Collection) -> "CollectionSpec":
-        """A collection as it is now."""
-        return cls.model_construct(
-            slug=collection.slug,
-            title=collection.title,
-            instructions=collection.instructions,
-            tags=sorted(tag.name for tag in collection.tags.all()),
-            access=AccessSpec.of(collection),
-        )
+from mcp_resources.schemas.collections import CollectionSpec
+from mcp_resources.schemas.validation import validate
 
 
 def save(data: Mapping[str, Any], collection: Collection | None = None, *, user: Any) -> Collection:

@@ -13,13 +13,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.validation import validate
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.db import changes
 from mcp_resources.handlers import registry
 from mcp_resources.models import Connection, DeferredEdit, Entry, Version
 from mcp_resources.schemas.connections import COLUMNS, ConnectionSpec
+from mcp_resources.schemas.validation import validate
 from mcp_resources.types import connections as links
 from mcp_resources.types.connections import (
     ConnectionHandler,

@@ -1,21 +1,22 @@
 """Save, publish, retire and delete data sources. Each applies at once."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from pydantic import Field, StringConstraints
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
-from mcp_resources.actions.validation import AccessSpec, Placement, validate
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
-from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
+from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.datasources import SourceSpec
+from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.validation import validate
 from mcp_resources.search.datasources import document_parts
 from mcp_resources.types.datasource import visibility
 
@@ -45,29 +46,6 @@ _TEMPLATES = [
         "type": visibility.FIGURE_TYPE,
     },
 ]
-
-
-class SourceSpec(WireModel):
-    """A data source. ``follows`` is an entry's address. None leaves access as it is."""
-
-    slug: Slug
-    title: Line = ""
-    description: Annotated[str, StringConstraints(max_length=100_000), Storable] = ""
-    access: AccessSpec | None = None
-    follows: Annotated[str, Storable] | None = None
-    sync_minutes: int = Field(60, ge=1, le=366 * 24 * 60)
-
-    @classmethod
-    def of(cls, source: DataSource) -> "SourceSpec":
-        """A data source as it is now."""
-        return cls.model_construct(
-            slug=source.slug,
-            title=source.title,
-            description=source.description,
-            access=AccessSpec.of(source),
-            follows=source.follows.address if source.follows else None,
-            sync_minutes=source.sync_minutes,
-        )
 
 
 def save(
@@ -124,7 +102,7 @@ def restrict(
     """Give data sources an access rule, all or none. Returns those that changed."""
     if not permissions.has(user, PUBLISH):
         permissions.require(user, CHANGE)
-    spec = validate(Placement, {"access": access}).access or AccessSpec()
+    spec = validate(EntryState, {"access": access}).access or AccessSpec()
     with changes.recording():
         (new,) = tags_and_access.resolve_access([spec])
         locked = DataSource.objects.select_for_update().filter(pk__in=[s.pk for s in sources])

@@ -9,22 +9,18 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, tags_and_access
-from mcp_resources.actions.validation import TagName, validate
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Collection, Entry, Event, Tag
-from mcp_resources.protocol.fields import WireModel
-
-
-class _TagSpec(WireModel):
-    name: TagName
+from mcp_resources.schemas.tags import TagSpec
+from mcp_resources.schemas.validation import validate
 
 
 def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
     """Create a tag, or rename one."""
     pk = tag.pk if tag else None
     permissions.require(user, f"mcp_resources.{'change' if pk else 'add'}_tag")
-    saved = Tag(pk=pk, name=validate(_TagSpec, {"name": name}).name)
+    saved = Tag(pk=pk, name=validate(TagSpec, {"name": name}).name)
     if tag and tag.name == saved.name:
         return tag
     try:

@@ -12,19 +12,14 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.validation import Scope, validate
 from mcp_resources.auth.credentials import TOKEN_PREFIX
 from mcp_resources.auth.verification import digest
 from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Token
-from mcp_resources.protocol.fields import Line, WireModel
-
-
-class _TokenSpec(WireModel):
-    name: Line
-    scopes: list[Scope]
+from mcp_resources.schemas.access import TokenSpec
+from mcp_resources.schemas.validation import validate
 
 
 def issue(
@@ -43,7 +38,7 @@ def issue(
     permissions.require(user, "mcp_resources.add_token")
     if user is not None and owner.pk != user.pk and not user.is_superuser:
         raise PermissionDenied(_("Only a superuser can issue a token for another user."))
-    spec = validate(_TokenSpec, {"name": name, "scopes": list(scopes)})
+    spec = validate(TokenSpec, {"name": name, "scopes": list(scopes)})
     if set(spec.scopes) - {MANAGE_SCOPE}:
         # Or whoever may issue their own token could read what any scope guards.
         why = _("A scope opens entries, so only someone who may view them all can give one.")

@@ -3,61 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Any
 
-import pydantic
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
-from pydantic import BaseModel, StringConstraints, model_validator
 
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.models.access_control import AccessControlMixin
-from mcp_resources.protocol.fields import Storable, WireModel, pattern
-
-M = TypeVar("M", bound=BaseModel)
-
-TagName = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, max_length=100),
-    Storable,
-    pattern(r"[^,\x00-\x1f]+", "a tag: write one line with no comma"),
-]
-GroupName = Annotated[str, StringConstraints(min_length=1, max_length=150), Storable]
-# RFC 6749, section 3.3, less the comma that separates scopes in a form.
-Scope = Annotated[
-    str, pattern(r"[!#-+\--\[\]-~]{1,200}", 'a scope: write a word such as "payroll:read"')
-]
-
-
-class AccessSpec(WireModel):
-    """An access rule, with its groups by name."""
-
-    visibility: Literal["authenticated", "public", "groups"] = "authenticated"
-    groups: list[GroupName] = []
-    scopes: list[Scope] = []
-
-    @model_validator(mode="after")
-    def _check_groups(self) -> Self:
-        if self.groups and self.visibility != "groups":
-            raise ValueError('Groups restrict nothing unless the visibility is "groups".')
-        return self
-
-    @classmethod
-    def of(cls, guarded: AccessControlMixin) -> "AccessSpec":
-        """The rule that an entry, a collection or a data source has now."""
-        return cls.model_construct(
-            visibility=cast("Any", guarded.visibility),
-            groups=sorted(group.name for group in guarded.groups.all()),
-            scopes=guarded.scopes,
-        )
-
-
-class Placement(WireModel):
-    """The parts of an entry that no version freezes. None leaves one as it is."""
-
-    tags: list[TagName] | None = None
-    access: AccessSpec | None = None
-    status: Literal["draft", "published", "retired"] | None = None
+from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.validation import validate
 
 
 @dataclass(frozen=True)
@@ -65,13 +18,13 @@ class EntrySpec:
     """A valid entry."""
 
     definition: Definition
-    placement: Placement
+    state: EntryState
 
 
 def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
     """Validate an entry in the catalogue file's shape, and report every fault at once."""
     given = {key: value for key, value in data.items() if value is not None}
-    placed = {key: given.pop(key) for key in Placement.model_fields if key in given}
+    placed = {key: given.pop(key) for key in EntryState.model_fields if key in given}
     errors: dict[str, list[str]] = {}
     if ("uri" in given) == ("uriTemplate" in given):
         errors["uri"] = [_('Give an address: either "uri" or "uriTemplate".')]
@@ -80,26 +33,12 @@ def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
     except ValidationError as error:
         errors |= error.message_dict
     try:
-        placement = validate(Placement, placed)
+        state = validate(EntryState, placed)
     except ValidationError as error:
         errors |= error.message_dict
     if errors:
         raise ValidationError(errors)
-    return EntrySpec(definition, placement)
-
-
-def validate(model: type[M], data: Any, context: Any = None) -> M:
-    """A pydantic model, or a ``ValidationError`` with keys such as ``icons.0.src``."""
-    try:
-        return model.model_validate(data, context=context)
-    except pydantic.ValidationError as error:
-        errors = defaultdict(list)
-        for each in error.errors(include_url=False, include_input=False):
-            message = each["msg"].removeprefix("Value error, ")
-            if each["type"] == "extra_forbidden":
-                message = _("There is no such field.")
-            errors[".".join(map(str, each["loc"])) or NON_FIELD_ERRORS].append(message)
-        raise ValidationError(dict(errors)) from None
+    return EntrySpec(definition, state)
 
 
 def name_entries(failures: Iterable[tuple[str, ValidationError]]) -> ValidationError:

@@ -41,7 +41,7 @@ class CollectionForm(AccessFields, MergingForm):
     )
 
     def prepare(self) -> None:
-        from mcp_resources.actions.collections import CollectionSpec
+        from mcp_resources.schemas.collections import CollectionSpec
 
         if self.instance.pk:
             self.document = CollectionSpec.of(self.instance).to_json()

@@ -3,7 +3,6 @@
 from django.db.models import QuerySet
 
 from mcp_resources.actions import collections
-from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.entries import editing
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.pagination import Paging
@@ -11,6 +10,7 @@ from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Table, without_nulls
 from mcp_resources.models import Collection
 from mcp_resources.protocol.fields import Line
+from mcp_resources.schemas.collections import CollectionSpec
 
 
 class CollectionFilters(Paging):

@@ -12,7 +12,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions import datasources, documents
-from mcp_resources.actions.datasources import SourceSpec
 from mcp_resources.actions.entries import editing
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.pagination import Paging
@@ -21,6 +20,7 @@ from mcp_resources.api.views import Json, Operation, Table, one, timestamp, with
 from mcp_resources.models import DataSource, Document
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel
+from mcp_resources.schemas.datasources import SourceSpec
 from mcp_resources.search.datasources import problems
 
 Status = Literal["draft", "published", "retired"]

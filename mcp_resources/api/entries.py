@@ -15,13 +15,14 @@ from rest_framework.response import Response
 
 from mcp_resources.actions.entries import drafts, editing, publishing
 from mcp_resources.actions.transfer import exporting
-from mcp_resources.actions.validation import Placement, validate
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table, one, timestamp
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol.fields import Line, Storable, WireModel
+from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.validation import validate
 
 Address = Annotated[str, Storable]
 Label = Annotated[
@@ -73,7 +74,7 @@ VersionSummary = shape("VersionSummary", VersionShape, without=["config"])
 
 def _shapes(name: str, address: str, example: Json) -> tuple[type[BaseModel], ...]:
     field: Any = {address: (str, ...)}
-    new = shape(f"New{name}", shape(name, **field), Draft, Placement, example=example)
+    new = shape(f"New{name}", shape(name, **field), Draft, EntryState, example=example)
     whole = shape(
         name,
         new,
@@ -116,7 +117,7 @@ class Entries(Table):
         return entries.values("id")
 
     def represent(self, row: Entry) -> Json:
-        return _entry_json(row, self.definition(row), exporting.placements([row]))
+        return _entry_json(row, self.definition(row), exporting.states([row]))
 
     def definition(self, entry: Entry, version: Version | None = None) -> Json:
         """A draft or a version. The reply to a change cannot fail, since the change is made."""
@@ -127,7 +128,7 @@ class Entries(Table):
         ids = [each["id"] for each in page]
         found = Entry.objects.filter(pk__in=ids).select_related("live").order_by("pk")
         entries = list(found.defer("config", *_UNSHOWN))
-        placed = exporting.placements(entries)
+        placed = exporting.states(entries)
         return [_entry_json(entry, _without_config(entry), placed) for entry in entries]
 
     def etag(self, row: Entry) -> str:

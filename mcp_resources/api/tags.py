@@ -8,13 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions import tags
-from mcp_resources.actions.validation import TagName, validate
 from mcp_resources.api.pagination import Paging
 from mcp_resources.api.shapes import read_only, shape
 from mcp_resources.api.views import Json, Operation, Table
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Tag
 from mcp_resources.protocol.fields import Line, WireModel
+from mcp_resources.schemas.tags import TagName
+from mcp_resources.schemas.validation import validate
 
 
 class TagFilters(Paging):

@@ -11,15 +11,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.transfer import exporting, formats, importing
-from mcp_resources.actions.transfer.datasource_plans import ListedSource
 from mcp_resources.actions.transfer.reports import Kind, Step
 from mcp_resources.api.entries import Draft, Resources, Templates
 from mcp_resources.api.shapes import shape
 from mcp_resources.api.views import Operation, View
 from mcp_resources.protocol.fields import WireModel
+from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
+from mcp_resources.schemas.datasources import ListedSource
 
 
 class ImportOptions(WireModel):

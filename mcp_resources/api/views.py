@@ -21,7 +21,6 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from mcp_resources.actions import errors, permissions
-from mcp_resources.actions.validation import validate
 from mcp_resources.api import authentication, codecs
 from mcp_resources.api.pagination import Pages, Paging
 from mcp_resources.auth import challenges, origins
@@ -29,6 +28,7 @@ from mcp_resources.core import conf
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
 from mcp_resources.protocol.errors import Refusal
+from mcp_resources.schemas.validation import validate
 
 F = TypeVar("F", bound=Callable[..., Any])
 Q = TypeVar("Q", bound=BaseModel)

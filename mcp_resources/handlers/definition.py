@@ -1,78 +1,21 @@
 """An entry's definition: everything that publishing freezes."""
 
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationInfo, field_validator
+from pydantic import BaseModel, ValidationInfo, field_validator
 
-from mcp_resources.core import conf
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.config_fields import PORTABLE, STORED, File, file_fields
 from mcp_resources.models import DeferredEdit, Entry, Version
-from mcp_resources.protocol import uris
-from mcp_resources.protocol.digests import json_digest
-from mcp_resources.protocol.fields import CachePolicy, Line, Metadata, Storable, check_storable
+from mcp_resources.protocol.fields import check_storable
 from mcp_resources.protocol.templates import Template
-
-_Trimmed = StringConstraints(strip_whitespace=True)
-
-# Column, JSON name, and what the column holds when the field is absent.
-_COLUMNS = (
-    ("name", "name", ""),
-    ("title", "title", ""),
-    ("description", "description", ""),
-    ("mime_type", "mimeType", ""),
-    ("size", "size", None),
-    ("icons", "icons", None),
-    ("annotations", "annotations", None),
-    ("meta", "_meta", None),
-    ("type", "type", ""),
-    ("version_label", "version", ""),
-    ("cache", "cache", None),
-    ("timeout", "timeout", None),
-    ("direct_fetch", "directFetch", False),
-)
-COLUMNS = (*(column for column, _, _ in _COLUMNS), "config", "digest", "upload_id")
+from mcp_resources.schemas.entries import FIELDS, DefinitionSpec, column_values
 
 
-class Definition(Metadata):
+class Definition(DefinitionSpec):
     """An entry's address, descriptor, type and config, all valid."""
-
-    uri: str | None = None
-    uri_template: str | None = None
-    name: Annotated[str, _Trimmed, StringConstraints(min_length=1, max_length=255), Storable]
-    type: Line
-    config: Any
-    """An instance of the handler's ``Config``."""
-    version: Annotated[str, _Trimmed, StringConstraints(max_length=64), Storable] = ""
-    cache: CachePolicy | None = None
-    timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
-    direct_fetch: bool = False
-
-    @field_validator("uri", "uri_template")
-    @classmethod
-    def _check_address(cls, address: str | None, info: ValidationInfo) -> str | None:
-        if address is None:
-            return None
-        check_storable(address)
-        limit = conf.current().MAX_URI_BYTES
-        if len(address) > limit or len(uris.normalise(address)) > limit:
-            raise ValueError(f"An address cannot be longer than {limit:,} bytes.")
-        if info.field_name == "uri_template":
-            Template(address)
-        elif "{" in address:
-            raise ValueError("A resource's URI has no variables. Add a resource template instead.")
-        else:
-            uris.check(address)
-        return address
-
-    @field_validator("version", mode="before")
-    @classmethod
-    def _check_version(cls, label: Any) -> Any:
-        if isinstance(label, float):
-            raise ValueError('Put the version in quotes: as a number, "2.10" would be 2.1.')
-        return str(label) if type(label) is int else label
 
     @field_validator("type")
     @classmethod
@@ -139,18 +82,14 @@ class Definition(Metadata):
     def columns(self) -> dict[str, Any]:
         """The values of ``COLUMNS``. Equal definitions have the same ``digest``."""
         data = self.to_json()
-        values = {column: data.get(key, empty) for column, key, empty in _COLUMNS}
-        values["config"] = data["config"]
-        return values | {"digest": json_digest(values), "upload_id": self.file and self.file.sha256}
+        return column_values(data) | {"upload_id": self.file and self.file.sha256}
 
 
 def stored_json(entry: Entry, version: Version | DeferredEdit | None = None) -> dict[str, Any]:
     """An entry's draft or a version under its JSON names, even if its type is gone."""
     row = version or entry
     address = "uriTemplate" if entry.kind == Entry.Kind.TEMPLATE else "uri"
-    data = {
-        key: value for column, key, empty in _COLUMNS if (value := getattr(row, column)) != empty
-    }
+    data = {key: value for key, column, empty in FIELDS if (value := getattr(row, column)) != empty}
     return {address: entry.address, **data, "config": row.config}
 
 

@@ -38,7 +38,8 @@ class GroupScopesForm(SharedForm):
         return [(None, {"fields": ["group", "scopes"]})]
 
     def clean_scopes(self) -> list[str]:
-        from mcp_resources.actions.validation import AccessSpec, validate
+        from mcp_resources.schemas.access import AccessSpec
+        from mcp_resources.schemas.validation import validate
 
         scopes = sorted(set(self.cleaned_data["scopes"]))
         try:

@@ -8,9 +8,9 @@ from django.contrib.auth.models import Group
 
 from mcp_resources import prompt, resource, tool
 from mcp_resources.actions.entries import tags_and_access
-from mcp_resources.actions.validation import AccessSpec
 from mcp_resources.handlers.decorators import resources
 from mcp_resources.models import DeclaredAccess, DeclaredGroup, Entry
+from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.testing import Client
 from tests.support.catalogue import only, publish, retire, user
 from tests.support.declarations import migrate

@@ -6,8 +6,9 @@ from typing import Any
 from mcp_resources.actions.entries import bulk, drafts
 from mcp_resources.db import uploads
 from mcp_resources.db.batching import batches
-from mcp_resources.handlers.definition import COLUMNS, Definition
+from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DeferredEdit, Entry, Event
+from mcp_resources.schemas.entries import COLUMNS
 
 IMPORTED_EDIT = "import of an unpublished edit"
 """The detail of the history line that makes such an edit the draft."""

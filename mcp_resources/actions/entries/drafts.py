@@ -20,8 +20,9 @@ from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
-from mcp_resources.handlers.definition import COLUMNS, Definition
+from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DeferredEdit, Entry, Event, Version
+from mcp_resources.schemas.entries import COLUMNS
 
 Draft = tuple[Entry, EntrySpec]
 
@@ -147,9 +148,9 @@ def _differs(entry: Entry, spec: EntrySpec) -> bool:
 
 
 def _place(drafts: Sequence[Draft], user: Any) -> list[Entry]:
-    placements = {entry: spec.placement for entry, spec in drafts}
-    tags = {entry: set(each.tags) for entry, each in placements.items() if each.tags is not None}
-    access = {entry: each.access for entry, each in placements.items() if each.access is not None}
+    states = {entry: spec.state for entry, spec in drafts}
+    tags = {entry: set(each.tags) for entry, each in states.items() if each.tags is not None}
+    access = {entry: each.access for entry, each in states.items() if each.access is not None}
     changed = [
         *tags_and_access.write_tags(tags, user=user),
         *tags_and_access.write_access(access, user=user),

@@ -14,12 +14,15 @@ from mcp_resources.actions.entries import (
     publishing,
     tags_and_access,
 )
-from mcp_resources.actions.validation import AccessSpec, Placement, validate, validate_entry
+from mcp_resources.actions.validation import validate_entry
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
 from mcp_resources.models.access_control import AccessControlMixin
+from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.validation import validate
 
 
 def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
@@ -33,13 +36,13 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
     fields = with_whole_access(fields, entry)
     spec = None
-    if entry.pk and fields.keys() <= Placement.model_fields.keys():
+    if entry.pk and fields.keys() <= EntryState.model_fields.keys():
         # This works for an entry whose type is gone, too.
-        placement = validate(Placement, fields)
+        state = validate(EntryState, fields)
     else:
         spec = content_replacement.refresh(validate_entry(_draft(entry, fields) | fields), entry)
-        placement = spec.placement
-    status = None if placement.status == entry.status else placement.status
+        state = spec.state
+    status = None if state.status == entry.status else state.status
     release = None
     if status == "published":
         permissions.require(user, permissions.PUBLISH)
@@ -53,7 +56,7 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         if spec:
             drafts.write_drafts([(entry, spec)], user=user)
         else:
-            _place(entry, placement, user)
+            _place(entry, state, user)
         if release:
             publishing.write_releases({entry: release}, user=user)
         elif status:
@@ -83,9 +86,9 @@ def _draft(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
     return draft
 
 
-def _place(entry: Entry, placement: Placement, user: Any) -> None:
-    if placement.tags is not None:
-        gone = [tag.name for tag in entry.tags.all() if tag.name not in placement.tags]
-        tags_and_access.tag([entry], add=placement.tags, remove=gone, user=user)
-    if placement.access is not None:
-        tags_and_access.restrict([entry], placement.access.to_json(), user=user)
+def _place(entry: Entry, state: EntryState, user: Any) -> None:
+    if state.tags is not None:
+        gone = [tag.name for tag in entry.tags.all() if tag.name not in state.tags]
+        tags_and_access.tag([entry], add=state.tags, remove=gone, user=user)
+    if state.access is not None:
+        tags_and_access.restrict([entry], state.access.to_json(), user=user)

@@ -14,7 +14,7 @@ from mcp_resources.actions.entries import (
     tags_and_access,
 )
 from mcp_resources.actions.entries.function_matching import Lineage
-from mcp_resources.actions.validation import EntrySpec, Placement, validate
+from mcp_resources.actions.validation import EntrySpec
 from mcp_resources.auth import named_groups
 from mcp_resources.core.access import ANONYMOUS, PUBLIC, Access
 from mcp_resources.core.exceptions import Conflict
@@ -23,8 +23,9 @@ from mcp_resources.handlers.decorators import prompts, resources, tools
 from mcp_resources.handlers.decorators.declarations import Rule
 from mcp_resources.handlers.decorators.resources import FunctionHandler
 from mcp_resources.handlers.decorators.signatures import misdeclared, path_of
-from mcp_resources.handlers.definition import COLUMNS
 from mcp_resources.models import DeclaredAccess, Entry, Event
+from mcp_resources.schemas.entries import COLUMNS, EntryState
+from mcp_resources.schemas.validation import validate
 
 _UNRESTRICTED = Access(PUBLIC)
 
@@ -79,10 +80,10 @@ def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
         if has_moved:
             lines.append(f"Moved {entry.address} to {address}.")
             _move(entry, release)
-        placement = _placement(access, sorted(declared.tags) if is_new else None)
-        drafts.write_drafts([(entry, EntrySpec(release.definition, placement))], user=None)
-        if placement.access and access != before and (inherited or not is_new):
-            lines.append(f"Restricted {address} ({tags_and_access.summary(placement.access)}).")
+        state = _state(access, sorted(declared.tags) if is_new else None)
+        drafts.write_drafts([(entry, EntrySpec(release.definition, state))], user=None)
+        if state.access and access != before and (inherited or not is_new):
+            lines.append(f"Restricted {address} ({tags_and_access.summary(state.access)}).")
         is_outdated = entry.live is not None and entry.live.digest != digest
         if is_new or (has_moved and entry.live) or (is_outdated and not is_retired):
             # A version's descriptor holds the address, which its digest leaves out.
@@ -135,7 +136,7 @@ def _move(entry: Entry, release: publish_checks.Release) -> None:
         touched[changes.Kind.ENTRY].add(entry.pk)
 
 
-def _placement(access: Access, tags: list[str] | None) -> Placement:
+def _state(access: Access, tags: list[str] | None) -> EntryState:
     names = Group.objects.filter(pk__in=access.groups).values_list("name", flat=True)
     rule = {"groups": sorted(names), "scopes": sorted(access.scopes)}
-    return validate(Placement, {"tags": tags, "access": {"visibility": access.visibility, **rule}})
+    return validate(EntryState, {"tags": tags, "access": {"visibility": access.visibility, **rule}})

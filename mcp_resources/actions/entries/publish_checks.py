@@ -9,7 +9,6 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.validation import validate
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import preview
 from mcp_resources.catalogue.encoding import EncodedContents
@@ -20,6 +19,7 @@ from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol.fields import OUR_META_KEY
+from mcp_resources.schemas.validation import validate
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,15 @@ from mcp_resources import signals
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, deferred_edits, drafts, publish_checks
 from mcp_resources.actions.entries.publish_checks import Release
-from mcp_resources.actions.validation import name_entries, validate
+from mcp_resources.actions.validation import name_entries
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers.config_fields import STORED
-from mcp_resources.handlers.definition import COLUMNS, Definition, stored_json
+from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Entry, Event, Version
+from mcp_resources.schemas.entries import COLUMNS
+from mcp_resources.schemas.validation import validate
 
 PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
 

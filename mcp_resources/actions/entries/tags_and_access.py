@@ -9,11 +9,13 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk
-from mcp_resources.actions.validation import AccessSpec, Placement, validate
 from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Event, Tag
+from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.validation import validate
 
 
 def tag(
@@ -21,7 +23,7 @@ def tag(
 ) -> list[Entry]:
     """Add and remove tags. Returns the entries that changed."""
     permissions.require(user, permissions.CHANGE)
-    added = set(validate(Placement, {"tags": list(add)}).tags or ())
+    added = set(validate(EntryState, {"tags": list(add)}).tags or ())
     entries = list(entries)
     with changes.recording():
         bulk.lock(entries)
@@ -36,7 +38,7 @@ def restrict(entries: Iterable[Entry], access: Mapping[str, Any], *, user: Any) 
     """Give entries an access rule, in the catalogue file's shape. Returns those that changed."""
     if not permissions.has(user, permissions.PUBLISH):
         permissions.require(user, permissions.CHANGE)
-    spec = validate(Placement, {"access": access}).access or AccessSpec()
+    spec = validate(EntryState, {"access": access}).access or AccessSpec()
     entries = list(entries)
     with changes.recording():
         bulk.lock(entries)

@@ -2,29 +2,24 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import datasources, permissions
-from mcp_resources.actions.datasources import PUBLISHED, SourceSpec
+from mcp_resources.actions.datasources import PUBLISHED
 from mcp_resources.actions.entries import publish_checks
 from mcp_resources.actions.transfer.faults import Place
 from mcp_resources.actions.transfer.file_entries import Item, Listed
 from mcp_resources.actions.transfer.reports import Change, Step
 from mcp_resources.actions.transfer.runs import Run
 from mcp_resources.actions.transfer.shared_plans import Write, check_unique
-from mcp_resources.actions.validation import validate
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
+from mcp_resources.schemas.datasources import ListedSource, SourceSpec
+from mcp_resources.schemas.validation import validate
 from mcp_resources.types.datasource import visibility
-
-
-class ListedSource(SourceSpec):
-    """A data source in a catalogue file. Without ``follows``, one that exists keeps its own."""
-
-    status: Literal["draft", "published", "retired"] | None = None
 
 
 def with_implied(listed: Listed, items: list[Item], run: Run) -> Listed:
@@ -35,7 +30,7 @@ def with_implied(listed: Listed, items: list[Item], run: Run) -> Listed:
     serving = [
         item
         for item in items
-        if item.definition.type == visibility.DOCUMENT_TYPE and item.placement.status == PUBLISHED
+        if item.definition.type == visibility.DOCUMENT_TYPE and item.state.status == PUBLISHED
     ]
     known = {"", *DataSource.objects.values_list("slug", flat=True)}
     known.update(data["slug"] for _place, data in listed if isinstance(data.get("slug"), str))

@@ -92,7 +92,7 @@ class Planner:
             has_edit = item.has_edit
             if entry.pk:
                 self._adapt(item, entry)
-            status = self._run.status(item.placement.status, entry.status)
+            status = self._run.status(item.state.status, entry.status)
             if status in (PUBLISHED, RETIRED):
                 self.going_live[item.key] = item.definition
             if status == PUBLISHED and self._has_to_wait(item):
@@ -113,7 +113,7 @@ class Planner:
         if entry.type == given.type and given.handler.code_owned:
             # The code owns the definition, and operators only its tags, access and status.
             item.definition = item.draft = publish_checks.stored_definition(entry)
-            if item.placement.status != PUBLISHED:
+            if item.state.status != PUBLISHED:
                 item.definition = publish_checks.stored_definition(entry, entry.live)
         elif self._run.uri_prefix and (row := entry.live or entry).type == given.type:
             data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
@@ -178,7 +178,7 @@ class Planner:
         )
 
     def _plan_draft(self, plan: Plan, item: Item) -> None:
-        entry, tags, access = plan.entry, item.placement.tags, item.placement.access
+        entry, tags, access = plan.entry, item.state.tags, item.state.access
         draft = item.draft
         if entry.pk is None:
             plan.steps.append("created")
@@ -206,7 +206,7 @@ class Planner:
             if plan.steps[0] in ("created", "updated"):
                 drafts.check_owner(entry, draft)
                 self._require(*draft.handler.permissions(draft.config))
-            plan.draft = EntrySpec(draft, item.placement)
+            plan.draft = EntrySpec(draft, item.state)
 
     def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
         entry = plan.entry

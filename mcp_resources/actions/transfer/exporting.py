@@ -7,7 +7,6 @@ from typing import Any
 import pydantic
 
 from mcp_resources.actions import datasources, permissions
-from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.entries import bulk, deferred_edits
 from mcp_resources.actions.transfer import formats
 from mcp_resources.core.exceptions import ReadError
@@ -17,7 +16,9 @@ from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
 from mcp_resources.models.access_control import AccessControlMixin
+from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
+from mcp_resources.schemas.datasources import SourceSpec
 
 _ORDER = (
     *("uri", "uriTemplate", "slug", "name", "title", "description", "instructions", "mimeType"),
@@ -50,7 +51,7 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
 
 def source_json(source: DataSource) -> dict[str, Any]:
     """A data source's definition and access. It names each field, so that an import applies it."""
-    fields = datasources.SourceSpec.of(source).model_dump(mode="json", by_alias=True)
+    fields = SourceSpec.of(source).model_dump(mode="json", by_alias=True)
     return fields | {"access": access_json(source)}
 
 
@@ -91,7 +92,7 @@ def definition_json(
     return data
 
 
-def placements(entries: list[Entry]) -> dict[int, dict[str, Any]]:
+def states(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     """The tags, access and status of each entry, in two queries."""
     ids = [entry.pk for entry in entries]
     tags = bulk.links(Entry.tags, "tag__name", ids)
@@ -121,7 +122,7 @@ def _entries(kind: Entry.Kind) -> Iterator[dict[str, Any]]:
     for ids in batches(pk for _address, pk in order):
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
-        placed = placements(entries)
+        placed = states(entries)
         deferred = deferred_edits.of(entries)
         for entry in entries:
             data, edit = definition_json(entry, entry.live), deferred.get(entry.pk)

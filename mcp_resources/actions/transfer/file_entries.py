@@ -10,9 +10,10 @@ from django.utils.translation import gettext as _
 from mcp_resources.actions.transfer.faults import Faults, Place
 from mcp_resources.actions.transfer.folders import Folder
 from mcp_resources.actions.transfer.formats import FORMAT
-from mcp_resources.actions.validation import EntrySpec, Placement, validate_entry
+from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry
+from mcp_resources.schemas.entries import EntryState
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 """Wraps the items of a stage and its name, as ``tqdm`` does."""
@@ -36,7 +37,7 @@ class Item:
     key: str
     definition: Definition
     draft: Definition
-    placement: Placement
+    state: EntryState
 
     @property
     def has_edit(self) -> bool:
@@ -99,7 +100,7 @@ def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Fau
     if spec is None or draft_spec is None:
         return None
     key = Entry.key_of(spec.definition.address)
-    return Item(place, key, spec.definition, draft_spec.definition, spec.placement)
+    return Item(place, key, spec.definition, draft_spec.definition, spec.state)
 
 
 def _whole_draft(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
@@ -107,7 +108,9 @@ def _whole_draft(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
         raise ValidationError(_("Give a mapping of fields."))
     if data.get("status") is None:
         raise ValidationError(_('Only an entry with a "status" has one.'))
-    if shared := [key for key in (*ADDRESS_KEYS.values(), *Placement.model_fields) if key in draft]:
+    if shared := [
+        key for key in (*ADDRESS_KEYS.values(), *EntryState.model_fields) if key in draft
+    ]:
         raise ValidationError(dict.fromkeys(shared, _("This belongs beside the draft, not in it.")))
     return draft | {key: data.get(key) for key in ADDRESS_KEYS.values()}
 

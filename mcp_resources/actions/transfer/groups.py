@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from django.contrib.auth.models import Group
 
-from mcp_resources.actions.validation import AccessSpec
 from mcp_resources.core.access import Access
 from mcp_resources.db.batching import batches
+from mcp_resources.schemas.access import AccessSpec
 
 
 class Groups:

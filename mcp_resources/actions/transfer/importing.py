@@ -79,7 +79,7 @@ def _import(
     writes += shared_plans.plan_collections(sections["collections"], run)
     listed = [*sections["resources"], *sections["resourceTemplates"]]
     valid = file_entries.entries(progress(listed, _("Reading")), folder, run.faults)
-    run.groups.look_up(item.placement.access for item in valid)
+    run.groups.look_up(item.state.access for item in valid)
     planner = Planner(valid, connections, run)
     data_sources = datasource_plans.with_implied(sections["dataSources"], valid, run)
     with (

@@ -9,15 +9,15 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import collections, connections, permissions
-from mcp_resources.actions.collections import CollectionSpec
 from mcp_resources.actions.transfer.faults import Place
 from mcp_resources.actions.transfer.file_entries import Listed
 from mcp_resources.actions.transfer.reports import Change, Step
 from mcp_resources.actions.transfer.runs import Run
-from mcp_resources.actions.validation import validate
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.models import Collection, Connection
+from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
+from mcp_resources.schemas.validation import validate
 from mcp_resources.types.connections import unseal
 
 Write = Callable[[], Any]

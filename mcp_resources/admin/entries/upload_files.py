@@ -14,7 +14,7 @@ from django.utils.translation import ngettext
 
 from mcp_resources.actions.entries import content_replacement, drafts
 from mcp_resources.actions.transfer import importing
-from mcp_resources.actions.validation import AccessSpec, name_entries, validate, validate_entry
+from mcp_resources.actions.validation import name_entries, validate_entry
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
 from mcp_resources.admin.forms.fields import read_upload, tags_field
 from mcp_resources.admin.forms.widgets import LineInput, ManyFiles
@@ -23,6 +23,8 @@ from mcp_resources.core.access import GROUPS
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
 from mcp_resources.protocol import uris
+from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.validation import validate
 
 if TYPE_CHECKING:
     from mcp_resources.admin.entries.model_admin import EntryAdmin

@@ -7,8 +7,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from mcp_resources.actions.validation import AccessSpec
 from mcp_resources.models import Entry
+from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.testing import Client
 from tests.admin.entries.test_entries_in_browser import PNG
 from tests.admin.forms import ROOT, errors, messages, send, url

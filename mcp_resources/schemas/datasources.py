@@ -1,0 +1,39 @@
+"""A data source."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from mcp_resources.models import DataSource
+from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
+from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.entries import Status
+
+
+class SourceSpec(WireModel):
+    """A data source. ``follows`` is an entry's address. None leaves access as it is."""
+
+    slug: Slug
+    title: Line = ""
+    description: Annotated[str, StringConstraints(max_length=100_000), Storable] = ""
+    access: AccessSpec | None = None
+    follows: Annotated[str, Storable] | None = None
+    sync_minutes: int = Field(60, ge=1, le=366 * 24 * 60)
+
+    @classmethod
+    def of(cls, source: DataSource) -> "SourceSpec":
+        """A data source as it is now."""
+        return cls.model_construct(
+            slug=source.slug,
+            title=source.title,
+            description=source.description,
+            access=AccessSpec.of(source),
+            follows=source.follows.address if source.follows else None,
+            sync_minutes=source.sync_minutes,
+        )
+
+
+class ListedSource(SourceSpec):
+    """A data source in a catalogue file. Without ``follows``, one that exists keeps its own."""
+
+    status: Status | None = None
