@@ -45,7 +45,7 @@ def refusals(users: Collection[Any]) -> dict[Any, Refusal]:
     awaited = []
     for identity in identities:
         if _can_ask(identity) and identity.asked_at <= now - RETRY_AFTER:
-            asking = threads.submit(threads.pool("provider", 8), _ask, identity)
+            asking = threads.pool("provider", 8).submit(_ask, identity)
             if identity.confirmed_at <= now - TRUSTED_FOR:
                 awaited.append(asking)
     futures.wait(awaited, WAIT_SECONDS)

@@ -9,8 +9,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, Generic, NamedTuple, NoReturn, TypeVar
 from weakref import WeakValueDictionary
@@ -110,7 +109,7 @@ class Invocation(Generic[T]):
         if lane is None or connection.in_atomic_block:
             return self.run_here()
         try:
-            return self._submit(lane).result(self.ctx.remaining)
+            return _pool(lane).submit(self.run_here).result(self.ctx.remaining)
         except TimeoutError:
             self.ctx.cancelled = True
             raise TimedOut(self.ctx.timeout) from None
@@ -141,7 +140,7 @@ class Invocation(Generic[T]):
         outcome: asyncio.Future[T] = loop.create_future()
 
         # The slot is held until the thread is free, which may be long after the deadline.
-        def settle(work: Future[T]) -> None:
+        def settle(work: asyncio.Future[T]) -> None:
             slots.release()
             if outcome.done():
                 return
@@ -150,16 +149,8 @@ class Invocation(Generic[T]):
             else:
                 outcome.set_exception(error)
 
-        def done(work: Future[T]) -> None:
-            with suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(settle, work)
-
-        self._submit(lane).add_done_callback(done)
+        loop.run_in_executor(_pool(lane), self.run_here).add_done_callback(settle)
         return await outcome
-
-    def _submit(self, lane: PoolKey) -> Future[T]:
-        pool = threads.pool(f"type-{lane.pool}", conf.current().THREADS_PER_TYPE)
-        return threads.submit(pool, self.run_here)
 
     def _site_context(self) -> AbstractContextManager[Any]:
         manager = conf.current().HANDLER_CONTEXT
@@ -169,6 +160,10 @@ class Invocation(Generic[T]):
             import_string(manager) if isinstance(manager, str) else manager
         )(self.ctx)
         return made
+
+
+def _pool(key: PoolKey) -> threads.Pool:
+    return threads.pool(f"type-{key.pool}", conf.current().THREADS_PER_TYPE)
 
 
 def _translate(error: BaseException) -> NoReturn:

@@ -55,6 +55,15 @@ class _Caller(base.Client):
         return {"result": await sync_to_async(self.answer)(orjson.loads(question))}
 
 
+class _TestLoop(asyncio.SelectorEventLoop):
+    """Runs on the test's thread what a server would run on one of its thread pools."""
+
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
+        if isinstance(executor, threads.Pool):
+            return self.create_task(sync_to_async(func)(*args))
+        return super().run_in_executor(executor, func, *args)
+
+
 class _Handover(Executor):
     """Leaves its work for whichever thread takes it."""
 
@@ -88,7 +97,6 @@ def serve(
     """The reply to a request. Notifications are added to ``heard``."""
 
     async def exchange() -> bytes | None:
-        threads.diverted.set(_on_test_thread)
         runtime, grant = _StillSite(), Grant(None)
         await runtime.load()
         # A listing may be slow, and a test cannot come back for it.
@@ -112,13 +120,9 @@ def serve(
     return reply
 
 
-def _on_test_thread(function: Callable[..., Any], *args: Any) -> Future[Any]:
-    return asyncio.run_coroutine_threadsafe(sync_to_async(function)(*args), _loop())
-
-
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     # One for all tests, as in a server: an async handler may keep a pool that is bound to it.
-    loop = asyncio.new_event_loop()
+    loop = _TestLoop()
     threading.Thread(target=loop.run_forever, name="mcp-testing", daemon=True).start()
     return loop

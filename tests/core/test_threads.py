@@ -1,7 +1,5 @@
 """The database connections of the worker threads."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from django.db import connection, connections
 
 from mcp_resources.core import threads
@@ -21,12 +19,12 @@ def test_a_lasting_connection_that_died_while_its_thread_was_idle_is_replaced(tr
             cursor.execute("SELECT pg_backend_pid()")
             return cursor.fetchone()[0]
 
-    with ThreadPoolExecutor(1, initializer=connect_without_a_pool) as worker:
+    with threads.Pool(1, initializer=connect_without_a_pool) as worker:
         try:
-            first = threads.submit(worker, back_end).result()
-            assert threads.submit(worker, back_end).result() == first
+            first = worker.submit(back_end).result()
+            assert worker.submit(back_end).result() == first
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_terminate_backend(%s, 5000)", [first])
-            assert threads.submit(worker, back_end).result() != first
+            assert worker.submit(back_end).result() != first
         finally:
             worker.submit(connections.close_all)
