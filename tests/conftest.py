@@ -12,9 +12,12 @@ pytest_plugins = ["tests.support.browser"]
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """In CI everything is installed, so a skip is a failure."""
+    """In CI everything is installed, so a skip fails, unless a contract test does not apply."""
     report = yield
     if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        in_contract = item.function.__module__ == "mcp_resources.testing.contract"
+        if in_contract and "Does not apply: " in report.longrepr[-1]:
+            return report
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[-1]}"
     return report
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
+from unittest import SkipTest
 
 from django.conf import settings
 from django.contrib.auth import get_user_model
@@ -25,7 +26,8 @@ _CHILDREN_READ = 25
 class HandlerContract:
     """Extend it, with ``TestCase`` or under ``pytest.mark.django_db``, and describe one entry.
 
-    Set the attributes on the class, or on ``self`` in ``setUp`` or a fixture.
+    Set the attributes on the class, or on ``self`` in ``setUp`` or a fixture. A test that does
+    not apply to the entry is skipped.
     """
 
     type: str
@@ -75,9 +77,10 @@ class HandlerContract:
 
     def test_odd_variables_crash_nothing(self) -> None:
         template = Definition.of(self._publish()).template
+        if template is None:
+            raise SkipTest("Does not apply: the address has no variables.")
         client = self._client()
-        for value in _ODD_VALUES if template else ():
-            assert template is not None
+        for value in _ODD_VALUES:
             uri = template.expand(dict.fromkeys(template.variables, value))
             errors = [_raised(McpError, client.contents, uri)]
             for variable in template.variables:
@@ -86,6 +89,8 @@ class HandlerContract:
                 assert "errorId" not in (error.data or {}), f"{value!r} crashed the handler."
 
     def test_variables_are_completed(self) -> None:
+        if not self.completions:
+            raise SkipTest("Does not apply: no completions are given.")
         self._publish()
         for (variable, typed), expected in self.completions.items():
             values = self._client().complete(self.address, variable, typed)
@@ -96,15 +101,17 @@ class HandlerContract:
         client = self._client()
         uri = max(self.contents, key=lambda uri: len(client.read(uri)))
         limits = {**getattr(settings, "MCP_RESOURCES", {}), "MAX_CONTENT_BYTES": 1}
-        if len(client.read(uri)) > 1:
-            with override_settings(MCP_RESOURCES=limits):
-                error = _raised(McpError, client.read, uri)
-            assert error is not None, f"{uri} was served, though it is over the limit."
-            assert "limit" in error.message, f"The error names no limit: {error}"
+        if len(client.read(uri)) <= 1:
+            raise SkipTest("Does not apply: no content is longer than one byte.")
+        with override_settings(MCP_RESOURCES=limits):
+            error = _raised(McpError, client.read, uri)
+        assert error is not None, f"{uri} was served, though it is over the limit."
+        assert "limit" in error.message, f"The error names no limit: {error}"
 
     def test_shared_content_is_the_same_for_another_caller(self) -> None:
-        if Definition.of(self._publish()).handler.shared:
-            self._check_contents(Client(self.make_user("contract-other")))
+        if not Definition.of(self._publish()).handler.shared:
+            raise SkipTest("Does not apply: the type's content is not shared.")
+        self._check_contents(Client(self.make_user("contract-other")))
 
     def test_a_hidden_or_retired_entry_does_not_exist(self) -> None:
         entry = self._publish(access={"scopes": ["contract:read"]})
@@ -122,6 +129,8 @@ class HandlerContract:
         assert again.live_id == entry.live_id, f"{exported['config']} made a new version."
 
     def test_a_bad_config_is_refused_by_field(self) -> None:
+        if not self.bad_configs:
+            raise SkipTest("Does not apply: no bad_configs are given.")
         for config in self.bad_configs:
             error = _raised(ValidationError, self._publish, config=config)
             assert error is not None, f"{config} was published."

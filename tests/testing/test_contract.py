@@ -1,6 +1,7 @@
 """The contract suite: the stored types keep it, and it catches a type that does not."""
 
 import base64
+from unittest import SkipTest
 
 import pytest
 from django.test import TestCase
@@ -61,4 +62,29 @@ def test_the_contract_catches_a_careless_type(db, types, test, complaint):
         bad_configs = [{}]
 
     with pytest.raises(AssertionError, match=complaint):
+        getattr(Contract(), test)()
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "test_odd_variables_crash_nothing",
+        "test_variables_are_completed",
+        "test_content_over_the_limit_is_refused",
+        "test_shared_content_is_the_same_for_another_caller",
+        "test_a_bad_config_is_refused_by_field",
+    ],
+)
+def test_a_contract_test_that_does_not_apply_is_skipped(db, types, test):
+    @types("letter")
+    class Letter(ResourceHandler):
+        def read(self, ctx):
+            return "a"
+
+    class Contract(HandlerContract):
+        type = "letter"
+        address = "letters://first"
+        contents = {"letters://first": "a"}
+
+    with pytest.raises(SkipTest, match="Does not apply"):
         getattr(Contract(), test)()
