@@ -58,7 +58,6 @@ class Children:
     """Keeps each template's listing, and calls ``changed`` when one turns out different."""
 
     def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Call], None]) -> None:
-        self.patience = PATIENCE_SECONDS
         self._reader = reader
         self._changed = changed
         self._refreshes: dict[Key, _Refresh] = {}
@@ -76,7 +75,7 @@ class Children:
                     caller = Call(call.principal, call.headers)
                     task = asyncio.create_task(self._refresh(entry, key, caller))
                     self._refreshes[key] = _Refresh(
-                        task, now + self.patience, whole(entry).handler.type
+                        task, now + PATIENCE_SECONDS, whole(entry).handler.type
                     )
                 if self._refreshes[key].wait_until > now:
                     waits.append(self._refreshes[key].task)
@@ -91,6 +90,10 @@ class Children:
         """Make the listings that are under way for these types, or for all, start again."""
         for refresh in self._refreshes.values():
             refresh.void |= types is None or refresh.type in types
+
+    async def join(self) -> None:
+        """Wait until the listings under way have ended."""
+        await asyncio.gather(*(refresh.task for refresh in self._refreshes.values()))
 
     def close(self) -> None:
         """Stop the listings under way."""
@@ -113,7 +116,7 @@ class Children:
     async def _wait(
         self, tasks: list["asyncio.Task[None]"], view: View, call: Call, mounts: bool
     ) -> Listings:
-        await asyncio.wait(tasks, timeout=self.patience)
+        await asyncio.wait(tasks, timeout=PATIENCE_SECONDS)
         return self._ready(view, call, mounts)
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:

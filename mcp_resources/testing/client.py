@@ -58,7 +58,7 @@ class Client:
         self.headers = {"host": "testserver", **(headers or {})}
         self.answer = answer
         self.notifications: list[Message] = []
-        """The progress and log messages so far."""
+        """The progress, log and ``list_changed`` notifications so far."""
 
     def request(self, method: str, /, **params: Any) -> Message:
         """The result of any request, after its questions are answered. Raises ``McpError``."""
@@ -70,7 +70,7 @@ class Client:
         return result
 
     def resources(self) -> dict[str, Message]:
-        """The descriptor of each resource, by URI."""
+        """The descriptor of each resource, by URI. Like a host, it lists again when told to."""
         return self._list("resources/list", "resources", "uri")
 
     def templates(self) -> dict[str, Message]:
@@ -124,16 +124,16 @@ class Client:
         return list(self.request("prompts/get", name=name, arguments=arguments)["messages"])
 
     def _list(self, method: str, member: str, key: str) -> dict[str, Message]:
-        pages = [self.request(method)]
+        pages = [self._send(method, {}, relist=True)]
         while "nextCursor" in pages[-1]:
-            pages.append(self.request(method, cursor=pages[-1]["nextCursor"]))
+            pages.append(self._send(method, {"cursor": pages[-1]["nextCursor"]}, relist=True))
         return {each[key]: each for page in pages for each in page[member]}
 
     def _answer(self, question: Message) -> Any:
         assert self.answer is not None, "The server asks for input: give the client an answer."
         return self.answer(question)
 
-    def _send(self, method: str, params: Message) -> Message:
+    def _send(self, method: str, params: Message, relist: bool = False) -> Message:
         capabilities = _CAN_ANSWER if self.answer else {}
         meta: Message = {"progressToken": 1}
         if self.revision.stateless:
@@ -150,6 +150,7 @@ class Client:
             capabilities=capabilities,
             heard=self.notifications,
             answer=self._answer,
+            relist=relist,
         )
         if "error" in reply:
             raise McpError(**reply["error"])

@@ -26,6 +26,7 @@ from mcp_resources.server.clients import base
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.outcomes import Pending
 from mcp_resources.server.runtime import Runtime
+from mcp_resources.server.subscriptions.listeners import LIST_CHANGED, Listener
 
 
 class _StillSite(Runtime):
@@ -41,9 +42,17 @@ class _StillSite(Runtime):
 class _Caller(base.Client):
     heard: list[Message]
     answer: Callable[[Message], Any]
+    list_changed = False
+
+    async def send(self, message: Message) -> bytes | None:
+        outcome = handle(self, orjson.dumps(message), time.monotonic())
+        reply = await outcome.work if isinstance(outcome, Pending) else outcome
+        await self.outbox.flush()
+        return reply
 
     async def write(self, data: bytes) -> None:
         self.heard.append(orjson.loads(data))
+        self.list_changed |= self.heard[-1]["method"] == LIST_CHANGED
 
     def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         """The test has chosen both already."""
@@ -93,22 +102,30 @@ def serve(
     capabilities: Mapping[str, Any],
     heard: list[Message],
     answer: Callable[[Message], Any],
+    relist: bool,
 ) -> Message:
-    """The reply to a request. Notifications are added to ``heard``."""
+    """The reply to a request. Notifications are added to ``heard``.
+
+    With ``relist``, the request is sent again if a slow listing leads to ``list_changed``.
+    """
 
     async def exchange() -> bytes | None:
         runtime, grant = _StillSite(), Grant(None)
         await runtime.load()
-        # A listing may be slow, and a test cannot come back for it.
-        runtime.children.patience = runtime.settings.READ_TIMEOUT
         grant.principal = principal
         caller = _Caller(runtime, grant, slug, headers, None)
         caller.revision, caller.capabilities = revision, capabilities
         caller.heard, caller.answer = heard, answer
-        outcome = handle(caller, orjson.dumps(message), time.monotonic())
-        reply = await outcome.work if isinstance(outcome, Pending) else outcome
-        await caller.outbox.flush()
-        return reply
+        try:
+            if not relist:
+                return await caller.send(message)
+            Listener(caller, lists=True)
+            reply = await caller.send(message)
+            await runtime.children.join()
+            await caller.outbox.flush()
+            return await caller.send(message) if caller.list_changed else reply
+        finally:
+            runtime.children.close()
 
     # Called from the loop, async_to_sync runs its coroutine on that loop, and meanwhile runs
     # each sync_to_async call, and so the async ORM, on this thread.

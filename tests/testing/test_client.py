@@ -44,19 +44,29 @@ def test_access_follows_the_user_as_the_test_changes_it():
         Client().read("docs://pay")
 
 
-def test_a_slow_listing_is_waited_for_and_every_page_is_fetched(types, configure):
+@pytest.fixture
+def slow_listing(types):
     @types("slow")
     class Slow(ResourceHandler):
         def read(self, ctx):
             return ""
 
         def list(self, ctx):
-            time.sleep(0.3)
+            time.sleep(0.6)
             return [Child(ctx.expand(n=n), "n") for n in range(3)]
 
-    configure(PAGE_SIZE=2)
     publish("n://{n}", "slow")
-    assert list(Client(user()).resources()) == ["n://0", "n://1", "n://2"]
+
+
+def test_a_request_waits_no_longer_for_a_listing_than_a_server_does(slow_listing):
+    assert Client(user()).request("resources/list")["resources"] == []
+
+
+def test_resources_lists_again_on_list_changed_and_fetches_every_page(slow_listing, configure):
+    configure(PAGE_SIZE=2)
+    client = Client(user())
+    assert list(client.resources()) == ["n://0", "n://1", "n://2"]
+    assert client.notifications[0]["method"] == "notifications/resources/list_changed"
 
 
 def test_questions_are_answered_and_notifications_are_kept(types, revision):
