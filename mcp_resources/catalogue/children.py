@@ -59,6 +59,7 @@ class Children:
 
     def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Call], None]) -> None:
         self._reader = reader
+        self._listings = reader.budget.cache(Listing)
         self._changed = changed
         self._refreshes: dict[Key, _Refresh] = {}
         self._outdated: set[Key] = set()
@@ -83,7 +84,7 @@ class Children:
 
     def outdate(self, entry: LiveEntry) -> None:
         """Drop the listings that a template made per caller, who may have lost a row."""
-        self._reader.cache.drop_group(("children", entry.id))
+        self._reader.budget.drop_group(("children", entry.id))
         self._outdated.update(key for key in self._refreshes if key[1] == entry.version_id)
 
     def forget_types(self, types: set[str] | None) -> None:
@@ -106,7 +107,7 @@ class Children:
         for entry in view.snapshot.listers.values():
             if view.sees(entry) and (not mounts or whole(entry).handler.mounts):
                 key = cache_key(whole(entry), call)
-                yield entry, key, self._reader.cache.get(key)
+                yield entry, key, self._listings.get(key)
 
     def _ready(self, view: View, call: Call, mounts: bool) -> Listings:
         return [
@@ -121,7 +122,7 @@ class Children:
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
         target, started = whole(entry), time.monotonic()
-        old: Listing | None = self._reader.cache.get(key)
+        old = self._listings.get(key)
         listing = old or Listing()
         try:
             ctx = await self._reader.context(target, call)
@@ -149,7 +150,7 @@ class Children:
         groups: list[Hashable] = [("type", target.handler.type)]
         if not target.handler.shared:
             groups.append(("children", entry.id))
-        self._reader.cache.put(key, listing, size, *groups)
+        self._listings.put(key, listing, size, *groups)
         if differs and (old is not None or now > refresh.wait_until):
             self._changed(entry, call)
 

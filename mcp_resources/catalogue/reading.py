@@ -9,7 +9,7 @@ from mcp_resources.catalogue import bindings, invocation
 from mcp_resources.catalogue.encoding import EncodedContents, encode
 from mcp_resources.catalogue.visibility import ResolvedResource
 from mcp_resources.core import conf, threads
-from mcp_resources.core.caches import Lru
+from mcp_resources.core.caches import Budget
 from mcp_resources.core.exceptions import InputRequired
 from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.base import ResourceHandler
@@ -35,17 +35,20 @@ class Reader:
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self.cache: Lru[Any] = Lru(conf.current().CONTENT_CACHE_BYTES)
+        self.budget = Budget(conf.current().CONTENT_CACHE_BYTES)
+        self._bindings = self.budget.cache(Binding)
+        self._contents = self.budget.cache(EncodedContents)
         self._loads: SingleFlight[int, Binding] = SingleFlight()
         self._reads: SingleFlight[Key, EncodedContents] = SingleFlight()
 
     def read_now(self, target: ResolvedResource, call: Call) -> EncodedContents | None:
         """The content, if nothing has to be waited for. If something has, await ``read``."""
         key = cache_key(target, call)
-        reading: EncodedContents | None = self.cache.get(key)
+        reading = self._contents.get(key)
         if reading is not None and (reading.expires is None or time.monotonic() < reading.expires):
             return reading
-        if not _is_instant(target.handler) or not (binding := self.cache.get(target.version_id)):
+        binding = self._bindings.get(target.version_id) if _is_instant(target.handler) else None
+        if binding is None:
             return None
         ctx = ReadContext(call, binding, target.uri, target.params)
         return self._keep(key, ctx, read_call(ctx).run_here())
@@ -81,7 +84,7 @@ class Reader:
 
     async def context(self, target: ResolvedResource, call: Call) -> ReadContext:
         """A new context for any of a handler's methods."""
-        binding = self.cache.get(target.version_id) or await self._loads.join(
+        binding = self._bindings.get(target.version_id) or await self._loads.join(
             target.version_id, lambda: self._load(target)
         )
         ctx = ReadContext(call, binding, target.uri, target.params)
@@ -98,15 +101,15 @@ class Reader:
     def forget_uris(self, uris: set[str]) -> None:
         """Drop the content of these URIs, and what is being fetched for them."""
         for uri in uris:
-            self.cache.drop_group(("uri", uri))
+            self.budget.drop_group(("uri", uri))
         self._reads.outdate(lambda key: key[0] in uris)
 
     def forget_types(self, types: set[str] | None) -> None:
         """Drop all that is kept for these types, or with None for every type."""
         if types is None:
-            self.cache.clear()
+            self.budget.clear()
         for name in types or ():
-            self.cache.drop_group(("type", name))
+            self.budget.drop_group(("type", name))
         self._loads.outdate(lambda key: True)
         self._reads.outdate(lambda key: True)
 
@@ -114,7 +117,7 @@ class Reader:
         binding, size = await threads.query(bindings.load, target)
         # Static content is cached once it is read, and its config would be a second copy.
         if self._loads.is_current(target.version_id) and not _kept_for_good(binding):
-            self.cache.put(
+            self._bindings.put(
                 target.version_id, binding, size + OVERHEAD, ("type", target.handler.type)
             )
         return binding
@@ -129,7 +132,7 @@ class Reader:
             groups = (("uri", ctx.uri), ("type", binding.handler.type))
         if not ctx.asked:
             size = sum(len(body) + len(meta) for _, body, meta in reading.parts)
-            self.cache.put(key, reading, size + len(ctx.uri) + OVERHEAD, *groups)
+            self._contents.put(key, reading, size + len(ctx.uri) + OVERHEAD, *groups)
         return reading
 
 

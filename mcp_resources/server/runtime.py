@@ -172,7 +172,7 @@ class Runtime:
         self.relay.apply(records)
         self.snapshot = self.snapshot.apply(update)
         if update.entries or update.collections is not None:
-            self.pages.clear()
+            self.pages.budget.clear()
         uris = None if touched is None else touched[Kind.URI]
         types = None if touched is None else touched[Kind.BACK_END]
         if types is None or DOCUMENT_TYPE in types:

@@ -94,7 +94,8 @@ async def _read(request: Request, target: ResolvedResource) -> text_rendering.Re
     # By content, so that a source that changes is never answered from what it said before.
     fixed = target.handler.static and target.handler.shared
     version = target.version_id if fixed else await threads.query(_digest, reading, lane=_LANE)
-    key, cache = ("rendering", target.uri, version), request.runtime.reader.cache
+    key = (target.uri, version)
+    cache = request.runtime.reader.budget.cache(text_rendering.Rendering)
 
     async def render() -> text_rendering.Rendering:
         made = await threads.query(text_rendering.render, reading, target.uri, lane="extraction")
