@@ -9,7 +9,7 @@ from mcp_resources.catalogue import bindings
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.reading import read_call
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.catalogue.visibility import View
+from mcp_resources.catalogue.visibility import resolver
 from mcp_resources.core.access import Principal
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.handlers.context import Call, ReadContext
@@ -52,7 +52,8 @@ def context(
                 raise InvalidParams(_("Give a value for: %s.") % ", ".join(missing))
     binding = bindings.bind(definition, mime_type or describe(definition).get("mimeType"))
     ctx = ReadContext(Call(principal), binding, uri, params)
-    ctx.resolver = lambda caller, asked: View(Snapshot.load(), caller).versions_serving(asked)
+    # A private snapshot, since this transaction may hold changes that are never committed.
+    ctx.resolver = resolver(Snapshot.load)
     return ctx
 
 

@@ -1,5 +1,6 @@
 """The catalogue as one process holds it, and the step from one generation to the next."""
 
+import threading
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -37,6 +38,8 @@ class Snapshot:
         entries: Iterable[LiveEntry] = (),
         collections: Mapping[str, LiveCollection] | None = None,
     ) -> None:
+        self.lock = threading.Lock()
+        """Held during a patch. Any thread but the one that patches must hold it to read."""
         self.collections = collections or {}
         self.entries: dict[int, LiveEntry] = {}
         self.addresses = AddressIndex()
@@ -70,18 +73,19 @@ class Snapshot:
         """The snapshot after an update: this one patched, or the one that was rebuilt."""
         if update.rebuilt is not None:
             return update.rebuilt
-        if update.collections is not None:
-            self.collections = update.collections
-        # All that leave go first, since a new entry may take the address of a deleted one.
-        for old, _ in update.entries:
-            if old is not None:
-                self._remove(old)
-                keys = self.template_keys if old.template else self.resource_keys
-                del keys[bisect_left(keys, old.key)]
-        for _, new in update.entries:
-            if new is not None:
-                self._add(new)
-                insort(self.template_keys if new.template else self.resource_keys, new.key)
+        with self.lock:
+            if update.collections is not None:
+                self.collections = update.collections
+            # Removals come first, since a new entry may take the address of a deleted one.
+            for old, _ in update.entries:
+                if old is not None:
+                    self._remove(old)
+                    keys = self.template_keys if old.template else self.resource_keys
+                    del keys[bisect_left(keys, old.key)]
+            for _, new in update.entries:
+                if new is not None:
+                    self._add(new)
+                    insort(self.template_keys if new.template else self.resource_keys, new.key)
         return self
 
     def _differences(self, ids: set[int], loaded: dict[int, LiveEntry]) -> list[Difference]:

@@ -1,13 +1,13 @@
 """The catalogue for a Django view, which may run in a process that has no event loop."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from mcp_resources.catalogue import bindings, preview
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.catalogue.visibility import ResolvedResource, View
+from mcp_resources.catalogue.visibility import ResolvedResource, View, resolver
 from mcp_resources.core.access import Principal
 from mcp_resources.db.changes import log
 from mcp_resources.handlers.context import Call, ReadContext
@@ -20,13 +20,9 @@ _position: log.Position | None = None
 @contextmanager
 def view(principal: Principal) -> Iterator[View]:
     """What a principal sees now. Other threads wait for it, so do nothing slow inside."""
-    global _snapshot, _position
-    with _lock:
-        # Until the log stands still, since an entry that changed meanwhile may be half loaded.
-        while (head := log.head()) != _position:
-            touched = None if _position is None else log.between(_position, head)
-            _snapshot, _position = _snapshot.apply(_snapshot.prepare(touched)), head
-        yield View(_snapshot, principal)
+    snapshot = _current()
+    with snapshot.lock:
+        yield View(snapshot, principal)
 
 
 def read(
@@ -34,10 +30,15 @@ def read(
 ) -> EncodedContents:
     """Read a target, with no cache. Raises ``ReadError`` or ``InputRequired``."""
     ctx = ReadContext(Call(principal, headers), bindings.load(target)[0], target.uri, target.params)
-    ctx.resolver = _versions_serving
+    ctx.resolver = resolver(_current)
     return preview.read(ctx)
 
 
-def _versions_serving(principal: Principal, uris: Sequence[str]) -> list[int | None]:
-    with view(principal) as now:
-        return now.versions_serving(uris)
+def _current() -> Snapshot:
+    global _snapshot, _position
+    with _lock:
+        # Repeat until the log stops growing: an entry that changed meanwhile may be half loaded.
+        while (head := log.head()) != _position:
+            touched = None if _position is None else log.between(_position, head)
+            _snapshot, _position = _snapshot.apply(_snapshot.prepare(touched)), head
+        return _snapshot

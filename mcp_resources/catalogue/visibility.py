@@ -1,6 +1,6 @@
 """The catalogue as one caller sees it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from mcp_resources.catalogue.loading import LiveCollection, LiveEntry
@@ -8,6 +8,7 @@ from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.core.access import Access, Principal
 from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.context import Resolver
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Params
 
@@ -108,6 +109,17 @@ class View:
         """Whether this entry serves the URI, so that it may list, suggest or index it."""
         target = self.find(uri)
         return target is not None and target.entry.id == entry.id
+
+
+def resolver(current: Callable[[], Snapshot]) -> Resolver:
+    """The callback behind ``ctx.versions_serving``. Any thread may call it."""
+
+    def versions_serving(principal: Principal, uris: Sequence[str]) -> list[int | None]:
+        snapshot = current()
+        with snapshot.lock:
+            return View(snapshot, principal).versions_serving(uris)
+
+    return versions_serving
 
 
 def whole(entry: LiveEntry) -> ResolvedResource:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from contextvars import Context
 from typing import Any
 
@@ -16,7 +16,7 @@ from mcp_resources.catalogue.children import Children
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.snapshot import Snapshot, Update
 from mcp_resources.catalogue.usage import UsageCounter
-from mcp_resources.catalogue.visibility import View
+from mcp_resources.catalogue.visibility import View, resolver
 from mcp_resources.core import conf, threads
 from mcp_resources.core.access import Principal
 from mcp_resources.core.caches import Lru
@@ -67,7 +67,7 @@ class Runtime:
         self.identity = Identity(self.settings)
         self.snapshot = Snapshot()
         self.pages: Lru[bytes] = Lru(PAGE_CACHE_BYTES)
-        self.reader = Reader(self._versions_serving)
+        self.reader = Reader(resolver(lambda: self.snapshot))
         self.usage = UsageCounter()
         self.grants = CredentialCache()
         self.rates = RateLimit()
@@ -153,15 +153,6 @@ class Runtime:
             service.cancel()
         await asyncio.wait(self._services, timeout=5)
         await self.usage.flush()
-
-    def _versions_serving(self, principal: Principal, uris: Sequence[str]) -> list[int | None]:
-        """Resolve URIs for a handler's thread, on the loop: only there is the snapshot whole."""
-
-        async def resolve() -> list[int | None]:
-            return View(self.snapshot, principal).versions_serving(uris)
-
-        resolved = asyncio.run_coroutine_threadsafe(resolve(), self._loop)
-        return resolved.result(self.settings.READ_TIMEOUT)
 
     def _load(self, touched: Touched | None) -> tuple[Update, Records]:
         return self.snapshot.prepare(touched), self.relay.load(touched)
