@@ -81,11 +81,12 @@ class BackEnds:
         """For each type, ``cold-TYPE://page.md`` and ``cached-TYPE://page.md``."""
         from benchmarks.app.models import Page
         from mcp_resources.actions import connections
+        from mcp_resources.actions.permissions import SYSTEM
 
         Page.objects.create(name="page.md", body=TEXT)
         up = {"name": "up", "scheme": "http", "host": "127.0.0.1", "path": "/mcp"}
         for spec in (self.ftp, self.sftp, up | {"port": self.upstream.port}):
-            connections.save(spec, user=None)
+            connections.save(spec, user=SYSTEM)
         query = "SELECT body FROM pages WHERE name = %(name)s"
         types: dict[str, tuple[str, dict[str, Any]]] = {
             "text": ("{name}", {"text": TEXT}),
@@ -106,9 +107,9 @@ class BackEnds:
             for mode, extra in (("cold", {}), ("cached", {"cache": {"serverTtlMs": 600_000}}))
         )
         # Publishing checks the folder, so the server hangs only afterwards.
-        hung = connections.save(self.ftp | {"name": "hung"}, user=None)
+        hung = connections.save(self.ftp | {"name": "hung"}, user=SYSTEM)
         harness.publish([catalogues.entry("hung://{+path}", "ftp", connection="hung")])
-        connections.save(self.ftp | {"name": "hung", "port": self.silent}, hung, user=None)
+        connections.save(self.ftp | {"name": "hung", "port": self.silent}, hung, user=SYSTEM)
 
     async def bare(self, stack: AsyncExitStack) -> dict[str, Callable[[], Any]]:
         """The least that each library does to fetch the document, on a link that is open."""

@@ -71,23 +71,26 @@ def publish(entries: Iterable[dict[str, Any]]) -> None:
     """Add and publish entries in the catalogue file's shape."""
     from mcp_resources.actions import validation
     from mcp_resources.actions.entries import drafts, publish_checks, publishing
-    from mcp_resources.core.access import ANONYMOUS
+    from mcp_resources.actions.permissions import SYSTEM
     from mcp_resources.models import Entry
 
     specs = [(Entry(), validation.validate_entry(data)) for data in entries]
-    drafts.write_drafts(specs, user=None)
-    prepared = {entry: publish_checks.prepare(spec.definition, ANONYMOUS) for entry, spec in specs}
-    publishing.write_releases(prepared, user=None)
+    drafts.write_drafts(specs, user=SYSTEM)
+    prepared = {
+        entry: publish_checks.prepare(spec.definition, user=SYSTEM) for entry, spec in specs
+    }
+    publishing.write_releases(prepared, user=SYSTEM)
 
 
 def tokens(count: int = 1, prefix: str = "reader", scopes: Sequence[str] = ()) -> list[str]:
     """A token for each of this many new users."""
     from django.contrib.auth import get_user_model
 
+    from mcp_resources.actions.permissions import SYSTEM
     from mcp_resources.actions.tokens import issue
 
     users = (get_user_model().objects.create_user(f"{prefix}-{n}") for n in range(count))
-    return [issue(user, scopes=scopes, user=None)[1] for user in users]
+    return [issue(user, scopes=scopes, user=SYSTEM)[1] for user in users]
 
 
 def database() -> str:

@@ -28,10 +28,11 @@ def changes() -> dict[str, Callable[[Any, Any], object]]:
     """Each kind of change, as a function of an entry and of the user who subscribes to it."""
     from mcp_resources.actions import tokens
     from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+    from mcp_resources.actions.permissions import SYSTEM
 
     def publish(entry: Any, user: Any) -> None:
-        drafts.save(catalogues.entry(entry.address, text="second"), entry, user=None)
-        publishing.publish([entry], user=None)
+        drafts.save(catalogues.entry(entry.address, text="second"), entry, user=SYSTEM)
+        publishing.publish([entry], user=SYSTEM)
 
     def deactivate(entry: Any, user: Any) -> None:
         user.is_active = False
@@ -39,11 +40,11 @@ def changes() -> dict[str, Callable[[Any, Any], object]]:
 
     return {
         "publish": publish,
-        "retirement": lambda entry, user: publishing.retire([entry], user=None),
+        "retirement": lambda entry, user: publishing.retire([entry], user=SYSTEM),
         "access change": lambda entry, user: tags_and_access.restrict(
-            [entry], {"visibility": "groups"}, user=None
+            [entry], {"visibility": "groups"}, user=SYSTEM
         ),
-        "revoked token": lambda entry, user: tokens.revoke(user.mcp_tokens.all(), user=None),
+        "revoked token": lambda entry, user: tokens.revoke(user.mcp_tokens.all(), user=SYSTEM),
         "deactivated user": deactivate,
         "group change": lambda entry, user: user.groups.clear(),
     }

@@ -11,6 +11,7 @@ from django.core.management.base import CommandError
 from django.db import transaction
 
 from mcp_resources.actions import tokens
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import importing
 from mcp_resources.auth.verification import digest
 from mcp_resources.models import Entry, Token
@@ -45,7 +46,7 @@ def set_up() -> None:
     password = secrets.token_hex(12)
     with transaction.atomic():
         admin = User.objects.create_superuser(USERNAME, password=password)
-        _, token = tokens.issue(admin, name="Quickstart", user=None)
+        _, token = tokens.issue(admin, name="Quickstart", user=SYSTEM)
         # On disk before the commit, so that there is never an account whose password nobody has.
         with open(credentials_file(), "a", encoding="ascii", opener=_privately) as file:
             print(password, token, file=file, flush=True)

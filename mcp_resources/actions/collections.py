@@ -18,7 +18,7 @@ from mcp_resources.schemas.validation import validate
 def save(data: Mapping[str, Any], collection: Collection | None = None, *, user: Any) -> Collection:
     """Create or change a collection. It applies at once."""
     collection = collection or Collection()
-    permissions.require(user, f"mcp_resources.{'change' if collection.pk else 'add'}_collection")
+    permissions.require_to_save(user, collection)
     spec = validate(CollectionSpec, data)
     rule = tags_and_access.resolve_access([spec.access])[0] if spec.access else collection.access
     collection.slug, collection.title = spec.slug, spec.title
@@ -38,7 +38,8 @@ def save(data: Mapping[str, Any], collection: Collection | None = None, *, user:
 
 def delete(collections: Iterable[Collection], *, user: Any) -> None:
     """Delete collections. Their entries stay."""
-    permissions.require(user, "mcp_resources.delete_collection")
+    collections = list(collections)
+    permissions.require(user, "delete", Collection, *collections)
     with changes.recording() as touched:
         for collection in collections:
             touched[changes.Kind.COLLECTION].add(collection.pk)

@@ -49,7 +49,7 @@ class Outcome:
 @sensitive_variables()
 def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any) -> Connection:
     """The connection that ``save`` would write. With no ``secret`` it keeps the one it has."""
-    permissions.require(user, f"mcp_resources.{'change' if old else 'add'}_connection")
+    permissions.require_to_save(user, old or Connection())
     spec = validate(ConnectionSpec, {k: v for k, v in data.items() if v is not None})
     row = Connection(pk=old.pk if old else None, **{name: getattr(spec, name) for name in COLUMNS})
     if spec.secret:
@@ -90,8 +90,8 @@ def save(data: Mapping[str, Any], connection: Connection | None = None, *, user:
 
 def delete(connections: Iterable[Connection], *, user: Any) -> None:
     """Delete connections that no entry uses."""
-    permissions.require(user, "mcp_resources.delete_connection")
     connections = list(connections)
+    permissions.require(user, "delete", Connection, *connections)
     with changes.writing():
         check_unused(connections)
         Connection.objects.filter(pk__in=[each.pk for each in connections]).delete()
@@ -105,7 +105,7 @@ def check_unused(connections: Iterable[Connection]) -> None:
 
 def test(connection: Connection, *, user: Any) -> Outcome:
     """Reach the server and sign in, as a read would."""
-    permissions.require(user, links.USE)
+    permissions.require(user, "use", connection)
     if (type := _TESTED_BY[connection.scheme]) != "http":
         return _test_as(type, connection)
     # A web API and an MCP server share their schemes, so the entries say which this is.

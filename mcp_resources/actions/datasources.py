@@ -1,6 +1,6 @@
 """Save, publish, retire and delete data sources. Each applies at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
@@ -19,13 +20,6 @@ from mcp_resources.schemas.entries import EntryState
 from mcp_resources.schemas.validation import validate
 from mcp_resources.search.datasources import document_parts
 from mcp_resources.types.datasource import visibility
-
-VIEW = "mcp_resources.view_datasource"
-ADD = "mcp_resources.add_datasource"
-CHANGE = "mcp_resources.change_datasource"
-DELETE = "mcp_resources.delete_datasource"
-PUBLISH = "mcp_resources.publish_datasource"
-RETIRE = "mcp_resources.retire_datasource"
 
 PUBLISHED, RETIRED = DataSource.Status.PUBLISHED, DataSource.Status.RETIRED
 
@@ -60,7 +54,7 @@ def save(
     With ``follow_draft`` it may follow an entry that is yet to be published.
     """
     source = source or DataSource()
-    permissions.require(user, CHANGE if source.pk else ADD)
+    permissions.require_to_save(user, source)
     spec = validate(SourceSpec, data)
     with changes.recording():
         old = DataSource.objects.select_for_update().filter(pk=source.pk).first() or DataSource()
@@ -70,11 +64,10 @@ def save(
         entry = _followed(spec.follows, old, user, follow_draft)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
             raise ValidationError({"slug": _("The slug is fixed once published.")})
-        if old.status == PUBLISHED:
-            permissions.require_for_live_access(user, "datasource", old.slug, old.access, rule)
+        permissions.require_for_live_access(user, old, old.access, rule)
         if old.status == PUBLISHED and entry not in (None, old.follows):
             why = _("This would let callers see more of %s, which is published.") % old.slug
-            permissions.require(user, PUBLISH, why=why)
+            permissions.require(user, "publish", old, why=why)
         if entry != old.follows:
             if old.pk:
                 document_parts.delete_documents(old.documents.exclude(origin=""))
@@ -97,23 +90,20 @@ def save(
 
 
 def restrict(
-    sources: Iterable[DataSource], access: Mapping[str, Any], *, user: Any
+    sources: Collection[DataSource], access: Mapping[str, Any], *, user: Any
 ) -> list[DataSource]:
     """Give data sources an access rule, all or none. Returns those that changed."""
-    if not permissions.has(user, PUBLISH):
-        permissions.require(user, CHANGE)
+    if not permissions.allows(user, "publish", DataSource):
+        permissions.require(user, "change", DataSource)
     spec = validate(EntryState, {"access": access}).access or AccessSpec()
     with changes.recording():
         (new,) = tags_and_access.resolve_access([spec])
         locked = DataSource.objects.select_for_update().filter(pk__in=[s.pk for s in sources])
         now = {source: source.access for source in locked}
-        rules = ((source.status == PUBLISHED, old, new) for source, old in now.items())
-        permissions.require_to_set_access(user, "datasource", rules)
+        permissions.require_to_set_access(user, now, new)
         changed = [source for source in now if now[source] != new]
         for source in changed:
-            if source.status == PUBLISHED:
-                old = now[source]
-                permissions.require_for_live_access(user, "datasource", source.slug, old, new)
+            permissions.require_for_live_access(user, source, now[source], new)
             source.visibility, source.scopes = new.visibility, sorted(new.scopes)
             source.save(update_fields=["visibility", "scopes"])
             source.groups.set(new.groups)
@@ -122,10 +112,10 @@ def restrict(
 
 
 def publish(
-    sources: Iterable[DataSource], *, user: Any, with_templates: bool = True
+    sources: Collection[DataSource], *, user: Any, with_templates: bool = True
 ) -> list[DataSource]:
     """Show data sources to clients. The first one publishes the templates that serve them all."""
-    permissions.require(user, PUBLISH)
+    permissions.require(user, "publish", DataSource, *sources)
     with changes.recording():
         # Bringing back a template that was deleted would open the sources that it kept closed.
         first = with_templates and not DataSource.objects.filter(status=PUBLISHED).exists()
@@ -133,19 +123,19 @@ def publish(
         for template in _TEMPLATES if published and first else ():
             if not Entry.objects.filter(address_key=Entry.key_of(template["uriTemplate"])).exists():
                 data = {**template, "config": {}, "access": {"visibility": "public"}}
-                publishing.publish([drafts.save(data, user=None)], user=None)
+                publishing.publish([drafts.save(data, user=SYSTEM)], user=SYSTEM)
     return published
 
 
-def retire(sources: Iterable[DataSource], *, user: Any) -> list[DataSource]:
+def retire(sources: Collection[DataSource], *, user: Any) -> list[DataSource]:
     """Take data sources away from clients, and keep everything. Returns those that changed."""
-    permissions.require(user, RETIRE)
+    permissions.require(user, "retire", DataSource, *sources)
     return _set_status(sources, RETIRED, PUBLISHED)
 
 
-def delete(sources: Iterable[DataSource], *, user: Any) -> None:
+def delete(sources: Collection[DataSource], *, user: Any) -> None:
     """Delete draft and retired data sources, with their documents."""
-    permissions.require(user, DELETE)
+    permissions.require(user, "delete", DataSource, *sources)
     with changes.recording():
         for source in DataSource.objects.select_for_update().filter(pk__in=[s.pk for s in sources]):
             if source.status == PUBLISHED:
@@ -155,16 +145,16 @@ def delete(sources: Iterable[DataSource], *, user: Any) -> None:
             source.delete()
 
 
-def sync_now(sources: Iterable[DataSource], *, user: Any) -> int:
+def sync_now(sources: Collection[DataSource], *, user: Any) -> int:
     """Have those sources that follow a live entry synced in the background. Returns how many."""
-    permissions.require(user, CHANGE)
+    permissions.require(user, "change", DataSource, *sources)
     following = DataSource.objects.filter(pk__in=[s.pk for s in sources], follows__status=PUBLISHED)
     with changes.recording():
         document_parts.announce()
         return following.update(sync_due_at=timezone.now(), enqueued_at=None)
 
 
-def _set_status(sources: Iterable[DataSource], status: str, *before: str) -> list[DataSource]:
+def _set_status(sources: Collection[DataSource], status: str, *before: str) -> list[DataSource]:
     changed = []
     with changes.recording():
         for source in sources:
@@ -178,7 +168,7 @@ def _set_status(sources: Iterable[DataSource], status: str, *before: str) -> lis
 def check_followed(definition: Definition | None, source: DataSource, user: Any) -> None:
     """Refuse to let a data source follow an entry with this live definition, or with none."""
     # The admin shows what is indexed, so following is as good as a preview.
-    permissions.require(user, permissions.VIEW)
+    permissions.require(user, "view", Entry)
     if definition is None or definition.type not in visibility.FOLLOWED_TYPES:
         message = _("Choose a published entry of one of these types: %s.")
         raise ValidationError({"follows": message % ", ".join(visibility.FOLLOWED_TYPES)})
@@ -187,7 +177,7 @@ def check_followed(definition: Definition | None, source: DataSource, user: Any)
     if source.pk and source.documents.filter(origin="").exists():
         message = _("This data source holds uploaded documents. Add another to follow an entry.")
         raise ValidationError({"follows": message})
-    permissions.require(user, *definition.handler.permissions(definition.config))
+    permissions.require_for_config(user, definition)
 
 
 def _followed(address: str | None, source: DataSource, user: Any, draft: bool) -> Entry | None:
@@ -195,6 +185,7 @@ def _followed(address: str | None, source: DataSource, user: Any, draft: bool) -
         return None
     entry = Entry.objects.filter(address_key=Entry.key_of(address)).first()
     if entry is None or entry != source.follows:
+        permissions.require(user, "view", entry or Entry)
         row = entry and (entry.live or (entry if draft else None))
         usable = row is not None and row.type in visibility.FOLLOWED_TYPES
         definition = (

@@ -9,7 +9,7 @@ from django.core.files import File
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import datasources, permissions
+from mcp_resources.actions import permissions
 from mcp_resources.db import changes, uploads
 from mcp_resources.extraction import extractor
 from mcp_resources.extraction.values import Unreadable
@@ -29,10 +29,10 @@ class Added(NamedTuple):
 
 def add(source: DataSource, files: Iterable["File[Any]"], *, user: Any) -> Added:
     """Queue files, each in place of the document of its name. One refusal stops no other."""
-    permissions.require(user, datasources.CHANGE)
-    if source.status == datasources.PUBLISHED:
+    permissions.require(user, "change", source)
+    if source.status == DataSource.Status.PUBLISHED:
         why = _("Clients would see these documents, since %s is published.") % source.slug
-        permissions.require(user, datasources.PUBLISH, why=why)
+        permissions.require(user, "publish", source, why=why)
     if source.follows_id:
         message = _("%s follows an entry. Put the files in that entry's folder.") % source.slug
         raise ValidationError({"files": message})
@@ -55,7 +55,7 @@ def add(source: DataSource, files: Iterable["File[Any]"], *, user: Any) -> Added
 
 def reindex(documents: QuerySet[Document], *, user: Any) -> int:
     """Have documents indexed again, changed or not. Returns how many."""
-    permissions.require(user, datasources.CHANGE)
+    _require_change(documents, user)
     with changes.recording():
         count = documents.update(state=QUEUED, error="", attempts=0, sha256="")
         document_parts.announce()
@@ -64,8 +64,13 @@ def reindex(documents: QuerySet[Document], *, user: Any) -> int:
 
 def remove(documents: QuerySet[Document], *, user: Any) -> int:
     """Delete documents. A followed file comes back with the next sync. Returns how many."""
-    permissions.require(user, datasources.CHANGE)
+    _require_change(documents, user)
     return document_parts.delete_documents(documents)
+
+
+def _require_change(documents: QuerySet[Document], user: Any) -> None:
+    sources = DataSource.objects.filter(pk__in=documents.values("source"))
+    permissions.require(user, "change", DataSource, *sources)
 
 
 def _queue(source: DataSource, name: str, data: bytes) -> bool:

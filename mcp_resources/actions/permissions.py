@@ -1,53 +1,118 @@
-"""What an operator needs for each change."""
+"""The permission policy: whether a user may do an action to an object, and which rows they get.
 
-from collections.abc import Iterable
-from typing import Any
+The actions, the admin and the REST API all ask here. Who may read through MCP is a separate
+question, which ``core.access`` answers.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Final, Literal, TypeVar
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from mcp_resources.core.access import Access
+from mcp_resources.models import DataSource, Entry, Token
 
-VIEW = "mcp_resources.view_entry"
-ADD = "mcp_resources.add_entry"
-CHANGE = "mcp_resources.change_entry"
-DELETE = "mcp_resources.delete_entry"
-PUBLISH = "mcp_resources.publish_entry"
-RETIRE = "mcp_resources.retire_entry"
+Action = Literal["view", "add", "change", "delete", "publish", "retire", "use"]
+Subject = Model | type[Model]
+"""An object, or a model to ask whether the action is open to the user at all."""
 
-
-def has(user: Any, permission: str) -> bool:
-    """As in Django's admin, whoever may change a thing may view it. None is a command."""
-    implying = permission.replace(".view_", ".change_")
-    return user is None or any(map(user.has_perm, dict.fromkeys((permission, implying))))
+Rows = TypeVar("Rows", bound=QuerySet[Any, Any])
+Publishable = TypeVar("Publishable", Entry, DataSource)
 
 
-def require(user: Any, *permissions: str, why: str = "") -> None:
-    """Raise ``PermissionDenied`` with the first permission that the user lacks."""
-    for permission in permissions:
-        if not has(user, permission):
-            message = _("You need the permission %s.") % permission
-            raise PermissionDenied(f"{why} {message}".strip())
+class SystemUser:
+    """The caller when no operator is: a management command, a migration or the site's own code."""
+
+    pk = None
+    is_superuser = True
+    # Its trial reads are anonymous, so that a handler never takes it for an account.
+    is_authenticated = False
+
+    def get_username(self) -> str:
+        """History shows no name for its changes."""
+        return ""
 
 
-def require_for_live_access(user: Any, model: str, name: str, old: Access, new: Access) -> None:
-    """Opening what is published is as good as publishing it, and closing it as retiring it."""
+SYSTEM: Final = SystemUser()
+"""Pass this as ``user`` to act with every permission."""
+
+
+def allows(user: Any, action: Action, subject: Subject) -> bool:
+    """Whether the user may do this action to this object."""
+    # Whoever may issue tokens may also view and revoke their own.
+    is_own_token = subject is Token or (isinstance(subject, Token) and subject.user_id == user.pk)
+    if is_own_token and action in ("view", "change") and _has(user, _permission("add", Token)):
+        return True
+    return _has(user, _permission(action, subject))
+
+
+def accessible(user: Any, rows: Rows) -> Rows:
+    """The rows that exist for this user. What they may do to them is for ``allows`` to say."""
+    if rows.model is Token and not _has(user, _permission("view", Token)):
+        return rows.filter(user_id=user.pk)
+    return rows
+
+
+def require(user: Any, action: Action, *subjects: Subject, why: str = "") -> None:
+    """Raise ``PermissionDenied`` unless the user may do this action to all of these."""
+    for subject in subjects:
+        if not allows(user, action, subject):
+            raise _denied(_permission(action, subject), why)
+
+
+def require_to_save(user: Any, obj: Model) -> None:
+    """Require the permission to add a new object, or to change a stored one."""
+    require(user, "change" if obj.pk else "add", obj)
+
+
+def require_for_config(user: Any, definition: Any) -> None:
+    """Require the permissions that a definition's handler asks for, such as for a connection."""
+    for permission in definition.handler.permissions(definition.config):
+        if not _has(user, permission):
+            raise _denied(permission)
+
+
+def require_for_live_access(user: Any, obj: Entry | DataSource, old: Access, new: Access) -> None:
+    """Widening access to what is published counts as publishing, and closing it as retiring."""
+    if obj.status != obj.Status.PUBLISHED:
+        return
+    name = obj.address if isinstance(obj, Entry) else obj.slug
     if new.widens(old):
         why = _("This would let more callers see %s, which is published.") % name
-        require(user, f"mcp_resources.publish_{model}", why=why)
+        require(user, "publish", obj, why=why)
     elif new.closes(old):
         why = _("This would let nobody see %s, which is published.") % name
-        require(user, f"mcp_resources.retire_{model}", why=why)
+        require(user, "retire", obj, why=why)
 
 
-def require_to_set_access(
-    user: Any, model: str, rules: Iterable[tuple[bool, Access, Access]]
-) -> None:
-    """Check a change of access alone. Each of ``rules`` is (whether published, old, new).
+def require_to_set_access(user: Any, current: Mapping[Publishable, Access], new: Access) -> None:
+    """Check a change of access alone, from each object's current rule to a new one.
 
     A publisher who cannot edit may still widen what is published. Otherwise an editor could
     narrow it, and neither of them could undo that.
     """
-    only_widens = all(is_live and (new == old or new.widens(old)) for is_live, old, new in rules)
-    if not (only_widens and has(user, f"mcp_resources.publish_{model}")):
-        require(user, f"mcp_resources.change_{model}")
+    for obj, old in current.items():
+        only_widens = obj.status == obj.Status.PUBLISHED and (new == old or new.widens(old))
+        if not (only_widens and allows(user, "publish", obj)):
+            require(user, "change", obj)
+
+
+def _permission(action: Action, subject: Subject) -> str:
+    # A proxy model shares the permissions of its table.
+    options = (subject._meta.concrete_model or subject)._meta
+    return f"{options.app_label}.{action}_{options.model_name}"
+
+
+def _has(user: Any, permission: str) -> bool:
+    if user is None:
+        raise TypeError("An action needs a user. To act with every permission, pass SYSTEM.")
+    # As in Django's admin, whoever may change a thing may view it.
+    sufficient = {permission, permission.replace(".view_", ".change_")}
+    return user is SYSTEM or any(map(user.has_perm, sufficient))
+
+
+def _denied(permission: str, why: str = "") -> PermissionDenied:
+    message = _("You need the permission %s.") % permission
+    return PermissionDenied(f"{why} {message}".strip())

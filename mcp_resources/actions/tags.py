@@ -19,7 +19,7 @@ from mcp_resources.schemas.validation import validate
 def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
     """Create a tag, or rename one."""
     pk = tag.pk if tag else None
-    permissions.require(user, f"mcp_resources.{'change' if pk else 'add'}_tag")
+    permissions.require_to_save(user, tag or Tag())
     saved = Tag(pk=pk, name=validate(TagSpec, {"name": name}).name)
     if tag and tag.name == saved.name:
         return tag
@@ -41,14 +41,17 @@ def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
 
 def merge(tags: Iterable[Tag], into: Tag, *, user: Any) -> None:
     """Give ``into`` to the entries and collections that have these tags, and delete the tags."""
-    permissions.require(user, "mcp_resources.change_tag", "mcp_resources.delete_tag")
-    _replace([tag for tag in tags if tag.pk != into.pk], {into.name: into.pk}, user)
+    merged = [tag for tag in tags if tag.pk != into.pk]
+    permissions.require(user, "change", into)
+    permissions.require(user, "delete", Tag, *merged)
+    _replace(merged, {into.name: into.pk}, user)
 
 
 def delete(tags: Iterable[Tag], *, user: Any) -> None:
     """Delete tags, and take them off entries and collections."""
-    permissions.require(user, "mcp_resources.delete_tag")
-    _replace(list(tags), {}, user)
+    tags = list(tags)
+    permissions.require(user, "delete", Tag, *tags)
+    _replace(tags, {}, user)
 
 
 def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:

@@ -17,7 +17,7 @@ from mcp_resources.auth.verification import digest
 from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
-from mcp_resources.models import Token
+from mcp_resources.models import Entry, Token
 from mcp_resources.schemas.access import TokenSpec
 from mcp_resources.schemas.validation import validate
 
@@ -35,20 +35,20 @@ def issue(
 
     A repeat of the same call with the same random ``nonce`` gives the same token.
     """
-    permissions.require(user, "mcp_resources.add_token")
-    if user is not None and owner.pk != user.pk and not user.is_superuser:
+    permissions.require(user, "add", Token)
+    if owner.pk != user.pk and not user.is_superuser:
         raise PermissionDenied(_("Only a superuser can issue a token for another user."))
     spec = validate(TokenSpec, {"name": name, "scopes": list(scopes)})
     if set(spec.scopes) - {MANAGE_SCOPE}:
         # Or whoever may issue their own token could read what any scope guards.
         why = _("A scope opens entries, so only someone who may view them all can give one.")
-        permissions.require(user, permissions.VIEW, why=why)
+        permissions.require(user, "view", Entry, why=why)
     if not owner.is_active:
         raise ValidationError({"user": _("This user is not active, so the token would not work.")})
     if expires_at is not None and expires_at <= timezone.now():
         raise ValidationError({"expires_at": _("The expiry must be in the future.")})
     fields = {"name": spec.name, "scopes": sorted(set(spec.scopes)), "expires_at": expires_at}
-    call = repr((nonce or secrets.token_hex(32), user and user.pk, owner.pk, fields))
+    call = repr((nonce or secrets.token_hex(32), user.pk, owner.pk, fields))
     derived = salted_hmac("mcp_resources.tokens", call, algorithm="sha256").digest()
     secret = TOKEN_PREFIX + base64.urlsafe_b64encode(derived).decode().rstrip("=")
     token, _created = Token.objects.get_or_create(
@@ -60,9 +60,7 @@ def issue(
 def revoke(tokens: Iterable[Token], *, user: Any) -> list[Token]:
     """End tokens everywhere within a second. Whoever may issue a token may revoke their own."""
     revoked = [token for token in tokens if token.revoked_at is None]
-    own = user is not None and all(token.user_id == user.pk for token in revoked)
-    if not (own and user.has_perm("mcp_resources.add_token")):
-        permissions.require(user, "mcp_resources.change_token")
+    permissions.require(user, "change", Token, *revoked)
     now = timezone.now()
     with changes.recording() as touched:
         for batch in batches(token.pk for token in revoked):

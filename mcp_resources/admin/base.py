@@ -18,7 +18,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
-from mcp_resources.actions import errors
+from mcp_resources.actions import errors, permissions
 from mcp_resources.admin.forms import unsaved_changes
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.admin.forms.resubmission import once
@@ -28,7 +28,7 @@ MAX_MESSAGES = 10
 
 
 class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    """A list that only its own filters can narrow.
+    """A list that asks the permission policy, and that only its own filters can narrow.
 
     Django takes any lookup on any column from the URL, even one on a secret or one that the
     database cannot run.
@@ -42,6 +42,27 @@ class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     ) -> HttpResponse:
         context["media"] += unsaved_changes.media(request)
         return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return permissions.accessible(request.user, super().get_queryset(request))
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return permissions.allows(request.user, "view", obj or self.model)
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return permissions.allows(request.user, "add", obj or self.model)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return permissions.allows(request.user, "change", obj or self.model)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return permissions.allows(request.user, "delete", obj or self.model)
+
+    def has_publish_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return permissions.allows(request.user, "publish", obj or self.model)
+
+    def has_retire_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return permissions.allows(request.user, "retire", obj or self.model)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         offered = [getattr(each, "parameter_name", each) for each in self.list_filter]
@@ -105,6 +126,7 @@ class ActionAdmin(FilteredAdmin):
         """The object with this primary key, or a 404."""
         if (found := self.get_object(request, unquote(str(object_id)))) is None:
             raise Http404
+        permissions.require(request.user, "view", found)
         return found
 
     @contextmanager

@@ -66,7 +66,7 @@ class CollectionAdmin(ActionAdmin):
     search_fields = ["slug", "title"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
-        return Collection.objects.prefetch_related("tags", "groups")
+        return super().get_queryset(request).prefetch_related("tags", "groups")
 
     @admin.display(description=_("tags"))
     def tagged(self, collection: Collection) -> str:

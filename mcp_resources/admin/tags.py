@@ -61,9 +61,14 @@ class TagAdmin(ActionAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tag]:
         links: Any = Entry.tags.through.objects.filter(tag=OuterRef("pk")).values("tag")
         templates = links.filter(entry__in=Entry.objects.filter(kind=Entry.Kind.TEMPLATE))
-        return Tag.objects.prefetch_related("collections").annotate(
-            entry_count=Subquery(links.annotate(count=Count("*")).values("count")),
-            template_count=Subquery(templates.annotate(count=Count("*")).values("count")),
+        return (
+            super()
+            .get_queryset(request)
+            .prefetch_related("collections")
+            .annotate(
+                entry_count=Subquery(links.annotate(count=Count("*")).values("count")),
+                template_count=Subquery(templates.annotate(count=Count("*")).values("count")),
+            )
         )
 
     @admin.display(description=_("resources"))

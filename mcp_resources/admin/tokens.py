@@ -74,26 +74,18 @@ class TokenAdmin(ActionAdmin):
 
     form_path = "mcp_resources.admin.tokens.TokenForm"
     list_display = ["__str__", "prefix", "user", "scoped", "state", "created_at", "expires_at"]
+    list_select_related = ["user"]
     ordering = ["-pk"]
     actions = ["revoke"]
 
     def get_search_fields(self, request: HttpRequest) -> list[str]:
         return ["name", "prefix", f"user__{get_user_model().USERNAME_FIELD}"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
-        tokens = Token.objects.select_related("user")
-        if super().has_view_permission(request):
-            return tokens
-        return tokens.filter(user_id=request.user.pk)  # type: ignore[misc]
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_view_permission(request) or self.has_add_permission(request)
-
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def has_revoke_permission(self, request: HttpRequest) -> bool:
-        return super().has_change_permission(request) or self.has_add_permission(request)
+        return super().has_change_permission(request)
 
     @admin.display(description=_("scopes"))
     def scoped(self, token: Token) -> str:

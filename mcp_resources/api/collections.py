@@ -26,7 +26,7 @@ class Collections(Table):
     Shape = Summary = shape("Collection", CollectionSpec, id=read_only(int))
 
     def rows(self) -> QuerySet[Collection]:
-        return Collection.objects.prefetch_related("tags", "groups")
+        return super().rows().prefetch_related("tags", "groups")
 
     def represent(self, row: Collection) -> Json:
         return {"id": row.pk, **exporting.collection_json(row)}

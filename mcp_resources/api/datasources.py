@@ -81,7 +81,7 @@ class DataSources(Table):
         return [MultiPartParser()] if uploading else super().get_parsers()
 
     def rows(self) -> QuerySet[DataSource]:
-        sources = DataSource.objects.select_related("follows").defer("follows__config")
+        sources = super().rows().select_related("follows").defer("follows__config")
         return sources.prefetch_related("groups")
 
     def represent(self, row: DataSource) -> Json:

@@ -95,12 +95,12 @@ class Entries(Table):
     address_key: ClassVar[str]
 
     def rows(self) -> QuerySet[Entry]:
-        entries = Entry.objects.filter(kind=self.kind).select_related("live")
+        entries = super().rows().filter(kind=self.kind).select_related("live")
         return entries.defer(*_UNSHOWN)
 
     def filtered(self, filters: Any) -> QuerySet[Entry, Any]:
         exact = filters.model_dump(include={"status", "type", "visibility"}, exclude_none=True)
-        entries = Entry.objects.filter(kind=self.kind, **exact)
+        entries = super().rows().filter(kind=self.kind, **exact)
         if filters.address is not None:
             entries = entries.filter(address_key=Entry.key_of(filters.address))
         for name in filters.tag:

@@ -61,7 +61,7 @@ class Tags(Table):
         """Give its entries and collections another tag, and delete it. Answers with that tag."""
         with self.changing(id) as tag:
             name = validate(Merge, dict(request.data)).into
-            if (kept := Tag.objects.filter(name=name).first()) is None:
+            if (kept := self.rows().filter(name=name).first()) is None:
                 raise ValidationError({"into": _('There is no tag "%s".') % name})
             tags.merge([tag], kept, user=request.user)
         return self.reply(kept)

@@ -16,6 +16,7 @@ from mcp_resources.actions.transfer.reports import Kind, Step
 from mcp_resources.api.entries import Draft, Resources, Templates
 from mcp_resources.api.shapes import shape
 from mcp_resources.api.views import Operation, View
+from mcp_resources.models import Entry
 from mcp_resources.protocol.fields import WireModel
 from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
@@ -73,7 +74,7 @@ class Transfer(View):
 
         Send it as the body, or as the field `file` of a multipart form.
         """
-        permissions.require(request.user, permissions.VIEW)
+        permissions.require(request.user, "view", Entry)
         options = self.query(ImportOptions)
         if request.content_type.startswith("multipart/"):
             if (file := request.FILES.get("file")) is None:

@@ -144,8 +144,8 @@ class Table(View):
     Patch: ClassVar[type[BaseModel]]
 
     def rows(self) -> QuerySet[Any]:
-        """All the rows, with what ``represent`` needs of their relations."""
-        return self.model._default_manager.all()
+        """The user's rows, with what ``represent`` needs of their relations."""
+        return permissions.accessible(self.request.user, self.model._default_manager.all())
 
     def filtered(self, filters: Any) -> QuerySet[Any]:
         """The rows of a list. By default each filter is a column's exact value."""
@@ -219,12 +219,13 @@ class Table(View):
 
     def require_view(self) -> None:
         """Refuse a user who may neither view nor change the rows."""
-        permissions.require(self.request.user, f"mcp_resources.view_{self.model._meta.model_name}")
+        permissions.require(self.request.user, "view", self.model)
 
     def find(self, id: str) -> Any:
         """The row with this id. It has to match ``If-Match``, if that is sent."""
         self.require_view()
         row = one(self.rows(), pk=id)
+        permissions.require(self.request.user, "view", row)
         if (header := self.request.headers.get("If-Match")) is not None:
             # A compressing proxy makes our ETag a weak one.
             given = {tag.removeprefix("W/") for tag in parse_etags(header)}

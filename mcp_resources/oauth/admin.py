@@ -81,12 +81,13 @@ class GrantAdmin(ScopedAdmin):
     actions = ["revoke"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Grant]:
-        return Grant.objects.filter(expires_at__gt=timezone.now()).select_related("client", "user")
+        grants = super().get_queryset(request).filter(expires_at__gt=timezone.now())
+        return grants.select_related("client", "user")
 
     def get_search_fields(self, request: HttpRequest) -> list[str]:
         return ["client__name", "resource", f"user__{get_user_model().USERNAME_FIELD}"]
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mcp_resources.actions.entries import drafts, publishing
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.models import Entry
 from mcp_resources.protocol import revisions
@@ -29,8 +30,8 @@ def publish(address: str, type: str, config: Any = None, **fields: Any) -> Entry
     key = "uriTemplate" if "{" in address else "uri"
     data = {key: address, "name": type, "type": type, "config": config or {}, **fields}
     existing = Entry.objects.filter(address_key=Entry.key_of(address)).first()
-    entry = drafts.save(data, existing, user=None)
-    publishing.publish([entry], user=None)
+    entry = drafts.save(data, existing, user=SYSTEM)
+    publishing.publish([entry], user=SYSTEM)
     return entry
 
 

@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.test import override_settings
 
 from mcp_resources.actions.entries import publishing
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry
 from mcp_resources.protocol.revisions import REVISIONS
@@ -119,7 +120,7 @@ class HandlerContract:
         self._check_contents(allowed)
         self._check_absent(self._client())
         self._check_absent(Client())
-        publishing.retire([entry], user=None)
+        publishing.retire([entry], user=SYSTEM)
         self._check_absent(allowed)
 
     def test_an_exported_config_means_the_same(self) -> None:

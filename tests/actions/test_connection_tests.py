@@ -3,6 +3,7 @@
 import pytest
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from tests.support.catalogue import draft
 from tests.support.upstreams import upstream_server
 from tests.support.web import Reply, web_server
@@ -16,11 +17,11 @@ def _loopback(db, configure):
 def verdict(server, path="", key=None, used_by=None):
     data = {"name": "api", "scheme": "http", "host": "127.0.0.1", "port": server.port, "path": path}
     credentials = {"auth": "header", "header": "X-Key", "secret": key} if key else {}
-    row = connections.save(data | credentials, user=None)
+    row = connections.save(data | credentials, user=SYSTEM)
     if used_by:
         config = {"connection": "api"} | ({"url": "{+uri}"} if used_by == "http" else {})
         draft("up://{+uri}", type=used_by, config=config)
-    outcome = connections.test(row, user=None)
+    outcome = connections.test(row, user=SYSTEM)
     return "passed" if outcome.ok else "unverified" if outcome.unverified else "failed"
 
 

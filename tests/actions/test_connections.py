@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from mcp_resources.actions import connections
 from mcp_resources.actions.entries import drafts, publish_checks
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Connection
 from mcp_resources.schemas.connections import ConnectionSpec
 from mcp_resources.types.connections import ConnectionHandler, Endpoint, named, override_connections
@@ -24,7 +25,7 @@ ECHO = {"type": "echo", "config": {"connection": "box"}}
 
 
 def save(data, connection=None):
-    return connections.save(data, connection, user=None)
+    return connections.save(data, connection, user=SYSTEM)
 
 
 def faults(data, connection=None):
@@ -112,9 +113,9 @@ def test_a_connection_in_use_cannot_be_deleted_or_renamed(echo):
     draft("echo://a", "now only the live version uses it")
     assert "echo://a" in faults(FTPS | {"name": "other"}, row)["name"][0]
     with pytest.raises(ValidationError, match="in use by: echo://a"):
-        connections.delete([row], user=None)
+        connections.delete([row], user=SYSTEM)
     publish("echo://a", "and now nothing does")
-    connections.delete([row], user=None)
+    connections.delete([row], user=SYSTEM)
     assert not Connection.objects.exists()
 
 
@@ -142,8 +143,8 @@ def test_an_entry_is_published_only_with_a_usable_connection(echo, data, cause):
 
 def test_a_trial_read_can_use_a_connection_that_is_not_written_yet(echo):
     definition = publish_checks.stored_definition(draft("echo://a", **ECHO))
-    with override_connections([connections.prepare(FTPS | {"secret": "s"}, user=None)]):
-        reading = publish_checks.read_preview(definition, user=None)
+    with override_connections([connections.prepare(FTPS | {"secret": "s"}, user=SYSTEM)]):
+        reading = publish_checks.read_preview(definition, user=SYSTEM)
     assert reading.contents("echo://a")[0].data == "ftps://a.test s"
     assert not Connection.objects.exists()
 

@@ -2,6 +2,7 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
 from mcp_resources.actions import datasources
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import DataSource, Entry, Part, Upload
 from mcp_resources.types.datasource.visibility import FIGURE_TEMPLATE
 from tests.support import catalogue, sources
@@ -24,16 +25,16 @@ def test_showing_more_of_a_published_source_needs_the_permission_to_publish():
 
 def test_saving_a_stale_copy_does_not_undo_a_retirement():
     stale = sources.source("kb")
-    datasources.retire(DataSource.objects.all(), user=None)
-    assert datasources.save({"slug": "kb", "title": "New"}, stale, user=None).status == "retired"
+    datasources.retire(DataSource.objects.all(), user=SYSTEM)
+    assert datasources.save({"slug": "kb", "title": "New"}, stale, user=SYSTEM).status == "retired"
 
 
 def test_a_slug_is_unique_and_fixed_once_published():
     source = sources.source("kb")
     with pytest.raises(ValidationError, match="Another data source"):
-        datasources.save({"slug": "kb"}, user=None)
+        datasources.save({"slug": "kb"}, user=SYSTEM)
     with pytest.raises(ValidationError, match="fixed once published"):
-        datasources.save({"slug": "other"}, source, user=None)
+        datasources.save({"slug": "other"}, source, user=SYSTEM)
 
 
 def test_publishing_a_source_never_revives_a_retired_template():
@@ -46,9 +47,9 @@ def test_publishing_a_source_never_revives_a_retired_template():
 def test_only_a_source_that_is_not_published_is_deleted_and_its_files_go_too():
     source = sources.source("kb", {"a.md": "One"})
     with pytest.raises(ValidationError, match="Retire it"):
-        datasources.delete([source], user=None)
-    datasources.retire([source], user=None)
-    datasources.delete([source], user=None)
+        datasources.delete([source], user=SYSTEM)
+    datasources.retire([source], user=SYSTEM)
+    datasources.delete([source], user=SYSTEM)
     assert [each.objects.count() for each in (DataSource, Part, Upload)] == [0, 0, 0]
 
 

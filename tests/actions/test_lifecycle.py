@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied, Valid
 from mcp_resources import ReadError, ResourceHandler, signals
 from mcp_resources.actions import tokens
 from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import uploads
 from mcp_resources.db.changes import log
@@ -30,9 +31,9 @@ def test_versions_are_counted_and_frozen_with_their_history():
     draft("docs://a", "two")
     assert fresh().has_unpublished_changes
     publishing.publish([fresh()], user=user("editor", permissions=["publish_entry"]))
-    assert publishing.publish([fresh()], user=None) == []
+    assert publishing.publish([fresh()], user=SYSTEM) == []
     retire("docs://a")
-    publishing.publish([fresh()], user=None)
+    publishing.publish([fresh()], user=SYSTEM)
 
     versions = list(Version.objects.order_by("number"))
     assert [(each.label, each.config["text"]) for each in versions] == [("1", "one"), ("2", "two")]
@@ -62,7 +63,7 @@ def test_a_rollback_is_a_new_version_and_keeps_unpublished_edits(unpublished, le
     publish("docs://a", "two")
     if unpublished:
         draft("docs://a", unpublished)
-    version = publishing.roll_back(fresh(), first, user=None)
+    version = publishing.roll_back(fresh(), first, user=SYSTEM)
     assert (version.label, version.config["text"], fresh().live) == ("3", "one", version)
     assert fresh().config["text"] == left
     assert fresh().has_unpublished_changes == bool(unpublished)
@@ -76,7 +77,7 @@ def test_a_failed_trial_read_names_its_cause_and_changes_nothing(types):
 
     entries, before = [draft("docs://good"), draft("docs://bad", type="down")], log.head()
     with pytest.raises(ValidationError, match=r"docs://bad: .*The wiki is down"):
-        publishing.publish(entries, user=None)
+        publishing.publish(entries, user=SYSTEM)
     assert set(Entry.objects.values_list("status", flat=True)) == {"draft"}
     assert (Version.objects.count(), log.head()) == (0, before)
 
@@ -89,16 +90,16 @@ def test_an_address_is_unique_in_any_spelling_and_fixed_once_published():
             draft(address)
     data = {"uri": "docs://other", "name": "x", "type": "text", "config": {"text": ""}}
     with pytest.raises(ValidationError, match="fixed once published"):
-        drafts.save(data, entry, user=None)
-    assert drafts.save(data, draft("docs://typo"), user=None).address == "docs://other"
+        drafts.save(data, entry, user=SYSTEM)
+    assert drafts.save(data, draft("docs://typo"), user=SYSTEM).address == "docs://other"
 
 
 def test_only_a_draft_or_retired_entry_can_be_deleted():
     publish("docs://a")
     with pytest.raises(ValidationError, match="Retire it"):
-        drafts.delete([fresh()], user=None)
+        drafts.delete([fresh()], user=SYSTEM)
     retire("docs://a")
-    drafts.delete([fresh()], user=None)
+    drafts.delete([fresh()], user=SYSTEM)
     assert (Entry.objects.count(), Version.objects.count()) == (0, 0)
 
 
@@ -108,7 +109,7 @@ def test_the_second_of_two_writers_is_told():
     draft("docs://a", "first came first")
     for change in (publishing.publish, drafts.delete):
         with pytest.raises(Conflict, match="docs://a"):
-            change([stale], user=None)
+            change([stale], user=SYSTEM)
     assert (fresh().status, fresh().config["text"]) == ("draft", "first came first")
 
 
@@ -161,7 +162,7 @@ def test_a_file_is_kept_once_and_while_anything_refers_to_it(
     assert sum(path.is_file() for path in tmp_path.rglob("*")) == (2 if alias else 0)
     with django_capture_on_commit_callbacks(execute=True):
         retire("docs://a")
-        drafts.delete(Entry.objects.all(), user=None)
+        drafts.delete(Entry.objects.all(), user=SYSTEM)
     assert not Upload.objects.exists()
     assert not any(path.is_file() for path in tmp_path.rglob("*"))
 

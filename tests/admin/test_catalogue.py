@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mcp_resources import ResourceHandler
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.admin.connect.hosts import looks_public
 from mcp_resources.models import Collection, Entry, Tag, Token
 from tests.admin.forms import ROOT, act, errors, inputs, send
@@ -30,7 +31,7 @@ def test_a_token_needs_an_owner_and_an_expiry_in_the_future(admin_client):
 
 
 def test_the_second_editor_of_a_collection_does_not_undo_its_restriction(admin_client):
-    collection = collections.save({"slug": "a", "instructions": "\nx\r\n"}, user=None)
+    collection = collections.save({"slug": "a", "instructions": "\nx\r\n"}, user=SYSTEM)
     page = f"{ROOT}collection/{collection.pk}/change/"
     stale = inputs(admin_client.get(page))
     send(admin_client, page, visibility="groups")
@@ -80,8 +81,8 @@ def test_who_sees_what_runs_no_handler_and_knows_accounts_and_collections(admin_
 
     catalogue.publish("a://{x}", type="watched", access={"visibility": "public"})
     catalogue.user("left", is_active=False)
-    collections.save({"slug": "other", "tags": ["x"]}, user=None)
-    collections.save({"slug": "closed", "access": {"scopes": ["s"]}}, user=None)
+    collections.save({"slug": "other", "tags": ["x"]}, user=SYSTEM)
+    collections.save({"slug": "closed", "access": {"scopes": ["s"]}}, user=SYSTEM)
 
     def reason(**query):
         [(_, why)] = admin_client.get(ROOT + "resource/who-sees-what/", query).context["rows"]

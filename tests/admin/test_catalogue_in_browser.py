@@ -9,6 +9,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry, Usage
 from tests.admin.forms import ROOT, file, press
 from tests.support import catalogue
@@ -173,9 +174,9 @@ def test_a_file_is_tried_imported_and_exported(page):
 
 
 def test_a_user_who_is_not_staff_gets_a_configuration_for_each_host(browse, server):
-    collections.save({"slug": "open"}, user=None)
+    collections.save({"slug": "open"}, user=SYSTEM)
     catalogue.user("boss", groups=["board"])
-    collections.save({"slug": "closed", "access": catalogue.only("board")}, user=None)
+    collections.save({"slug": "closed", "access": catalogue.only("board")}, user=SYSTEM)
     page = browse(catalogue.user("ann", permissions=["connect"]))
     page.goto("/mcp-connect/")
     assert "closed" not in page.locator("#content").inner_text()

@@ -6,6 +6,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Connection
 from mcp_resources.types.connections import Endpoint
 from tests.support import catalogue
@@ -84,7 +85,7 @@ def test_a_key_that_the_server_never_checked_is_not_said_to_pass(page, configure
 def test_a_changed_host_key_is_confirmed_only_with_the_secret(ssh, operator):
     old = asyncssh.generate_private_key("ssh-ed25519")
     data = ssh.connection | {"hostKey": old.export_public_key().decode()}
-    row, client = connections.save(data, user=None), operator(*EDITOR)
+    row, client = connections.save(data, user=SYSTEM), operator(*EDITOR)
     shown = client.post(url("test", row.pk)).text
     assert "has changed" in shown
     assert old.get_fingerprint() in shown
@@ -97,7 +98,7 @@ def test_a_changed_host_key_is_confirmed_only_with_the_secret(ssh, operator):
 
 
 def test_testing_and_confirming_each_need_their_permission(ssh, operator):
-    row = connections.save(ssh.connection | {"hostKey": ""}, user=None)
+    row = connections.save(ssh.connection | {"hostKey": ""}, user=SYSTEM)
     viewer = operator("view_connection")
     assert "use_connection" in viewer.post(url("test", row.pk), follow=True).text
     user = operator("view_connection", "use_connection", name="user")
@@ -125,7 +126,7 @@ def test_no_page_shows_a_secret_and_an_empty_field_keeps_it(operator, auth, fiel
 
 
 def test_the_delete_page_names_the_entries_that_use_a_connection(operator):
-    row = connections.save(FORM, user=None)
+    row = connections.save(FORM, user=SYSTEM)
     catalogue.draft("box://{+path}", type="sftp", config={"connection": "box"})
     client = operator("view_connection", "delete_connection")
     assert "in use by: box://{+path}" in client.post(url("delete", row.pk), {"post": "yes"}).text

@@ -11,6 +11,7 @@ from django.urls import path
 from django.utils import timezone
 
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.admin import register_on
 from mcp_resources.models import Usage
 from tests.admin.forms import ROOT, send, url
@@ -34,7 +35,7 @@ def fill(numbers):
         catalogue.draft(f"docs://{n}", "changed")
         catalogue.publish(f"docs://{n}/{{part}}", **placed)
         catalogue.token(f"user{n}")
-        collections.save({"slug": f"c{n}", **placed}, user=None)
+        collections.save({"slug": f"c{n}", **placed}, user=SYSTEM)
         Usage.objects.create(entry=entry, hour=timezone.now(), reads=2, errors=1)
     return entry
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_resources.actions import collections, connections, datasources
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.admin.collections import CollectionForm
 from mcp_resources.admin.forms import three_way_merge
 from mcp_resources.db import uploads
@@ -49,13 +50,13 @@ def blob(data):
 
 
 def test_a_second_tab_does_not_open_a_data_source_again(overtaken, again):
-    page = change_page(datasources.save({"slug": "hr"}, user=None))
+    page = change_page(datasources.save({"slug": "hr"}, user=SYSTEM))
     again(overtaken(page, {"visibility": "groups"}, {"description": "Mine"}))
     assert DataSource.objects.values_list("visibility", "description").get() == ("groups", "Mine")
 
 
 def test_a_second_tab_does_not_undo_a_change_to_a_connection(overtaken, again):
-    page = change_page(connections.save(BOX | {"secret": "old"}, user=None))
+    page = change_page(connections.save(BOX | {"secret": "old"}, user=SYSTEM))
     again(overtaken(page, {"host": "b.test", "secret": "new"}, {"name": "renamed"}))
     row = Connection.objects.get()
     assert (row.name, row.host, Endpoint.of(row).secret) == ("renamed", "b.test", "new")
@@ -132,7 +133,7 @@ def test_the_second_to_replace_a_file_is_asked_for_it_until_they_choose_it(overt
     ("answer", "secret"), [({"secret": "new"}, "new"), ({"secret-skip": "on"}, "old")]
 )
 def test_a_password_beside_an_invalid_field_is_asked_for_again(admin_client, again, answer, secret):
-    page = change_page(connections.save(BOX | {"secret": "old"}, user=None))
+    page = change_page(connections.save(BOX | {"secret": "old"}, user=SYSTEM))
     told = again(send(admin_client, page, secret="new", name="no good!"), name="box")
     assert "Type this again" in errors(told)["secret"][0]
     assert again(told, **answer).status_code == 302
@@ -151,7 +152,7 @@ def test_a_form_whose_baseline_cannot_be_read_saves_nothing(admin_client):
 
 
 def test_a_save_between_the_check_and_the_write_is_not_undone(admin_client, monkeypatch):
-    row, clean = collections.save({"slug": "a"}, user=None), CollectionForm.clean
+    row, clean = collections.save({"slug": "a"}, user=SYSTEM), CollectionForm.clean
 
     def clean_and_restrict(form):
         Collection.objects.update(visibility="groups")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from mcp_resources import ResourceHandler
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Collection, Entry
 from tests.admin.forms import ROOT, press, send, url
 from tests.support import catalogue
@@ -20,7 +21,7 @@ def test_back_undoes_nothing_that_someone_else_saved(
     if model is Entry:
         form, text = url(catalogue.draft("a://b", "one\ntwo")), "config-text-text"
     else:
-        row = collections.save({"slug": "a", "instructions": "one\ntwo"}, user=None)
+        row = collections.save({"slug": "a", "instructions": "one\ntwo"}, user=SYSTEM)
         form, text = f"{ROOT}collection/{row.pk}/change/", "instructions"
     page = browse(admin_user, java_script_enabled=scripts)
     page.on("dialog", lambda dialog: dialog.accept())

@@ -9,6 +9,7 @@ from django.test import Client
 from playwright.sync_api import expect
 
 from mcp_resources.actions.entries import drafts, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry
 from tests.admin.forms import ROOT, press, url
 from tests.support import catalogue
@@ -102,7 +103,7 @@ def test_changes_that_come_back_undo_no_restriction_made_since(page):
     page.goto(url(entry))
     type_into(page, TEXT, "typed")
     press(page, "Preview", "link")
-    tags_and_access.restrict([entry], catalogue.only(), user=None)
+    tags_and_access.restrict([entry], catalogue.only(), user=SYSTEM)
     page.go_back()
     expect(page.locator(TEXT)).to_have_value("typed")
     press(page, "Save")
@@ -135,7 +136,7 @@ def test_a_save_of_a_deleted_entry_says_so_and_keeps_the_text(page):
     entry = catalogue.draft("docs://guide")
     page.goto(url(entry))
     type_into(page, TEXT, "typed")
-    drafts.delete([entry], user=None)
+    drafts.delete([entry], user=SYSTEM)
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(NOTE)).to_contain_text("Someone has deleted this")
     expect(page.locator(TEXT)).to_have_value("typed")

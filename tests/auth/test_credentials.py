@@ -15,6 +15,7 @@ from rest_framework.authentication import BaseAuthentication
 from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import tokens
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.auth import credential_cache
 from mcp_resources.auth.verification import Authorization
 from mcp_resources.db.changes import log
@@ -76,7 +77,7 @@ def deactivate():
 @pytest.mark.parametrize(
     ("end", "reason"),
     [
-        (lambda: tokens.revoke(Token.objects.all(), user=None), "revoked"),
+        (lambda: tokens.revoke(Token.objects.all(), user=SYSTEM), "revoked"),
         (lambda: Token.objects.all().delete(), "not valid"),
         (lambda: User.objects.all().delete(), "not valid"),
         (deactivate, "not active"),
@@ -240,7 +241,7 @@ def test_a_class_that_crashes_refuses_its_own_callers_and_delays_no_revocation(
 ):
     theirs, ours = dial(None, headers=key), dial()
     monkeypatch.setattr(Provider, "broken", True)
-    tokens.revoke(Token.objects.all(), user=None)
+    tokens.revoke(Token.objects.all(), user=SYSTEM)
     assert ours.closed.wait(20)
     assert theirs.closed.wait(20)
     response = post(server, "/mcp", **key)

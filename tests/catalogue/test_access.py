@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group
 from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from tests.support.catalogue import only, publish, token, user
 from tests.support.clients import RpcFailure
 
@@ -69,8 +70,8 @@ def test_a_collection_narrows_and_never_widens(dial_each):
     publish("docs://pay", tags=["hr"], access=only("hr"))
     publish("docs://prices", tags=["sales"])
     spec = {"slug": "people", "tags": ["hr"], "instructions": "Ask about leave."}
-    collections.save(spec | {"access": {"visibility": "public"}}, user=None)
-    collections.save({"slug": "empty"}, user=None)
+    collections.save(spec | {"access": {"visibility": "public"}}, user=SYSTEM)
+    collections.save({"slug": "empty"}, user=SYSTEM)
     client = dial_each(path="/mcp/people")
     assert list(client.resources()) == ["docs://leave"]
     assert not client.finds("docs://prices")
@@ -82,10 +83,10 @@ def test_a_collection_narrows_and_never_widens(dial_each):
 
 def test_a_collection_that_is_closed_to_a_caller_is_not_there(dial):
     publish("docs://leave", tags=["hr"])
-    collection = collections.save({"slug": "people", "tags": ["hr"]}, user=None)
+    collection = collections.save({"slug": "people", "tags": ["hr"]}, user=SYSTEM)
     client = dial(path="/mcp/people")
     assert client.finds("docs://leave")
-    collections.save({"slug": "people", "access": only()}, collection, user=None)
+    collections.save({"slug": "people", "access": only()}, collection, user=SYSTEM)
     with pytest.raises(RpcFailure, match="no collection"):
         client.read("docs://leave")
     for slug in ("people", "absent"):

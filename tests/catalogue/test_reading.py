@@ -8,6 +8,7 @@ from django.db.backends.utils import CursorWrapper
 
 from mcp_resources import CacheHint, Content, Contents, ResourceHandler
 from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Usage
 from tests.support.catalogue import publish, retire
@@ -73,7 +74,7 @@ def test_pages_hold_each_entry_once_while_the_catalogue_changes(configure, dial)
     first = client.call("resources/list")
     publish("docs://a")
     retire("docs://d")
-    drafts.delete(Entry.objects.filter(address="docs://d"), user=None)
+    drafts.delete(Entry.objects.filter(address="docs://d"), user=SYSTEM)
     second = client.call("resources/list", cursor=first["nextCursor"])
     uris = [each["uri"] for page in (first, second) for each in page["resources"]]
     assert uris == ["docs://b", "docs://d", "docs://f", "docs://h"]
@@ -93,7 +94,7 @@ def test_an_older_version_can_be_pinned_only_while_it_is_kept(dial, transport):
     with pytest.raises(RpcFailure, match="not found"):
         client.read("docs://guide", **pin("2.0"))
 
-    publishing.keep_available(entry, old, user=None)
+    publishing.keep_available(entry, old, user=SYSTEM)
     ours = client.resources()["docs://guide"]["_meta"]["catalogue"]
     assert ours == {"tags": [], "version": "2.1", "versions": ["2.1", "2.0"]}
     assert client.read("docs://guide", **pin("2.0"))["text"] == "old"
@@ -120,7 +121,7 @@ def test_a_hint_comes_from_the_handler_then_the_entry_then_the_server(configure,
     assert hint(client, "docs://server") == (1, "private")
     assert hint(client, "docs://entry") == (2, "public")
     assert hint(client, "docs://handler") == (3, "private"), "its content is not shared"
-    tags_and_access.restrict([entry], {}, user=None)
+    tags_and_access.restrict([entry], {}, user=SYSTEM)
     assert hint(client, "docs://entry") == (2, "private")
 
 

@@ -11,6 +11,7 @@ from django.contrib.auth.models import Group
 
 from mcp_resources.actions import collections
 from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.catalogue import snapshot as snapshots
 from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.db import changes
@@ -33,18 +34,20 @@ def change_something(rng):
         [
             lambda: draft(address, str(rng.random())),
             lambda: publish(address, str(rng.random())),
-            lambda: publishing.publish(entries, user=None),
-            lambda: publishing.retire(entries[:1], user=None),
-            lambda: drafts.delete([e for e in entries if e.status != "published"], user=None),
-            lambda: tags_and_access.tag(entries, add=[rng.choice("xy")], remove=["x"], user=None),
-            lambda: tags_and_access.restrict(entries, rng.choice(RULES), user=None),
-            lambda: version and publishing.roll_back(version.entry, version, user=None),
+            lambda: publishing.publish(entries, user=SYSTEM),
+            lambda: publishing.retire(entries[:1], user=SYSTEM),
+            lambda: drafts.delete([e for e in entries if e.status != "published"], user=SYSTEM),
+            lambda: tags_and_access.tag(entries, add=[rng.choice("xy")], remove=["x"], user=SYSTEM),
+            lambda: tags_and_access.restrict(entries, rng.choice(RULES), user=SYSTEM),
+            lambda: version and publishing.roll_back(version.entry, version, user=SYSTEM),
             lambda: (
                 version
-                and publishing.keep_available(version.entry, version, rng.random() < 0.7, user=None)
+                and publishing.keep_available(
+                    version.entry, version, rng.random() < 0.7, user=SYSTEM
+                )
             ),
             lambda: collections.save(
-                {"slug": "c", "tags": [rng.choice("xy")]}, Collection.objects.first(), user=None
+                {"slug": "c", "tags": [rng.choice("xy")]}, Collection.objects.first(), user=SYSTEM
             ),
         ]
     )()
@@ -108,7 +111,7 @@ def test_an_address_that_is_freed_and_taken_between_two_polls_goes_to_the_new_en
     assert client.text("docs://a") == "old"
     with changes.recording():
         retire("docs://a")
-        drafts.delete(Entry.objects.all(), user=None)
+        drafts.delete(Entry.objects.all(), user=SYSTEM)
         publish("docs://a", "new")
     assert client.text("docs://a") == "new"
 

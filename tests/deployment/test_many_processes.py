@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from mcp_resources.actions import tokens
 from mcp_resources.actions.entries import drafts
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry, SessionRecord
 from mcp_resources.server import runtime
 from mcp_resources.server.clients import session_relay
@@ -59,7 +60,7 @@ def check_that_each_change_arrives(dial, servers, name):
     @transaction.atomic
     def retire_and_delete_between_two_polls():
         retire(deleted)
-        drafts.delete(Entry.objects.filter(address=deleted), user=None)
+        drafts.delete(Entry.objects.filter(address=deleted), user=SYSTEM)
 
     for uri, change in {
         retired: lambda: retire(retired),
@@ -76,9 +77,9 @@ def check_that_each_change_arrives(dial, servers, name):
             assert uri not in client.resources()
             client.backlog.clear()
 
-    record, second_secret = tokens.issue(user(name), user=None)
+    record, second_secret = tokens.issue(user(name), user=SYSTEM)
     doomed = [dial(second_secret, to=server) for server in servers]
-    tokens.revoke([record], user=None)
+    tokens.revoke([record], user=SYSTEM)
     assert all(client.closed.wait(PATIENCE) for client in doomed)
     assert all(client.finds(edited) for client in clients)
 

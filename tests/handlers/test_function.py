@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 
 from mcp_resources import Child, ReadContext, resource
 from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.handlers.decorators import resources
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
@@ -200,8 +201,8 @@ def test_only_a_shared_function_can_be_cached_publicly():
 def test_the_code_owns_the_definition_and_operators_the_tags_and_access(reader):
     entry = deploy(title="Old", tags=["sales"], access={"groups": ["sales"]})
     assert reader.templates() == {}
-    tags_and_access.tag([entry], add=["mine"], remove=["sales"], user=None)
-    tags_and_access.restrict([entry], {"visibility": "authenticated"}, user=None)
+    tags_and_access.tag([entry], add=["mine"], remove=["sales"], user=SYSTEM)
+    tags_and_access.restrict([entry], {"visibility": "authenticated"}, user=SYSTEM)
 
     deploy(title="New", tags=["sales"], access="public")
     (descriptor,) = reader.templates().values()
@@ -216,8 +217,8 @@ def test_a_retired_entry_stays_retired_and_comes_back_as_the_code_has_it(reader)
     entry = deploy(title="New")
     assert reader.templates() == {}
     with pytest.raises(ValidationError, match="next migrate would publish it again"):
-        drafts.delete([entry], user=None)
-    publishing.publish([entry], user=None)
+        drafts.delete([entry], user=SYSTEM)
+    publishing.publish([entry], user=SYSTEM)
     assert reader.templates()["shop://orders/{number}"]["title"] == "New"
 
 
@@ -235,7 +236,7 @@ def test_an_entry_whose_function_is_gone_is_left_out_and_can_be_deleted(reader):
     resources.registered.clear()
     assert list(reader.templates()) == ["shop://{+rest}"]
     assert not reader.finds("shop://orders/7")
-    drafts.delete(publishing.retire([entry], user=None), user=None)
+    drafts.delete(publishing.retire([entry], user=SYSTEM), user=SYSTEM)
     assert reader.finds("shop://orders/7")
 
 

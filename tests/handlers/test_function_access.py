@@ -8,6 +8,7 @@ from django.contrib.auth.models import Group
 
 from mcp_resources import prompt, resource, tool
 from mcp_resources.actions.entries import tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.handlers.decorators import resources
 from mcp_resources.models import DeclaredAccess, DeclaredGroup, Entry
 from mcp_resources.schemas.access import AccessSpec
@@ -43,7 +44,7 @@ def deploy(functions=None, **options):
 def restrict(access, address=PAY):
     for name in access.get("groups", ()):
         Group.objects.get_or_create(name=name)
-    tags_and_access.restrict([Entry.objects.get(address=address)], access, user=None)
+    tags_and_access.restrict([Entry.objects.get(address=address)], access, user=SYSTEM)
 
 
 def rule(address=PAY):

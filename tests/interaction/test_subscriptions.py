@@ -9,6 +9,7 @@ from django.db import transaction
 from mcp_resources import NotFound, ResourceHandler, notify_updated, signals
 from mcp_resources.actions import collections, tokens
 from mcp_resources.actions.entries import publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Token
 from tests.support.catalogue import draft, only, publish, retire, token, user
 from tests.support.clients import STATELESS, RpcFailure
@@ -52,7 +53,7 @@ def test_each_change_is_told_once(dial_each):
     assert subscriber.news() == []
     entry = publish("docs://guide", "second")
     assert subscriber.news() == ["DOCS://guide", LIST]
-    tags_and_access.tag([entry], add=["new"], user=None)
+    tags_and_access.tag([entry], add=["new"], user=SYSTEM)
     assert subscriber.news() == [LIST]
     notify_updated("notes://%31", "notes://2")
     assert subscriber.news() == ["notes://1"]
@@ -65,7 +66,7 @@ def test_only_who_could_see_an_entry_before_or_after_is_told(dial_each):
     entry = publish("docs://pay")
     outsider = Subscriber(dial_each(), "docs://pay")
     insider = Subscriber(dial_each(token("insider", groups=["hr"])), "docs://pay")
-    tags_and_access.restrict([entry], only("hr"), user=None)
+    tags_and_access.restrict([entry], only("hr"), user=SYSTEM)
     assert (outsider.news(), insider.news()) == (["docs://pay", LIST], [LIST])
     publish("docs://pay", "more")
     notify_updated("docs://pay")
@@ -85,7 +86,7 @@ def test_a_hidden_uri_cannot_be_subscribed_to(dial_each):
 def test_a_bulk_change_is_one_list_changed(dial):
     entries = [draft(f"docs://{number}") for number in range(20)]
     subscriber = Subscriber(dial())
-    publishing.publish(entries, user=None)
+    publishing.publish(entries, user=SYSTEM)
     assert subscriber.news() == [LIST]
 
 
@@ -108,11 +109,11 @@ def test_notify_updated_waits_for_the_commit(dial):
 def test_a_collections_subscriber_follows_its_tags(dial):
     publish("docs://guide", tags=["hr", "all"])
     publish("docs://other", tags=["sales"])
-    collection = collections.save({"slug": "people", "tags": ["hr"]}, user=None)
+    collection = collections.save({"slug": "people", "tags": ["hr"]}, user=SYSTEM)
     subscriber = Subscriber(dial(path="/mcp/people"), "docs://guide")
     publish("docs://other", "changed")
     assert subscriber.news() == []
-    collections.save({"slug": "people", "tags": ["hr", "sales"]}, collection, user=None)
+    collections.save({"slug": "people", "tags": ["hr", "sales"]}, collection, user=SYSTEM)
     assert subscriber.news() == [LIST]
 
 
@@ -202,7 +203,7 @@ def test_subscriptions_past_the_limit_are_refused(configure, dial_each):
 def test_a_stream_closes_when_its_token_is_revoked(dial_each):
     client = dial_each()
     client.subscribe()
-    tokens.revoke(Token.objects.all(), user=None)
+    tokens.revoke(Token.objects.all(), user=SYSTEM)
     assert client.closed.wait(20)
 
 

@@ -2,6 +2,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from mcp_resources.actions import datasources
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import DataSource, Entry, Part
 from mcp_resources.types.datasource.visibility import FIGURE_TEMPLATE
 
@@ -23,7 +24,7 @@ def test_it_creates_publishes_and_indexes_and_skips_all_on_a_second_run(folder, 
     assert list(Part.objects.values_list("document__name", "text")) == [("hr/Leave.MD", "Leave")]
     assert DataSource.objects.get().status == "published"
     assert Entry.objects.get(address=FIGURE_TEMPLATE).status == "published"
-    datasources.retire(DataSource.objects.all(), user=None)
+    datasources.retire(DataSource.objects.all(), user=SYSTEM)
     call_command("mcp_index", "kb", folder)
     assert capsys.readouterr().out.startswith("0 indexed, 1 unchanged, 0 failed.\nClients see no")
     assert DataSource.objects.get().status == "retired"

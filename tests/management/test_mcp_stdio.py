@@ -6,6 +6,7 @@ import sys
 
 from mcp_resources import ResourceHandler
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from tests.support.catalogue import publish, user
 from tests.support.clients import STATELESS, Client
 from tests.support.servers import ROOT, site_environment
@@ -33,7 +34,7 @@ def test_standard_output_holds_only_the_protocol_in_utf_8(transactional_db, type
     user("ann")
     publish("docs://café", type="noisy", tags=["menu"], access={"scopes": ["food"]})
     publish("docs://elsewhere")
-    collections.save({"slug": "menu", "tags": ["menu"]}, user=None)
+    collections.save({"slug": "menu", "tags": ["menu"]}, user=SYSTEM)
     arguments = ["--user=ann", "--scope=food", "--collection=menu"]
     process = start(
         tmp_path,

@@ -6,6 +6,7 @@ import httpx2
 import pytest
 
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.oauth.models import Secret
 from tests.oauth.hosts import CALLBACK, give, query
 from tests.support.catalogue import only, publish
@@ -39,7 +40,7 @@ def test_the_sdk_goes_from_a_bare_url_to_a_read_and_refreshes(host, path, method
 
     give("payroll", "pay:read")
     publish("docs://pay", "figures", tags=["pay"], access=only("payroll", scopes=["pay:read"]))
-    collections.save({"slug": "pay", "tags": ["pay"]}, None, user=None)
+    collections.save({"slug": "pay", "tags": ["pay"]}, None, user=SYSTEM)
     answers = []
 
     def consent(url):

@@ -12,6 +12,7 @@ from django.utils import timezone
 from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.oauth import grants
 from mcp_resources.oauth.models import Client, Grant, Secret
 from tests.admin.forms import inputs
@@ -140,7 +141,7 @@ def test_a_token_for_another_audience_is_refused(host, server):
 def test_a_token_for_a_collection_opens_nothing_else(host, dial):
     publish("docs://pay", tags=["pay"])
     for slug in ("pay", "other"):
-        collections.save({"slug": slug, "tags": ["pay"]}, None, user=None)
+        collections.save({"slug": slug, "tags": ["pay"]}, None, user=SYSTEM)
     narrow, wide = host.tokens(resource=f"{host.url}/mcp/pay"), host.tokens()
     paths = ("/mcp/pay", "/mcp", "/mcp/other")
     assert [status(host, narrow, path) for path in paths] == [200, 401, 401]

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
 from mcp_resources.actions import tokens
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry, Token
 from project import first_run
 from tests.support.catalogue import publish, user
@@ -35,7 +36,7 @@ def test_secrets_that_no_longer_work_are_not_shown():
     admin = User.objects.get()
     admin.set_password("changed")
     admin.save()
-    tokens.revoke(Token.objects.all(), user=None)
+    tokens.revoke(Token.objects.all(), user=SYSTEM)
     assert first_run.login() == ("admin", None, None)
 
 

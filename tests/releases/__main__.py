@@ -19,6 +19,7 @@ from tests import releases
 def fill(folder):
     from mcp_resources.actions import collections, connections
     from mcp_resources.actions.entries import publishing
+    from mcp_resources.actions.permissions import SYSTEM
     from tests.support.catalogue import draft, only, publish, retire, token
 
     def upload(data):
@@ -32,7 +33,7 @@ def fill(folder):
         "_meta": {"com.example/owner": "people"},
     }
     entry = publish("docs://leave", "30 days", version="2.0", tags=["hr"], **described)
-    publishing.keep_available(entry, first, user=None)
+    publishing.keep_available(entry, first, user=SYSTEM)
     draft("docs://leave", "35 days", **described)
     publish("docs://pay", "bands", access=only("finance", scopes=["pay:read"]))
     publish("docs://old")
@@ -41,10 +42,10 @@ def fill(folder):
     publish("files://in-database.bin", **upload(releases.FILE))
     with override_settings(MCP_RESOURCES={"UPLOAD_STORAGE": "uploads"}):
         publish("files://in-storage.bin", **upload(releases.FILE[::-1]))
-    collections.save({"slug": "people", "tags": ["hr"]}, user=None)
+    collections.save({"slug": "people", "tags": ["hr"]}, user=SYSTEM)
     signed_in = {"auth": "password", "username": "catalogue", "secret": releases.PASSWORD}
     connections.save(
-        {"name": "wiki", "scheme": "https", "host": "example.com", **signed_in}, user=None
+        {"name": "wiki", "scheme": "https", "host": "example.com", **signed_in}, user=SYSTEM
     )
     (folder / "notes.md").write_text("# Notes\n\nInvoices are due in thirty days.\n")
     call_command("mcp_index", "notes", str(folder / "notes.md"), verbosity=0)

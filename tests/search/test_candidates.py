@@ -4,6 +4,7 @@ import base64
 from itertools import product
 
 from mcp_resources.actions import collections, datasources
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.search import candidates, queries
 from mcp_resources.testing import Client
 from tests.support.catalogue import only, publish, retire
@@ -19,8 +20,8 @@ def test_search_agrees_with_the_list_for_every_kind_of_caller(configure):
         (f"a://{n}", "apple", {"access": rule | {"scopes": scopes}, "tags": tags})
         for n, (rule, scopes, tags) in kinds
     )
-    collections.save({"slug": "red", "tags": ["red"], "access": rules[0]}, user=None)
-    collections.save({"slug": "empty", "access": rules[0]}, user=None)
+    collections.save({"slug": "red", "tags": ["red"], "access": rules[0]}, user=SYSTEM)
+    collections.save({"slug": "empty", "access": rules[0]}, user=SYSTEM)
     sizes = set()
     for collection in (None, "red", "empty"):
         for client in (
@@ -69,7 +70,7 @@ def test_a_hidden_draft_or_retired_source_is_not_searched():
     member = caller("member", groups=["board"])
     assert found("honey") == []
     assert found("honey", member) == [f"knowledge://datasource/{hidden.pk}/document/a.md"]
-    datasources.retire([hidden], user=None)
+    datasources.retire([hidden], user=SYSTEM)
     assert found("honey", member) == []
 
 
@@ -96,5 +97,5 @@ def test_a_collection_has_the_sources_whose_templates_it_has():
     source("bees", {"a b.md": "honey"})
     source("wasps", {"a.md": "honey"})
     publish("bees://{+path}", type="datasource", config={"source": "bees"}, tags=["bees"])
-    collections.save({"slug": "bees", "tags": ["bees"]}, user=None)
+    collections.save({"slug": "bees", "tags": ["bees"]}, user=SYSTEM)
     assert found("honey", caller(collection="bees")) == ["bees://a%20b.md"]

@@ -8,6 +8,7 @@ from django.db import connection, transaction
 
 from mcp_resources import ReadError
 from mcp_resources.actions.entries import drafts, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import uploads
 from mcp_resources.extraction import extractor
 from mcp_resources.models import Entry, Passage, Posting, Unindexed
@@ -27,24 +28,24 @@ def test_only_the_live_version_is_found():
     first = publish("a://doc", "apple").live
     draft("a://doc", "banana")
     assert (found("apple"), found("banana")) == (["a://doc"], [])
-    publishing.publish([entry()], user=None)
+    publishing.publish([entry()], user=SYSTEM)
     assert (found("apple"), found("banana")) == ([], ["a://doc"])
-    publishing.roll_back(entry(), first, user=None)
+    publishing.roll_back(entry(), first, user=SYSTEM)
     assert (found("apple"), found("banana")) == (["a://doc"], [])
     retire("a://doc")
     assert found("apple") == []
-    publishing.publish([entry()], user=None)
+    publishing.publish([entry()], user=SYSTEM)
     assert found("apple") == ["a://doc"]
     retire("a://doc")
-    drafts.delete([entry()], user=None)
+    drafts.delete([entry()], user=SYSTEM)
     assert [model.objects.count() for model in (Passage, Posting, Unindexed)] == [0, 0, 0]
 
 
 def test_tags_and_access_apply_with_no_publish():
     publish("a://doc", "apple", tags=["fruit"], access=only("growers"))
-    tags_and_access.tag([entry()], add=["orchard"], remove=["fruit"], user=None)
+    tags_and_access.tag([entry()], add=["orchard"], remove=["fruit"], user=SYSTEM)
     assert found("apple") == []
-    tags_and_access.restrict([entry()], {"visibility": "authenticated"}, user=None)
+    tags_and_access.restrict([entry()], {"visibility": "authenticated"}, user=SYSTEM)
     assert (found("orchard"), found("fruit")) == (["a://doc"], [])
 
 
@@ -66,7 +67,7 @@ def test_a_file_is_read_once_and_outside_any_transaction(monkeypatch):
     monkeypatch.setattr(extractor, "extract_text", watched)
     with transaction.atomic():
         upload("a://report.pdf", pdf(["apple"]))
-    tags_and_access.tag([entry()], add=["fruit"], user=None)
+    tags_and_access.tag([entry()], add=["fruit"], user=SYSTEM)
     assert found("apple fruit") == ["a://report.pdf"]
     assert calls == [False]
 
@@ -137,8 +138,8 @@ ESCAPED = b"<p>Write &lt;script&gt; before the walrus, and &amp;lt;b&amp;gt; aft
 def test_a_page_is_indexed_the_same_after_a_change_of_tags_or_access():
     upload("a://page.html", ESCAPED, mimeType="text/html")
     before = Passage.objects.get().text
-    tags_and_access.tag([entry()], add=["fruit"], user=None)
-    tags_and_access.restrict([entry()], {"visibility": "public"}, user=None)
+    tags_and_access.tag([entry()], add=["fruit"], user=SYSTEM)
+    tags_and_access.restrict([entry()], {"visibility": "public"}, user=SYSTEM)
     assert found("walrus") == ["a://page.html"]
     assert Passage.objects.get().text == before
 
@@ -152,7 +153,7 @@ def test_what_only_looks_like_a_script_hides_no_text(markup):
 def test_migrating_repairs_a_page_that_lost_its_text():
     upload("a://page.html", ESCAPED, mimeType="text/html")
     Passage.objects.update(text="Write")
-    tags_and_access.tag([entry()], add=["fruit"], user=None)
+    tags_and_access.tag([entry()], add=["fruit"], user=SYSTEM)
     assert found("walrus") == []
     call_command("migrate", "mcp_resources", "0003", verbosity=0)
     call_command("migrate", verbosity=0)

@@ -5,6 +5,7 @@ from django.contrib.auth.models import Group, Permission
 
 from mcp_resources.actions import tokens
 from mcp_resources.actions.entries import drafts, publishing
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry
 
 
@@ -15,17 +16,17 @@ def draft(address, text="hello", **fields):
     data = {key: address, "name": "entry", "type": "text", "config": config, **fields}
     for name in (data.get("access") or {}).get("groups", ()):
         Group.objects.get_or_create(name=name)
-    return drafts.save(data, Entry.objects.filter(address=address).first(), user=None)
+    return drafts.save(data, Entry.objects.filter(address=address).first(), user=SYSTEM)
 
 
 def publish(address, text="hello", **fields):
     entry = draft(address, text, **fields)
-    publishing.publish([entry], user=None)
+    publishing.publish([entry], user=SYSTEM)
     return entry
 
 
 def retire(address):
-    publishing.retire(Entry.objects.filter(address=address), user=None)
+    publishing.retire(Entry.objects.filter(address=address), user=SYSTEM)
 
 
 def only(*groups, scopes=()):
@@ -49,4 +50,4 @@ def user(username="reader", *, groups=(), permissions=(), **fields):
 
 def token(username="reader", *, groups=(), scopes=(), **options):
     """The secret of a new token."""
-    return tokens.issue(user(username, groups=groups), scopes=scopes, user=None, **options)[1]
+    return tokens.issue(user(username, groups=groups), scopes=scopes, user=SYSTEM, **options)[1]

@@ -7,6 +7,7 @@ from django.core.files.base import ContentFile
 from PIL import Image
 
 from mcp_resources.actions import datasources, documents
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.extraction import extractor, formats
 from mcp_resources.models import DataSource, Part
 from mcp_resources.protocol.templates import Template
@@ -23,16 +24,16 @@ def source(slug, files=None, *, publish=True, **fields):
         Group.objects.get_or_create(name=name)
     found = DataSource.objects.filter(slug=slug).first()
     if fields or not found:
-        found = datasources.save({"slug": slug, **fields}, found, user=None)
+        found = datasources.save({"slug": slug, **fields}, found, user=SYSTEM)
     if publish:
-        datasources.publish([found], user=None)
+        datasources.publish([found], user=SYSTEM)
     if files:
         add(found, files)
     index(found)
     return found
 
 
-def add(source, files, user=None):
+def add(source, files, user=SYSTEM):
     uploads = (ContentFile(d.encode() if isinstance(d, str) else d, n) for n, d in files.items())
     return documents.add(source, uploads, user=user)
 
@@ -53,7 +54,7 @@ def index(source):
 
 
 def sync(source):
-    datasources.sync_now([source], user=None)
+    datasources.sync_now([source], user=SYSTEM)
     index(source)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.testing import Client
 from tests.support import catalogue
 
@@ -30,4 +31,4 @@ def publish_many(entries):
     from mcp_resources.actions.entries import publishing
 
     drafts = [catalogue.draft(address, text, **fields) for address, text, fields in entries]
-    publishing.publish(drafts, user=None)
+    publishing.publish(drafts, user=SYSTEM)

@@ -4,6 +4,7 @@ import json
 import re
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.testing import Client, publish
 from tests.support import catalogue, databases
 from tests.support.servers import ROOT
@@ -33,7 +34,7 @@ def test_each_example_entry_can_be_published_and_read(db, configure):
     ):
         for name, port, path in (("tracker", web.port, ""), ("wiki", upstream.port, "/mcp")):
             address = {"scheme": "http", "host": "127.0.0.1", "port": port, "path": path}
-            connections.save({"name": name, **address}, user=None)
+            connections.save({"name": name, **address}, user=SYSTEM)
         for entry in map(json.loads, blocks("json")):
             if "type" in entry:
                 publish(entry.pop("uriTemplate"), entry.pop("type"), entry.pop("config"), **entry)

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from PIL import Image
 
 from mcp_resources.actions import datasources, documents
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Part
 from mcp_resources.types.datasource.visibility import DOCUMENT_TEMPLATE, FIGURE_TEMPLATE, figure_uri
 from tests.support import catalogue, sources
@@ -32,7 +33,7 @@ def test_a_figure_is_served_only_to_those_who_may_see_its_source(dial):
     shown = sources.source("shown", {"red box.png": png("red"), "notes.md": "Hello"})
     hidden = sources.source("hidden", {"pay.png": png("blue")}, access=catalogue.only("hr"))
     retired = sources.source("retired", {"old.png": png("green")})
-    datasources.retire([retired], user=None)
+    datasources.retire([retired], user=SYSTEM)
     ids = {part.text: part.pk for part in Part.objects.all()}
     client = dial()
 
@@ -97,10 +98,10 @@ def test_an_entry_that_could_serve_nothing_is_not_published(db, address, type, c
 @pytest.mark.parametrize(
     "withdraw",
     [
-        lambda source: datasources.retire([source], user=None),
+        lambda source: datasources.retire([source], user=SYSTEM),
         lambda source: sources.source("kb", access=catalogue.only("board")),
         lambda source: Group.objects.all().delete(),
-        lambda source: documents.remove(source.documents.all(), user=None),
+        lambda source: documents.remove(source.documents.all(), user=SYSTEM),
     ],
     ids=["retired", "restricted", "group deleted", "removed"],
 )

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from django.core.exceptions import ValidationError
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.testing import HandlerContract
 from tests.support.catalogue import publish
 from tests.support.clients import RpcFailure
@@ -46,7 +47,7 @@ def serve(address, url, connection="", **fields):
 
 def connect(web, old=None, **fields):
     data = {"name": "api", "scheme": "http", "host": "127.0.0.1", "port": web.port, "path": "/v1"}
-    return connections.save(data | fields, old, user=None)
+    return connections.save(data | fields, old, user=SYSTEM)
 
 
 def redirect(location):
@@ -211,10 +212,10 @@ def test_an_edited_connection_is_used_at_once_and_can_be_tested(server, web, dia
     client = dial()
     with pytest.raises(RpcFailure, match="credentials"):
         client.read("web://a")
-    assert "401" in connections.test(row, user=None).message
+    assert "401" in connections.test(row, user=SYSTEM).message
     row = connect(web, row, auth="bearer", secret="new")
     assert client.finds("web://a")
-    assert connections.test(row, user=None).ok
+    assert connections.test(row, user=SYSTEM).ok
 
 
 def test_unchanged_content_is_revalidated_on_one_connection_with_no_cookies(client, web):

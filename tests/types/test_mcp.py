@@ -6,6 +6,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.testing import HandlerContract
 from tests.support.catalogue import only, publish, retire, token
 from tests.support.clients import STATELESS, RpcFailure
@@ -48,7 +49,7 @@ def mounted(server, upstream):
 def connect(port, secret=None):
     data = {"name": "up", "scheme": "http", "host": "127.0.0.1", "port": port, "path": "/mcp"}
     secret = secret or next(SECRETS)
-    connections.save(data | {"auth": "bearer", "secret": secret}, user=None)
+    connections.save(data | {"auth": "bearer", "secret": secret}, user=SYSTEM)
     return secret
 
 

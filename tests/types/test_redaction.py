@@ -8,6 +8,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from tests.support.catalogue import publish
 from tests.support.clients import RpcFailure
 from tests.support.servers import eventually
@@ -24,7 +25,7 @@ def b64(text):
 
 def connect(port, path="", **credentials):
     data = {"name": "api", "scheme": "http", "host": "127.0.0.1", "port": port, "path": path}
-    connections.save(data | {"auth": "bearer", "secret": SECRET} | credentials, user=None)
+    connections.save(data | {"auth": "bearer", "secret": SECRET} | credentials, user=SYSTEM)
 
 
 @pytest.fixture

@@ -98,8 +98,7 @@ def relink(relation: Any, column: str, wanted: Mapping[int, Iterable[int]]) -> N
 
 def record(user: Any, events: Iterable[tuple[Entry, Event.Action, str]]) -> None:
     """Add to the entries' history."""
-    user_id, username = (None, "") if user is None else (user.pk, user.get_username())
-    who = Event._meta.get_field("user").get_db_prep_save(user_id, connection), username
+    who = Event._meta.get_field("user").get_db_prep_save(user.pk, connection), user.get_username()
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     _insert(
         Event,

@@ -16,7 +16,7 @@ from mcp_resources.protocol.templates import Template
 def require_permission(entries: Sequence[Entry], user: Any) -> None:
     """Refuse a deletion that would uncover an address, unless the user may publish."""
     if why := next(describe(entries), None):
-        permissions.require(user, permissions.PUBLISH, why=why)
+        permissions.require(user, "publish", *entries, why=why)
 
 
 def describe(entries: Sequence[Entry]) -> Iterator[str]:

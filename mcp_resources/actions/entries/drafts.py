@@ -59,14 +59,14 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
     """
     new = [entry for entry, _spec in drafts if entry.pk is None]
     for entry, spec in drafts:
-        permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
+        permissions.require_to_save(user, entry)
         # An import has looked its new addresses up already, in far fewer queries.
         if entry.pk or len(drafts) == 1:
             check_address(entry, spec.definition)
     redefined = [(entry, spec.definition) for entry, spec in drafts if _differs(entry, spec)]
     for entry, definition in redefined:
         check_owner(entry, definition)
-        permissions.require(user, *definition.handler.permissions(definition.config))
+        permissions.require_for_config(user, definition)
     edited = [entry for entry, _definition in redefined if entry.pk]
     replaced = [entry.upload_id for entry in edited]
     try:
@@ -104,8 +104,8 @@ def store_files(definitions: Iterable[Definition]) -> None:
 
 def delete(entries: Iterable[Entry], *, user: Any) -> None:
     """Delete drafts and retired entries, with their versions and history."""
-    permissions.require(user, permissions.DELETE)
     entries = list(entries)
+    permissions.require(user, "delete", Entry, *entries)
     check_deletable(entries)
     deletion_checks.require_permission(entries, user)
     with changes.recording() as touched:
@@ -137,7 +137,7 @@ def _is_code_owned(entry: Entry) -> bool:
 def check_owner(entry: Entry, definition: Definition) -> None:
     """Refuse to give an entry that the code defines any definition but the code's."""
     if definition.handler.code_owned:
-        publish_checks.check(definition, None)
+        publish_checks.check(definition, permissions.SYSTEM)
     elif _is_code_owned(entry):
         raise ValidationError({"type": _("The site's code defines this entry, and its type.")})
 

@@ -15,7 +15,6 @@ from mcp_resources.actions.entries import (
     tags_and_access,
 )
 from mcp_resources.actions.validation import validate_entry
-from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
@@ -33,7 +32,7 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
     entry = entry or Entry()
     # A change of access alone has a check of its own, which a publisher can pass.
     if not (entry.pk and is_only_access(fields)):
-        permissions.require(user, permissions.CHANGE if entry.pk else permissions.ADD)
+        permissions.require_to_save(user, entry)
     fields = with_whole_access(fields, entry)
     spec = None
     if entry.pk and fields.keys() <= EntryState.model_fields.keys():
@@ -45,9 +44,9 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
     status = None if state.status == entry.status else state.status
     release = None
     if status == "published":
-        permissions.require(user, permissions.PUBLISH)
+        permissions.require(user, "publish", entry)
         definition = spec.definition if spec else publish_checks.stored_definition(entry)
-        release = publish_checks.prepare(definition, principal_of(user))
+        release = publish_checks.prepare(definition, user=user)
     elif status == "draft":
         raise ValidationError({"status": _("What was published stays so, or is retired.")})
     elif status and entry.status == Entry.Status.DRAFT:

@@ -14,9 +14,10 @@ from mcp_resources.actions.entries import (
     tags_and_access,
 )
 from mcp_resources.actions.entries.function_matching import Lineage
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.validation import EntrySpec
 from mcp_resources.auth import named_groups
-from mcp_resources.core.access import ANONYMOUS, PUBLIC, Access
+from mcp_resources.core.access import PUBLIC, Access
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
 from mcp_resources.handlers.decorators import prompts, resources, tools
@@ -61,7 +62,7 @@ def sync() -> list[str]:
 def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
     declared, entry = lineage.declared, lineage.entry or Entry()
     # No trial read: the function may need tables or services that are not there yet.
-    release = publish_checks.prepare(declared.definition, ANONYMOUS, trial=False)
+    release = publish_checks.prepare(declared.definition, user=SYSTEM, trial=False)
     address, digest = declared.address, declared.definition.columns["digest"]
     if entry.pk and not (entry.type == FunctionHandler.type == (entry.live or entry).type):
         yield (
@@ -81,13 +82,15 @@ def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
             lines.append(f"Moved {entry.address} to {address}.")
             _move(entry, release)
         state = _state(access, sorted(declared.tags) if is_new else None)
-        drafts.write_drafts([(entry, EntrySpec(release.definition, state))], user=None)
+        drafts.write_drafts([(entry, EntrySpec(release.definition, state))], user=SYSTEM)
         if state.access and access != before and (inherited or not is_new):
             lines.append(f"Restricted {address} ({tags_and_access.summary(state.access)}).")
         is_outdated = entry.live is not None and entry.live.digest != digest
         if is_new or (has_moved and entry.live) or (is_outdated and not is_retired):
             # A version's descriptor holds the address, which its digest leaves out.
-            publishing.write_releases({entry: release}, user=None, retired=is_retired, reuse=False)
+            publishing.write_releases(
+                {entry: release}, user=SYSTEM, retired=is_retired, reuse=False
+            )
             lines.append(f"{address} stays retired." if is_retired else f"Published {address}.")
         _remember(entry, declared.rule)
         for left in lineage.predecessors:
@@ -130,7 +133,7 @@ def _move(entry: Entry, release: publish_checks.Release) -> None:
     """Give an entry its function's new address, which operators cannot do once it is published."""
     with changes.recording() as touched:
         bulk.lock([entry])
-        bulk.record(None, [(entry, Event.Action.EDITED, f"moved from {entry.address}")])
+        bulk.record(SYSTEM, [(entry, Event.Action.EDITED, f"moved from {entry.address}")])
         drafts.assign(entry, release.definition)
         bulk.update([entry], "kind", "address", "address_key", *COLUMNS)
         touched[changes.Kind.ENTRY].add(entry.pk)

@@ -35,9 +35,14 @@ def stored_definition(entry: Entry, version: Version | None = None) -> Definitio
     return validate(Definition, stored_json(entry, version), STORED)
 
 
-def prepare(definition: Definition, principal: Principal, *, trial: bool = True) -> Release:
-    """Check a definition and, for a resource, read it as the operator's principal."""
-    check(definition, principal.user)
+def prepare(
+    definition: Definition, *, user: Any, principal: Principal | None = None, trial: bool = True
+) -> Release:
+    """Check a definition and, for a resource, read it as the operator.
+
+    A caller with many definitions passes the user's ``principal``, to save a query for each.
+    """
+    check(definition, user)
     descriptor = preview.describe(definition)
     direct = definition.direct_fetch or definition.handler.direct_fetch
     if definition.address.lower().startswith("https:"):
@@ -52,7 +57,9 @@ def prepare(definition: Definition, principal: Principal, *, trial: bool = True)
     elif definition.direct_fetch:
         raise ValidationError({"directFetch": _("Clients can fetch only an https address.")})
     if trial and definition.template is None:
-        reading = _read(definition, principal, None, descriptor.get("mimeType"))
+        reading = _read(
+            definition, principal or principal_of(user), None, descriptor.get("mimeType")
+        )
         if reading is not None and definition.handler.static:
             descriptor["size"] = reading.size
             if "mimeType" not in descriptor:
@@ -64,7 +71,7 @@ def read_preview(
     definition: Definition, variables: Mapping[str, str] | None = None, *, user: Any
 ) -> EncodedContents | None:
     """Read a draft or a version as the operator. None if its handler first asks for input."""
-    permissions.require(user, permissions.VIEW)
+    permissions.require(user, "view", Entry)
     check(definition, user)
     return _read(definition, principal_of(user), variables or {}, None)
 
@@ -74,7 +81,7 @@ def check(definition: Definition, user: Any) -> None:
     handler = registry.serving(definition.type, definition.address)
     if handler is None:
         raise ValidationError({"type": _("The site's code no longer serves this address.")})
-    permissions.require(user, *handler.permissions(definition.config))
+    permissions.require_for_config(user, definition)
     try:
         handler.check(definition)
     except InvalidConfig as error:

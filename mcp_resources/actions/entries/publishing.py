@@ -30,8 +30,8 @@ PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
 
 def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
     """Make each entry's draft live, all or none. Returns the entries that changed."""
-    permissions.require(user, permissions.PUBLISH)
     entries = list(entries)
+    permissions.require(user, "publish", Entry, *entries)
     for batch in batches(entries):
         prefetch_related_objects(batch, "live")
     principal = principal_of(user)
@@ -40,7 +40,7 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
         if entry.status != PUBLISHED or entry.has_unpublished_changes:
             try:
                 prepared[entry] = publish_checks.prepare(
-                    publish_checks.stored_definition(entry), principal
+                    publish_checks.stored_definition(entry), user=user, principal=principal
                 )
             except ValidationError as error:
                 failures.append((entry.address, error))
@@ -69,8 +69,10 @@ def write_releases(
     With ``retired`` the entries end up retired, and no client ever sees the versions.
     Without ``reuse`` each gets a new version, even if its last has the same digest.
     """
-    permissions.require(user, permissions.PUBLISH, *[permissions.RETIRE] * retired)
     entries = list(prepared)
+    permissions.require(user, "publish", *entries)
+    if retired:
+        permissions.require(user, "retire", *entries)
     with changes.recording() as touched:
         bulk.lock(entries)
         # A draft's own file is stored already.
@@ -98,8 +100,8 @@ def write_releases(
 
 def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
     """Take entries away from clients, and keep everything. Returns those that were published."""
-    permissions.require(user, permissions.RETIRE)
     entries = list(entries)
+    permissions.require(user, "retire", Entry, *entries)
     with changes.recording() as touched:
         bulk.lock(entries)
         retired = [entry for entry in entries if entry.status == PUBLISHED]
@@ -114,10 +116,10 @@ def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
 
 def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> Version:
     """Publish an old version's content as a new version. Unpublished edits stay in the draft."""
-    permissions.require(user, permissions.PUBLISH)
+    permissions.require(user, "publish", entry)
     _check_owner(entry, version)
     definition = validate(Definition, stored_json(entry, version) | {"version": label}, STORED)
-    release = publish_checks.prepare(definition, principal_of(user))
+    release = publish_checks.prepare(definition, user=user)
     draft_follows, replaced = not entry.has_unpublished_changes, entry.upload_id
     with changes.recording():
         write_releases({entry: release}, user=user, action=Event.Action.ROLLED_BACK)
@@ -131,10 +133,10 @@ def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> 
 
 def keep_available(entry: Entry, version: Version, available: bool = True, *, user: Any) -> None:
     """Let clients pin a version after it is superseded, or stop letting them."""
-    permissions.require(user, permissions.PUBLISH if available else permissions.RETIRE)
+    permissions.require(user, "publish" if available else "retire", entry)
     _check_owner(entry, version)
     if available:
-        publish_checks.prepare(publish_checks.stored_definition(entry, version), principal_of(user))
+        publish_checks.prepare(publish_checks.stored_definition(entry, version), user=user)
     with changes.recording() as touched:
         bulk.lock([entry])
         if Version.objects.filter(pk=version.pk, available=not available).update(
@@ -190,6 +192,7 @@ def _check_owner(entry: Entry, version: Version) -> None:
         raise ValidationError({"version": _("That is a version of another entry.")})
 
 
-def _send(signal: Signal, **arguments: Any) -> None:
+def _send(signal: Signal, user: Any, **arguments: Any) -> None:
     if signal.has_listeners(Entry):
-        transaction.on_commit(partial(signal.send_robust, Entry, **arguments))
+        operator = None if user is permissions.SYSTEM else user
+        transaction.on_commit(partial(signal.send_robust, Entry, user=operator, **arguments))

@@ -22,9 +22,9 @@ def tag(
     entries: Iterable[Entry], *, add: Sequence[str] = (), remove: Sequence[str] = (), user: Any
 ) -> list[Entry]:
     """Add and remove tags. Returns the entries that changed."""
-    permissions.require(user, permissions.CHANGE)
-    added = set(validate(EntryState, {"tags": list(add)}).tags or ())
     entries = list(entries)
+    permissions.require(user, "change", Entry, *entries)
+    added = set(validate(EntryState, {"tags": list(add)}).tags or ())
     with changes.recording():
         bulk.lock(entries)
         now = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
@@ -36,15 +36,14 @@ def tag(
 
 def restrict(entries: Iterable[Entry], access: Mapping[str, Any], *, user: Any) -> list[Entry]:
     """Give entries an access rule, in the catalogue file's shape. Returns those that changed."""
-    if not permissions.has(user, permissions.PUBLISH):
-        permissions.require(user, permissions.CHANGE)
+    if not permissions.allows(user, "publish", Entry):
+        permissions.require(user, "change", Entry)
     spec = validate(EntryState, {"access": access}).access or AccessSpec()
     entries = list(entries)
     with changes.recording():
         bulk.lock(entries)
         (new,), now = resolve_access([spec]), current_access(entries)
-        rules = ((entry.status == Entry.Status.PUBLISHED, old, new) for entry, old in now.items())
-        permissions.require_to_set_access(user, "entry", rules)
+        permissions.require_to_set_access(user, now, new)
         changed = write_access(dict.fromkeys(entries, spec), user=user)
         bulk.update(changed, "visibility", "scopes")
     return changed
@@ -102,9 +101,7 @@ def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry
     rules = dict(zip(wanted, resolve_access(wanted.values()), strict=True))
     changed = [entry for entry in wanted if rules[entry] != now[entry]]
     for entry in changed:
-        if entry.status == Entry.Status.PUBLISHED:
-            old, new = now[entry], rules[entry]
-            permissions.require_for_live_access(user, "entry", entry.address, old, new)
+        permissions.require_for_live_access(user, entry, now[entry], rules[entry])
     for entry in changed:
         entry.visibility, entry.scopes = rules[entry].visibility, sorted(rules[entry].scopes)
     bulk.relink(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})

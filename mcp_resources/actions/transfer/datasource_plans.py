@@ -66,13 +66,13 @@ def plan(listed: Listed, going_live: Mapping[str, Definition], run: Run) -> list
             given = {k: v for k, v in data.items() if v is not None or k == "follows"}
             spec = validate(ListedSource, given)
             old = known.get(spec.slug) or DataSource()
-            permissions.require(run.user, datasources.CHANGE if old.pk else datasources.ADD)
+            permissions.require_to_save(run.user, old)
             if old.follows and ("follows" not in given or _key(spec) == old.follows.address_key):
                 spec = spec.model_copy(update={"follows": old.follows.address})
             elif spec.follows:
                 datasources.check_followed(_followed(_key(spec), going_live), old, run.user)
                 if old.status == PUBLISHED:
-                    permissions.require(run.user, datasources.PUBLISH)
+                    permissions.require(run.user, "publish", old)
                     run.needs_force(place, "follows", _("This would show callers other documents."))
             run.groups.look_up([spec.access])
             steps = (*_compare(old, spec, place, run), *_status_steps(old, spec, run))
@@ -105,8 +105,7 @@ def _compare(old: DataSource, spec: SourceSpec, place: Place, run: Run) -> list[
         steps.append("restricted")
         if rule.widens(old.access):
             run.widens(place)
-        if old.status == PUBLISHED:
-            permissions.require_for_live_access(run.user, "datasource", old.slug, old.access, rule)
+        permissions.require_for_live_access(run.user, old, old.access, rule)
     return steps
 
 
@@ -115,10 +114,10 @@ def _status_steps(old: DataSource, spec: ListedSource, run: Run) -> list[Step]:
     if status in (None, "draft", old.status):
         return []
     if old.status != PUBLISHED:
-        permissions.require(run.user, datasources.PUBLISH)
+        permissions.require(run.user, "publish", old)
     if status == PUBLISHED:
         return ["published"]
-    permissions.require(run.user, datasources.RETIRE)
+    permissions.require(run.user, "retire", old)
     return ["retired"]
 
 

@@ -87,7 +87,7 @@ class Planner:
         """What to do with an item. It goes into the run's report, or its faults."""
         plan = Plan(self._entries.get(item.key) or Entry())
         entry = plan.entry
-        self._require(permissions.CHANGE if entry.pk else permissions.ADD)
+        permissions.require_to_save(self._run.user, entry)
         with self._run.faults.at(item.place):
             has_edit = item.has_edit
             if entry.pk:
@@ -156,7 +156,7 @@ class Planner:
         plan.replaces_deferred = kept is None or kept.digest != plan.deferred.columns["digest"]
         if plan.replaces_deferred:
             drafts.check_owner(entry, plan.deferred)
-            self._require(*plan.deferred.handler.permissions(plan.deferred.config))
+            permissions.require_for_config(self._run.user, plan.deferred)
         note = _("Once %s is published, its unpublished edit becomes its draft.")
         self._run.report.notes.append(note % item.place.name)
 
@@ -199,20 +199,20 @@ class Planner:
                 if rule.widens(self._access[entry]):
                     self._run.widens(item.place)
                     if entry.status == PUBLISHED:
-                        self._require(permissions.PUBLISH)
+                        permissions.require(self._run.user, "publish", entry)
                 elif entry.status == PUBLISHED and rule.closes(self._access[entry]):
-                    self._require(permissions.RETIRE)
+                    permissions.require(self._run.user, "retire", entry)
         if plan.steps:
             if plan.steps[0] in ("created", "updated"):
                 drafts.check_owner(entry, draft)
-                self._require(*draft.handler.permissions(draft.config))
+                permissions.require_for_config(self._run.user, draft)
             plan.draft = EntrySpec(draft, item.state)
 
     def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
         entry = plan.entry
         is_live = entry.live is not None and _holds(entry, entry.live, definition)
         if status == RETIRED and not (is_live and entry.status == RETIRED):
-            self._require(permissions.RETIRE)
+            permissions.require(self._run.user, "retire", entry)
             plan.steps.append("retired")
             if is_live:
                 return
@@ -220,21 +220,22 @@ class Planner:
             plan.steps.append("published")
         else:
             return
-        self._require(permissions.PUBLISH)
+        permissions.require(self._run.user, "publish", entry)
         if not is_live and definition.version in self._labels.get(entry.pk, ()):
             raise publishing.label_taken(definition.version)
         if status == PUBLISHED:
-            plan.release = publish_checks.prepare(definition, self._principal)
+            plan.release = publish_checks.prepare(
+                definition, user=self._run.user, principal=self._principal
+            )
             return
         # An entry is often retired because its back end is gone. Reviving it checks it again.
         try:
             trial = definition.handler.static
-            plan.release = publish_checks.prepare(definition, self._principal, trial=trial)
+            plan.release = publish_checks.prepare(
+                definition, user=self._run.user, principal=self._principal, trial=trial
+            )
         except ValidationError:
             plan.release = Release(definition, orjson.dumps(preview.describe(definition)).decode())
-
-    def _require(self, *names: str) -> None:
-        permissions.require(self._run.user, *names)
 
 
 def _holds(entry: Entry, version: Version | None, definition: Definition) -> bool:

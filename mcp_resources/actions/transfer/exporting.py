@@ -6,7 +6,7 @@ from typing import Any
 
 import pydantic
 
-from mcp_resources.actions import datasources, permissions
+from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, deferred_edits
 from mcp_resources.actions.transfer import formats
 from mcp_resources.core.exceptions import ReadError
@@ -29,19 +29,27 @@ _ORDER = (
 
 def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
     """The catalogue file, in pieces. It has the sections that the user may view."""
-    permissions.require(user, permissions.VIEW)
+    permissions.require(user, "view", Entry)
     sections: dict[str, Iterable[Any]] = {
         "resources": _entries(Entry.Kind.RESOURCE),
         "resourceTemplates": _entries(Entry.Kind.TEMPLATE),
     }
-    if permissions.has(user, "mcp_resources.view_collection"):
-        found = Collection.objects.prefetch_related("tags", "groups").in_bulk(field_name="slug")
+    if permissions.allows(user, "view", Collection):
+        found = (
+            permissions.accessible(user, Collection.objects.all())
+            .prefetch_related("tags", "groups")
+            .in_bulk(field_name="slug")
+        )
         sections["collections"] = [collection_json(found[slug]) for slug in sorted(found)]
-    if permissions.has(user, "mcp_resources.view_connection"):
-        named = Connection.objects.in_bulk(field_name="name")
+    if permissions.allows(user, "view", Connection):
+        named = permissions.accessible(user, Connection.objects.all()).in_bulk(field_name="name")
         sections["connections"] = [ConnectionSpec.of(named[key]).to_json() for key in sorted(named)]
-    if permissions.has(user, datasources.VIEW):
-        sources = DataSource.objects.select_related("follows").prefetch_related("groups")
+    if permissions.allows(user, "view", DataSource):
+        sources = (
+            permissions.accessible(user, DataSource.objects.all())
+            .select_related("follows")
+            .prefetch_related("groups")
+        )
         sections["dataSources"] = [
             in_order(source_json(source) | {"status": str(source.status)})
             for source in sorted(sources, key=lambda source: source.slug)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources.actions.entries import deferred_edits, drafts, publishing
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import datasource_plans, file_entries, formats, shared_plans
 from mcp_resources.actions.transfer.entry_plans import Plan, Planner
 from mcp_resources.actions.transfer.file_entries import Progress
@@ -66,7 +67,7 @@ def import_path(
         uri_prefix = whole_prefix(uri_prefix)
         document = {"resources": folder.entries(uri_prefix)}
     report = Report(dry_run, notes=folder.skipped)
-    run = Run(None, report, publish, force, uri_prefix)
+    run = Run(SYSTEM, report, publish, force, uri_prefix)
     return _import(document, run, folder, progress)
 
 

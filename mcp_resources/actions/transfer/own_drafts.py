@@ -17,7 +17,6 @@ HELD = "import, waiting for its access to be checked"
 
 def own_drafts(entries: Iterable[Entry], user: Any) -> set[int]:
     """The entries whose unpublished draft an import wrote, and this user's import may replace."""
-    username = "" if user is None else user.get_username()
     unpublished = {e.pk: e for e in entries if e.live is None or e.has_unpublished_changes}
     found: set[int] = set()
     for batch in batches(unpublished):
@@ -29,6 +28,6 @@ def own_drafts(entries: Iterable[Entry], user: Any) -> set[int]:
         found.update(
             pk
             for pk, author in imports.values_list("entry_id", "username")
-            if author == username or unpublished[pk].live is None
+            if author == user.get_username() or unpublished[pk].live is None
         )
     return found

@@ -54,7 +54,7 @@ def plan_collections(listed: Listed, run: Run) -> list[Write]:
             check_unique(seen, place, "slug")
             spec = validate(CollectionSpec, {k: v for k, v in data.items() if v is not None})
             old = known.get(spec.slug)
-            permissions.require(run.user, f"mcp_resources.{'change' if old else 'add'}_collection")
+            permissions.require_to_save(run.user, old or Collection())
             run.groups.look_up([spec.access])
             steps = _compare(old, spec, place, run) if old else ("created",)
             run.report.add(Change("collection", spec.slug, steps))

@@ -13,6 +13,7 @@ from django.urls import get_script_prefix
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin.connect import hosts
 from mcp_resources.auth.challenges import has_oauth, is_confidential
 from mcp_resources.auth.verification import CONNECT, principal_of
@@ -25,7 +26,7 @@ def page(request: HttpRequest) -> HttpResponse:
     """A configuration for each host, for the catalogue or a collection that the user may use."""
     user: Any = request.user
     tokens = [token for token in Token.objects.filter(user=user) if token.is_valid]
-    may_issue = user.is_staff and user.has_perm("mcp_resources.add_token")
+    may_issue = user.is_staff and permissions.allows(user, "add", Token)
     if not (tokens or may_issue or user.has_perm(CONNECT)):
         raise PermissionDenied(_("You need the permission %s.") % CONNECT)
     principal = principal_of(user, (scope for token in tokens for scope in token.scopes))

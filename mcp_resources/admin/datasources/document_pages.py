@@ -53,8 +53,8 @@ def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> Ht
         busy=syncing or any(each in counts for each in worker.WAITING),
         most_files=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         may_change=admin.has_change_permission(request, source),
-        may_publish=admin.has_publish_permission(request),
-        may_retire=admin.has_retire_permission(request),
+        may_publish=admin.has_publish_permission(request, source),
+        may_retire=admin.has_retire_permission(request, source),
     )
 
 

@@ -39,8 +39,11 @@ class DataSourceForm(AccessFields, SharedForm):
         self.initial["follows"] = source.follows.address if source.follows else ""
         self.fields["slug"].disabled = source.status != DataSource.Status.DRAFT
         offered = Q(pk=source.follows_id)
-        if self.user.has_perm(permissions.VIEW):
-            offered |= Q(status=Entry.Status.PUBLISHED, live__type__in=FOLLOWED_TYPES)
+        if permissions.allows(self.user, "view", Entry):
+            folders = Entry.objects.filter(
+                status=Entry.Status.PUBLISHED, live__type__in=FOLLOWED_TYPES
+            )
+            offered |= Q(pk__in=permissions.accessible(self.user, folders))
         templates = Entry.objects.filter(offered, kind=Entry.Kind.TEMPLATE).order_by("address")
         self.fields["follows"].choices = [  # type: ignore[attr-defined]
             ("", _("Nothing: documents are uploaded")),

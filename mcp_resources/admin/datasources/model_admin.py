@@ -82,12 +82,6 @@ class DataSourceAdmin(ActionAdmin):
             return format_html(failed, source.follows.address, _("Sync failed"))
         return source.follows.address if source.follows else None
 
-    def has_publish_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("mcp_resources.publish_datasource")
-
-    def has_retire_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("mcp_resources.retire_datasource")
-
     @admin.action(description=_("Publish selected data sources"), permissions=["publish"])
     def publish(self, request: HttpRequest, sources: Any) -> None:
         with self.reporting(request):

@@ -94,8 +94,8 @@ def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRespon
         title=_("History"),
         original=entry,
         form=CompareForm(request, entry),
-        can_publish=model_admin.has_publish_permission(request),
-        can_retire=model_admin.has_retire_permission(request),
+        can_publish=model_admin.has_publish_permission(request, entry),
+        can_retire=model_admin.has_retire_permission(request, entry),
         versions=versions.order_by("-number"),
         events=Paginator(entry.events.order_by("-pk"), PER_PAGE).get_page(request.GET.get("page")),
     )

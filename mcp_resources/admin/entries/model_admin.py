@@ -31,7 +31,7 @@ Entries = QuerySet[Any]
 
 def can_view(request: HttpRequest) -> bool:
     """Whether the user may look at entries."""
-    return permissions.has(request.user, permissions.VIEW)
+    return permissions.allows(request.user, "view", Entry)
 
 
 class EntryAdmin(ActionAdmin):
@@ -49,7 +49,7 @@ class EntryAdmin(ActionAdmin):
     actions = ["publish", "retire", "tag", "untag", "restrict", "delete_selected"]
 
     def get_pages(self) -> list[URLPattern]:
-        pages = "mcp_resources.admin"
+        pages = "mcp_resources.admin.entries"
         return [
             self.page("<int:pk>/preview/", "preview", f"{pages}.preview.page"),
             self.page("<int:pk>/content/", "content", f"{pages}.preview.fragment"),
@@ -60,26 +60,6 @@ class EntryAdmin(ActionAdmin):
                 "<int:pk>/roll-back/<int:number>/", "roll_back", f"{pages}.history.roll_back"
             ),
         ]
-
-    # Permissions
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return can_view(request)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(permissions.ADD)
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm(permissions.CHANGE)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.has_perm(permissions.DELETE)
-
-    def has_publish_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(permissions.PUBLISH)
-
-    def has_retire_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(permissions.RETIRE)
 
     def accepts_post(self, request: HttpRequest) -> bool:
         return "_publish" in request.POST or "_retire" in request.POST
@@ -175,9 +155,9 @@ class EntryAdmin(ActionAdmin):
         entry = context["original"]
         published = entry is not None and entry.status == Entry.Status.PUBLISHED
         context.update(
-            can_publish=self.has_publish_permission(request),
-            can_retire=published and self.has_retire_permission(request),
-            can_delete=not published and self.has_delete_permission(request),
+            can_publish=self.has_publish_permission(request, entry),
+            can_retire=published and self.has_retire_permission(request, entry),
+            can_delete=not published and self.has_delete_permission(request, entry),
             **(preview.summary(self, request, entry) if entry else {}),
         )
         return super().render_change_form(request, context, *args, **kwargs)
@@ -197,7 +177,7 @@ class EntryAdmin(ActionAdmin):
             self.publish(request, [obj])
         else:
             self.retire(request, self.get_queryset(request).filter(pk=obj.pk))
-        if not self.has_view_permission(request):
+        if not self.has_view_permission(request, obj):
             return self.response_post_save_add(request, obj)
         return HttpResponseRedirect(self.url("change", obj.pk))
 

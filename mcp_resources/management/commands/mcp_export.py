@@ -9,6 +9,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import Error as DatabaseError
 
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import exporting, formats
 from mcp_resources.core.exceptions import ReadError
 
@@ -27,7 +28,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: str | None, **options: Any) -> None:
         format = options["format"] or formats.format_of(file or "") or "json"
         try:
-            pieces = exporting.export(format, user=None)
+            pieces = exporting.export(format, user=SYSTEM)
             if file in (None, "-"):
                 self._print(pieces)
             else:

@@ -12,6 +12,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
 from mcp_resources.actions import datasources, documents
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.extraction import formats
 from mcp_resources.models import DataSource, Document
 from mcp_resources.search.datasources import problems, worker
@@ -31,7 +32,7 @@ class Command(BaseCommand):
         failures: list[tuple[str, str]] = []
         try:
             source = DataSource.objects.filter(slug=slug).first() or _create(slug)
-            added = documents.add(source, _opened(files, failures), user=None)
+            added = documents.add(source, _opened(files, failures), user=SYSTEM)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
         self._index(source, verbosity)
@@ -85,8 +86,8 @@ class Command(BaseCommand):
 
 
 def _create(slug: str) -> DataSource:
-    source = datasources.save({"slug": slug}, user=None)
-    datasources.publish([source], user=None)
+    source = datasources.save({"slug": slug}, user=SYSTEM)
+    datasources.publish([source], user=SYSTEM)
     return source
 
 

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from mcp_resources.actions import tokens
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.auth.verification import digest
 from mcp_resources.management.accounts import find_user
 from mcp_resources.models import Token
@@ -47,7 +48,7 @@ class Command(BaseCommand):
         expires_at = timezone.now() + timedelta(days) if days else None
         try:
             _, secret = tokens.issue(
-                find_user(username), name=name, scopes=scopes, expires_at=expires_at, user=None
+                find_user(username), name=name, scopes=scopes, expires_at=expires_at, user=SYSTEM
             )
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
@@ -64,7 +65,7 @@ class Command(BaseCommand):
 
     def _revoke(self, names: list[str]) -> None:
         named = dict.fromkeys(_find_token(name) for name in names)
-        revoked = tokens.revoke(named, user=None)
+        revoked = tokens.revoke(named, user=SYSTEM)
         for token in named:
             outcome = "is revoked" if token in revoked else "was revoked already"
             self.stdout.write(f"Token {token.pk} ({token.prefix}) {outcome}.")

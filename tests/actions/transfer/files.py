@@ -3,6 +3,7 @@
 import pytest
 from django.core.exceptions import ValidationError
 
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import exporting, importing
 
 
@@ -11,7 +12,7 @@ def text(address, content="hello", **fields):
     return {key: address, "name": "entry", "type": "text", "config": {"text": content}, **fields}
 
 
-def load(*entries, user=None, collections=(), connections=(), **options):
+def load(*entries, user=SYSTEM, collections=(), connections=(), **options):
     document = {
         "resources": [entry for entry in entries if "uriTemplate" not in entry],
         "resourceTemplates": [entry for entry in entries if "uriTemplate" in entry],
@@ -28,5 +29,5 @@ def refusal(function, *args, **options):
     return {key: " ".join(messages) for key, messages in caught.value.message_dict.items()}
 
 
-def exported(format="json", user=None):
+def exported(format="json", user=SYSTEM):
     return b"".join(exporting.export(format, user=user))

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from mcp_resources.actions import connections
 from mcp_resources.actions.entries import drafts, editing, publishing
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import importing
 from mcp_resources.models import Connection, Entry, Upload
 from mcp_resources.testing import Client
@@ -50,7 +51,7 @@ def test_a_folder_import_never_replaces_another_edit_of_its_draft(tmp_path, by_f
         upload = {"name": "a.md", "type": "upload", "config": {"blob": "aGk="}}
         load({"uri": "docs://a.md", "title": "Mine", **upload})
     else:
-        editing.apply({"title": "Mine"}, Entry.objects.get(), user=None)
+        editing.apply({"title": "Mine"}, Entry.objects.get(), user=SYSTEM)
     fill(tmp_path, {"a.md": b"third"})
     with pytest.raises(CommandError, match="overwrite an unpublished edit"):
         run(tmp_path, "--uri-prefix", "docs://")
@@ -90,14 +91,14 @@ def waiting(types):
 
 
 def enter_secret():
-    connections.save(FTP | {"secret": "s"}, Connection.objects.get(), user=None)
+    connections.save(FTP | {"secret": "s"}, Connection.objects.get(), user=SYSTEM)
 
 
 @pytest.mark.parametrize(
     "go_live",
     [
-        lambda: publishing.publish(Entry.objects.all(), user=None),
-        lambda: editing.apply({"status": "published"}, Entry.objects.get(), user=None),
+        lambda: publishing.publish(Entry.objects.all(), user=SYSTEM),
+        lambda: editing.apply({"status": "published"}, Entry.objects.get(), user=SYSTEM),
         lambda: load(EDITED),
     ],
 )
@@ -110,8 +111,8 @@ def test_the_live_definition_goes_live_after_the_secret_and_the_edit_is_the_draf
     assert Entry.objects.get().config["words"] == "unfinished"
     assert load(EDITED).changes == []
 
-    editing.apply({"title": "Finished"}, Entry.objects.get(), user=None)
-    publishing.publish(Entry.objects.all(), user=None)
+    editing.apply({"title": "Finished"}, Entry.objects.get(), user=SYSTEM)
+    publishing.publish(Entry.objects.all(), user=SYSTEM)
     assert read() == "unfinished"
     assert not Entry.objects.get().has_unpublished_changes
 
@@ -119,15 +120,15 @@ def test_the_live_definition_goes_live_after_the_secret_and_the_edit_is_the_draf
 def test_a_waiting_entry_is_exported_with_its_edit(waiting):
     first = exported()
     assert json.loads(first)["resources"][0]["draft"] == EDIT
-    drafts.delete(Entry.objects.all(), user=None)
-    importing.import_file(first, user=None)
+    drafts.delete(Entry.objects.all(), user=SYSTEM)
+    importing.import_file(first, user=SYSTEM)
     assert exported() == first
 
 
 def test_a_connection_that_only_the_waiting_edit_names_is_in_use(waiting):
     edit = EDIT | {"config": {"connection": "next", "words": "unfinished"}}
     load(EDITED | {"draft": edit}, connections=[FTP | {"name": "next"}])
-    errors = refusal(connections.delete, Connection.objects.filter(name="next"), user=None)
+    errors = refusal(connections.delete, Connection.objects.filter(name="next"), user=SYSTEM)
     assert "in use by: a://1" in errors["__all__"]
 
 
@@ -135,7 +136,7 @@ def test_a_later_file_replaces_the_edit_that_waits(waiting):
     upload = {"name": "n", "type": "upload", "config": {"blob": "aGk="}}
     assert load(EDITED | {"draft": upload}).changes[0].steps == ("updated",)
     assert json.loads(exported())["resources"][0]["draft"] == upload
-    drafts.delete(Entry.objects.all(), user=None)
+    drafts.delete(Entry.objects.all(), user=SYSTEM)
     assert not Upload.objects.exists()
 
 
@@ -144,6 +145,6 @@ def test_an_entry_that_is_live_with_another_definition_waits_in_the_same_way(wai
     load(EDITED | {"uri": "a://2"})
     assert read("a://2") == "old"
     enter_secret()
-    publishing.publish(Entry.objects.filter(address="a://2"), user=None)
+    publishing.publish(Entry.objects.filter(address="a://2"), user=SYSTEM)
     assert read("a://2") == "live"
     assert Entry.objects.get(address="a://2").config["words"] == "unfinished"

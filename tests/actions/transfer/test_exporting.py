@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from mcp_resources import ResourceHandler, resource
 from mcp_resources.actions import collections, connections
 from mcp_resources.actions.entries import function_sync
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import importing
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
@@ -49,9 +50,9 @@ def catalogue():
     retire("docs://old.md")
     draft("docs://idea")
     publish("offices://{city}", config={"text": "{{ city }}", "choices": {"city": ["1", "NO"]}})
-    collections.save({"slug": "hr", "tags": ["hr"], "access": only("finance")}, user=None)
+    collections.save({"slug": "hr", "tags": ["hr"], "access": only("finance")}, user=SYSTEM)
     box = {"name": "box", "scheme": "https", "host": "a.example", "auth": "bearer"}
-    connections.save(box | {"secret": "hunter2"}, user=None)
+    connections.save(box | {"secret": "hunter2"}, user=SYSTEM)
 
 
 def empty_the_site():
@@ -62,9 +63,9 @@ def empty_the_site():
 @pytest.mark.parametrize("format", ["json", "yaml"])
 def test_export_import_into_an_empty_site_and_export_gives_the_same_file(catalogue, format):
     first = exported(format)
-    assert importing.import_file(first, user=None).changes == []
+    assert importing.import_file(first, user=SYSTEM).changes == []
     empty_the_site()
-    importing.import_file(first, user=None)
+    importing.import_file(first, user=SYSTEM)
     assert exported(format) == first
     client = Client(user(groups=["finance"]), scopes=["pay:read"])
     assert set(client.resources()) == {"docs://leave", "docs://raw"}

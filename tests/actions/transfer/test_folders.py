@@ -9,6 +9,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from mcp_resources.actions.entries import editing, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import importing
 from mcp_resources.db import uploads
 from mcp_resources.models import Entry, Upload
@@ -69,12 +70,12 @@ def test_dotfiles_and_links_that_leave_the_folder_are_skipped(folder):
 def test_a_folder_imported_again_keeps_what_operators_did(folder):
     fill(folder, {"hidden.md": b"1", "retired.md": b"1", "titled.md": b"1"})
     publish_folder(folder)
-    tags_and_access.restrict(Entry.objects.filter(name="hidden.md"), only(), user=None)
+    tags_and_access.restrict(Entry.objects.filter(name="hidden.md"), only(), user=SYSTEM)
     retire("docs://retired.md")
     titled = editing.apply(
-        {"title": "Mine", "version": "2.0"}, Entry.objects.get(name="titled.md"), user=None
+        {"title": "Mine", "version": "2.0"}, Entry.objects.get(name="titled.md"), user=SYSTEM
     )
-    publishing.publish([titled], user=None)
+    publishing.publish([titled], user=SYSTEM)
     assert publish_folder(folder) == "3 unchanged.\n"
 
     fill(folder, {"hidden.md": b"22", "retired.md": b"22", "titled.md": b"22"})

@@ -7,6 +7,7 @@ from django.core.exceptions import PermissionDenied
 from mcp_resources import NotFound, ResourceHandler
 from mcp_resources.actions import connections
 from mcp_resources.actions.entries import tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import importing
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db.changes import log
@@ -108,7 +109,7 @@ def test_every_fault_is_named_at_once_and_nothing_is_written(types):
     ],
 )
 def test_a_file_of_the_wrong_shape_is_refused(document, key):
-    assert list(refusal(importing.import_document, document, user=None)) == [key]
+    assert list(refusal(importing.import_document, document, user=SYSTEM)) == [key]
 
 
 def test_a_failure_in_a_later_batch_undoes_the_earlier_ones(monkeypatch):
@@ -174,7 +175,7 @@ def test_overwriting_an_unpublished_edit_needs_force(start):
 
 def test_a_draft_that_only_imports_wrote_is_not_an_edit():
     load(text("a://1", "first"))
-    tags_and_access.tag(Entry.objects.all(), add=["x"], user=None)
+    tags_and_access.tag(Entry.objects.all(), add=["x"], user=SYSTEM)
     load(text("a://1", "second"))
     assert Entry.objects.get().config["text"] == "second"
 
@@ -219,7 +220,7 @@ def test_an_operators_file_never_reads_a_path(admin_user):
 
 def test_an_operators_file_has_a_size_limit(configure):
     configure(MAX_IMPORT_BYTES=10)
-    assert "limit of 10 bytes" in refusal(importing.import_file, b" " * 11, user=None)["__all__"]
+    assert "limit of 10 bytes" in refusal(importing.import_file, b" " * 11, user=SYSTEM)["__all__"]
 
 
 def test_an_entry_waits_as_a_draft_until_its_connection_has_a_secret(types):
@@ -244,7 +245,7 @@ def test_an_entry_waits_as_a_draft_until_its_connection_has_a_secret(types):
     assert statuses() == {"a://1": "draft"}
     assert 'a://1 is not published: the connection "box" has no secret.' in report.notes
 
-    connections.save(FTP | {"secret": "s"}, Connection.objects.get(), user=None)
+    connections.save(FTP | {"secret": "s"}, Connection.objects.get(), user=SYSTEM)
     load(entry, connections=[FTP], publish=True)
     assert Client(user()).read("a://1") == "u"
 
@@ -259,7 +260,7 @@ def test_a_file_cannot_send_a_stored_secret_to_another_host():
 def test_the_example_in_the_docs_imports():
     page = (ROOT / "docs/catalogue-files.md").read_text(encoding="utf-8")
     example = page.split("```yaml\n")[1].partition("```")[0]
-    importing.import_file(example.encode(), publish=True, user=None)
+    importing.import_file(example.encode(), publish=True, user=SYSTEM)
     client = Client(user(groups=["staff"]), collection="hr")
     (listed,) = client.resources().values()
     assert listed["_meta"]["catalogue"] == {"tags": ["hr", "policy"], "version": "2.10"}

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import formats, importing
 from tests.support.properties import joined, seeded
 
@@ -71,14 +72,14 @@ def test_any_value_in_any_place_is_imported_or_refused(path, value):
         parent = parent[key]
     parent[path[-1]] = value
     try:
-        assert importing.import_document(document, dry_run=True, user=None).changes
+        assert importing.import_document(document, dry_run=True, user=SYSTEM).changes
     except ValidationError as error:
         assert "".join(error.messages).encode()  # noqa: PT017
 
 
 @pytest.mark.django_db
 def test_the_undamaged_catalogue_is_valid():
-    assert len(importing.import_document(CATALOGUE, dry_run=True, user=None).changes) == 5
+    assert len(importing.import_document(CATALOGUE, dry_run=True, user=SYSTEM).changes) == 5
 
 
 @settings(seeded, max_examples=400)

@@ -3,6 +3,7 @@
 import pytest
 
 from mcp_resources.actions.entries import drafts, editing, publishing, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client
 from tests.actions.transfer.test_folders import fill, publish_folder, run
@@ -21,7 +22,7 @@ def entry(name):
 
 def restrict(*names, access=None):
     user("insider", groups=["hr"])
-    tags_and_access.restrict(map(entry, names), access or only("hr"), user=None)
+    tags_and_access.restrict(map(entry, names), access or only("hr"), user=SYSTEM)
 
 
 def readable(*account, **options):
@@ -83,7 +84,7 @@ def test_an_operator_ends_the_wait_by_setting_access_or_by_publishing(folder):
     fill(folder, {"hr/private.md": b"a", "hr/menu.md": b"b"})
     publish_folder(folder)
     restrict("hr/private.md")
-    publishing.publish([entry("hr/menu.md")], user=None)
+    publishing.publish([entry("hr/menu.md")], user=SYSTEM)
     assert publish_folder(folder) == "1 published, 6 unchanged.\n"
     assert readable() == OPEN | {"hr/menu.md"}
     assert "hr/private.md" in readable("insider")
@@ -105,8 +106,8 @@ def test_a_restricted_file_that_moves_waits_even_once_its_old_entry_is_gone(
     (folder / "team/reviews.md").unlink()
     assert "docs://team/reviews.md, which is restricted" in publish_folder(folder)
     retire("docs://team/reviews.md")
-    drafts.delete([entry("team/reviews.md")], user=None)
-    editing.apply({"title": "Seen"}, entry(target), user=None)
+    drafts.delete([entry("team/reviews.md")], user=SYSTEM)
+    editing.apply({"title": "Seen"}, entry(target), user=SYSTEM)
     assert f"docs://{target} waits as a draft" in publish_folder(folder)
     assert readable() == OPEN
 

@@ -6,6 +6,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from mcp_resources.actions import datasources
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import datasource_plans, importing
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.models import DataSource, Entry
@@ -22,7 +23,7 @@ SERVING = {"type": "datasource", "config": {"source": "hr"}}
 ENTRY = {"uriTemplate": "hr://{+path}", "name": "hr", **SERVING}
 
 
-def load(*data_sources, user=None, beside=(), **options):
+def load(*data_sources, user=SYSTEM, beside=(), **options):
     document = {"dataSources": list(data_sources), **dict(beside)}
     return importing.import_document(document, user=user, **options)
 
@@ -37,25 +38,25 @@ def catalogue(configure, tmp_path, monkeypatch):
         "hr", title="People", access=only("hr"), follows="files://{+path}", syncMinutes=5
     )
     indexed.source("idea", {"a.txt": "private words"}, publish=False)
-    datasources.retire([indexed.source("old")], user=None)
+    datasources.retire([indexed.source("old")], user=SYSTEM)
     publish("hr://{+path}", **SERVING)
 
 
 def move_to_an_empty_site(data, **options):
-    datasources.retire(DataSource.objects.all(), user=None)
-    datasources.delete(DataSource.objects.all(), user=None)
+    datasources.retire(DataSource.objects.all(), user=SYSTEM)
+    datasources.delete(DataSource.objects.all(), user=SYSTEM)
     empty_the_site()
-    return importing.import_file(data, user=None, **options)
+    return importing.import_file(data, user=SYSTEM, **options)
 
 
 @pytest.mark.parametrize("format", ["json", "yaml"])
 def test_a_site_with_data_sources_moves_to_an_empty_one(catalogue, format):
     first = exported(format)
     assert b"private words" not in first
-    assert importing.import_file(first, user=None).changes == []
+    assert importing.import_file(first, user=SYSTEM).changes == []
     dry = move_to_an_empty_site(first, dry_run=True)
     assert not DataSource.objects.exists()
-    assert importing.import_file(first, user=None).changes == dry.changes
+    assert importing.import_file(first, user=SYSTEM).changes == dry.changes
     assert exported(format) == first
     indexed.index(DataSource.objects.get(slug="hr"))
     assert Client(user("insider", groups=["hr"])).read("hr://pay.txt") == "bands"
@@ -76,7 +77,7 @@ def test_an_export_of_format_1_imports_with_an_empty_draft_for_the_source_it_lac
     assert Entry.objects.get(address="hr://{+path}").status == "published"
     assert list(DataSource.objects.values_list("slug", "status")) == [("hr", "draft")]
     assert 'lacks the data source "hr"' in report.notes[0]
-    assert importing.import_document(old, user=None).changes == []
+    assert importing.import_document(old, user=SYSTEM).changes == []
 
 
 def test_a_mistyped_source_is_an_error_for_the_publish_option():

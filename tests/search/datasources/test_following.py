@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from mcp_resources.actions import datasources
 from mcp_resources.actions.entries import drafts, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import DataSource, Entry, Part
 from mcp_resources.search.datasources import worker
 from mcp_resources.types.datasource.visibility import DOCUMENT_TEMPLATE
@@ -49,7 +50,7 @@ def test_a_sync_indexes_only_what_is_new_or_changed(folder):
     assert texts() == {"guide.md": "Guide", "hr/pay day.md": "Pay"}
     (folder / "guide.md").write_text("A longer guide")
     (folder / "new.txt").write_text("New")
-    datasources.sync_now([source], user=None)
+    datasources.sync_now([source], user=SYSTEM)
     assert {each.name for each in worker.work(source.pk)} == {"guide.md", "new.txt"}
     assert texts() == {"guide.md": "A longer guide", "hr/pay day.md": "Pay", "new.txt": "New"}
 
@@ -95,12 +96,12 @@ def test_a_file_that_has_become_unreadable_loses_its_text(folder):
 
 def restrict(folder):
     catalogue.user("clerk", groups=["hr"])
-    tags_and_access.restrict(Entry.objects.filter(address=ENTRY), catalogue.only("hr"), user=None)
+    tags_and_access.restrict(Entry.objects.filter(address=ENTRY), catalogue.only("hr"), user=SYSTEM)
 
 
 def delete(folder):
     catalogue.retire(ENTRY)
-    drafts.delete(Entry.objects.filter(address=ENTRY), user=None)
+    drafts.delete(Entry.objects.filter(address=ENTRY), user=SYSTEM)
 
 
 HIDINGS = {
@@ -171,7 +172,7 @@ def during_the_walk(monkeypatch, event):
 WALK_AND_DIE = """
 import os, signal
 from mcp_resources.types.files import Folder
-from mcp_resources.indexing import worker
+from mcp_resources.search.datasources import worker
 
 Folder.walk = lambda *args, **options: os.kill(os.getpid(), signal.{signal})
 list(worker.work({pk}))
@@ -180,8 +181,8 @@ list(worker.work({pk}))
 
 @pytest.mark.parametrize("signal", ["SIGINT", "SIGKILL"])
 def test_a_sync_resumes_after_its_process_ended_in_the_walk(folder, dial, signal):
-    source = datasources.save({"slug": "kb", "follows": ENTRY}, user=None)
-    datasources.publish([source], user=None)
+    source = datasources.save({"slug": "kb", "follows": ENTRY}, user=SYSTEM)
+    datasources.publish([source], user=SYSTEM)
     script = WALK_AND_DIE.format(signal=signal, pk=source.pk)
     ended = subprocess.run(
         [sys.executable, "manage.py", "shell", "--command", script],
@@ -198,7 +199,7 @@ def test_a_sync_resumes_after_its_process_ended_in_the_walk(folder, dial, signal
 def test_sync_now_during_a_walk_brings_another(folder, monkeypatch):
     def add_a_file():
         (folder / "new.txt").write_text("New")
-        datasources.sync_now(DataSource.objects.all(), user=None)
+        datasources.sync_now(DataSource.objects.all(), user=SYSTEM)
 
     during_the_walk(monkeypatch, add_a_file)
     sources.source("kb", follows=ENTRY)

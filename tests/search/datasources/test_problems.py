@@ -6,6 +6,7 @@ from django.utils.html import escape
 
 from mcp_resources.actions import datasources
 from mcp_resources.actions.entries import drafts, tags_and_access
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry
 from mcp_resources.types.datasource.visibility import DOCUMENT_TEMPLATE, FIGURE_TEMPLATE
 from tests.support import catalogue, sources, tools
@@ -44,12 +45,14 @@ def problems(admin_client, admin_user, client):
 
 def delete(address):
     catalogue.retire(address)
-    drafts.delete(Entry.objects.filter(address=address), user=None)
+    drafts.delete(Entry.objects.filter(address=address), user=SYSTEM)
 
 
 def close(address):
     Group.objects.create(name="hr")
-    tags_and_access.restrict(Entry.objects.filter(address=address), catalogue.only("hr"), user=None)
+    tags_and_access.restrict(
+        Entry.objects.filter(address=address), catalogue.only("hr"), user=SYSTEM
+    )
     Group.objects.filter(name="hr").delete()
 
 
@@ -127,8 +130,8 @@ def test_the_template_of_figures_matters_only_to_a_source_that_has_some(db, prob
 
 
 def test_an_entry_that_is_deleted_before_any_sync_is_named_until_an_upload(folder, problems):
-    source = datasources.save({"slug": "kb", "follows": ENTRY}, user=None)
-    datasources.publish([source], user=None)
+    source = datasources.save({"slug": "kb", "follows": ENTRY}, user=SYSTEM)
+    datasources.publish([source], user=SYSTEM)
     delete(ENTRY)
     sources.index(source)
     assert "was deleted" in problems(source)[0]
@@ -149,6 +152,6 @@ def test_a_source_that_follows_a_draft_says_so(folder, problems):
     catalogue.draft("new://{+path}", type="directory", config={"path": str(folder)})
     data = {"slug": "kb", "follows": "new://{+path}"}
     [source] = datasources.publish(
-        [datasources.save(data, user=None, follow_draft=True)], user=None
+        [datasources.save(data, user=SYSTEM, follow_draft=True)], user=SYSTEM
     )
     assert "until the entry that it follows is published" in problems(source)[0]

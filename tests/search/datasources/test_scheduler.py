@@ -26,8 +26,8 @@ from mcp_resources.search.datasources.scheduler import enqueue_waiting
 
 with connection.schema_editor() as editor:
     editor.create_model(DBTaskResult)
-source = datasources.save({"slug": "kb"}, user=None)
-documents.add(source, [ContentFile(b"One", "a.md")], user=None)
+source = datasources.save({"slug": "kb"}, user=SYSTEM)
+documents.add(source, [ContentFile(b"One", "a.md")], user=SYSTEM)
 enqueue_waiting()
 enqueue_waiting()
 print(DBTaskResult.objects.count(), source.documents.get().state)

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from mcp_resources.actions import documents
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import DataSource, Document, Part, Upload
 from mcp_resources.search.datasources import leases, worker
 from tests.support import sources
@@ -50,7 +51,7 @@ def test_an_unchanged_figure_keeps_its_address_and_a_replaced_one_loses_it():
     assert after["Figure 3: Gone"] not in before.values()
     assert Part.objects.get(kind="chart").page == 3
     assert Upload.objects.count() == 4
-    documents.remove(Document.objects.all(), user=None)
+    documents.remove(Document.objects.all(), user=SYSTEM)
     assert not Upload.objects.exists()
 
 

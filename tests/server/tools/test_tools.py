@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 
 from mcp_resources import Content, Context, Link, ToolError, ToolResult, tool
 from mcp_resources.actions import collections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.server.tools import methods
 from mcp_resources.testing import Client, McpError
 from tests.support.catalogue import user
@@ -243,7 +244,7 @@ def test_what_is_listed_can_be_called_and_the_rest_is_unknown(db):
     }
     for name, rule in rules.items():
         tool(name=name, **rule)(lambda: "done")
-    collections.save({"slug": "money", "tags": ["money"]}, user=None)
+    collections.save({"slug": "money", "tags": ["money"]}, user=SYSTEM)
     for client, expected in (
         (Client(), ["open"]),
         (Client(user(is_superuser=True)), ["default", "open"]),

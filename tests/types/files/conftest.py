@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.handlers import registry
 from tests.support import catalogue, file_servers
 
@@ -89,7 +90,7 @@ def place(request, db, started, file_root, configure, settings):
         return Place(kind, {"path": str(path)}, path)
     if kind in REMOTE:
         running = started(kind)
-        connections.save(running.connection, user=None)
+        connections.save(running.connection, user=SYSTEM)
         return Place(kind.removesuffix("s"), {"connection": kind, "path": name}, path, running)
     on_disk = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
     storage, s3 = started(kind) if kind == "s3" else (on_disk, None)

@@ -8,6 +8,7 @@ import pytest
 
 from mcp_resources import ReadError
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Connection
 from mcp_resources.testing import McpError
 from mcp_resources.types.files import Item, Kind
@@ -19,8 +20,8 @@ from tests.types.files.conftest import REMOTE, Place, on
 
 def change(place, **fields):
     """Change the place's connection, and return what its test finds."""
-    row = connections.save(place.running.connection | fields, Connection.objects.get(), user=None)
-    return connections.test(row, user=None)
+    row = connections.save(place.running.connection | fields, Connection.objects.get(), user=SYSTEM)
+    return connections.test(row, user=SYSTEM)
 
 
 @contextmanager
@@ -117,7 +118,7 @@ def test_ftps_works_with_vsftpd_which_demands_session_reuse(client, configure, t
     place.put(files)
     (tmp_path / "link.md").symlink_to("a b.md")
     with file_servers.vsftpd(tmp_path, implicit=implicit) as running:
-        connections.save(running.connection, user=None)
+        connections.save(running.connection, user=SYSTEM)
         place.publish()
         assert {v["name"]: client.read(uri) for uri, v in client.resources().items()} == files
         assert not client.finds("docs://link.md")

@@ -6,6 +6,7 @@ import pytest
 
 from mcp_resources import ResourceHandler
 from mcp_resources.actions import connections
+from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.types.files import polling
 from mcp_resources.types.files.disk import Disk
 from tests.support import catalogue, file_servers
@@ -132,12 +133,12 @@ def test_reads_stuck_on_one_server_leave_another_of_its_type_free(place, dial):
     place.put({"a.md": "a"})
     place.publish()
     data = place.running.connection | {"name": "hung"}
-    hung = connections.save(data, user=None)
+    hung = connections.save(data, user=SYSTEM)
     for number in range(5):
         place.publish(f"hung{number}://{{+path}}", {"connection": "hung"})
     clients = [dial() for _ in range(5)]
     with file_servers.silent_server() as port:
-        connections.save(data | {"port": port}, hung, user=None)
+        connections.save(data | {"port": port}, hung, user=SYSTEM)
         stuck = [
             (client, client.start("resources/read", uri=f"hung{number}://{each}.md"))
             for number, client in enumerate(clients)
