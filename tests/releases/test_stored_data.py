@@ -19,7 +19,7 @@ from tests.support.servers import ROOT, ProcessServer
 KEPT = sorted(path.parent for path in Path(__file__).parent.glob("*/db.sqlite3.xz"))
 OPEN = """
 from django.core.management import call_command
-from mcp_resources.handlers import connections
+from mcp_resources.types import connections
 
 call_command("migrate", verbosity=0)
 print(connections.Endpoint.of(connections.find("wiki")).secret)
