@@ -8,6 +8,7 @@ from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.core import threads
 from mcp_resources.core.access import Principal
+from mcp_resources.db import full_text
 from mcp_resources.models import Document, Passage, Version
 from mcp_resources.search import audiences, index
 from mcp_resources.types.datasource import visibility
@@ -63,7 +64,7 @@ class Candidates:
 
         return await threads.query(lambda: {term: some(term) for term in self._wanted}, lane=LANE)
 
-    def matching(self, *conditions: index.Condition) -> AsyncIterator[Candidate]:
+    def matching(self, *conditions: full_text.Condition) -> AsyncIterator[Candidate]:
         """Every passage in view that meets the first condition, then the next, and so on."""
         return self.admit(chain.from_iterable(map(self._every, conditions)))
 
@@ -95,15 +96,15 @@ class Candidates:
                 self._offered.add(pk)
                 yield pk
 
-    def _every(self, condition: index.Condition) -> Iterator[int]:
+    def _every(self, condition: full_text.Condition) -> Iterator[int]:
         for offset in count(0, PAGE):
             yield from (ids := self._page(condition, offset))
             if len(ids) < PAGE:
                 return
 
-    def _page(self, condition: index.Condition, offset: int) -> list[int]:
-        allowed = index.meant_for(self._audiences, self._figure_audiences, self._wanted)
-        return index.match([*condition, *allowed], PAGE, offset) if all(allowed) else []
+    def _page(self, condition: full_text.Condition, offset: int) -> list[int]:
+        allowed = index.visible_to(self._audiences, self._figure_audiences, self._wanted)
+        return full_text.match([*condition, *allowed], PAGE, offset) if all(allowed) else []
 
     def _address(self, view: View, document: Document, figure_id: int | None) -> str | None:
         if document.source_id not in self._templates:

@@ -13,12 +13,12 @@ from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.core import threads
 from mcp_resources.core.caches import Lru
+from mcp_resources.db.full_text import PassageRow
 from mcp_resources.search import analysis, index
 from mcp_resources.search.candidates import LANE
-from mcp_resources.search.index import Text
 from mcp_resources.types.datasource import visibility
 
-# A listing's rows by term, by title's term after a space, and by ``index.whole`` of each name.
+# A listing's rows by term, by title's term after a space, and by ``index.name_code`` of each name.
 Inverted = dict[str | int, list[int]]
 # Gives matching rows as (rank, number), from the lowest rank up.
 Order = Callable[[Inverted], Iterator[tuple[int, int]]]
@@ -27,7 +27,7 @@ _NAMED = 0
 
 def having_all(query: str, wanted: Sequence[str]) -> Order:
     """Those that the query names, then those with its terms in the title, then anywhere."""
-    tiers: list[Sequence[str | int]] = [[index.whole(query)], [f" {t}" for t in wanted], wanted]
+    tiers: list[Sequence[str | int]] = [[index.name_code(query)], [f" {t}" for t in wanted], wanted]
 
     def order(rows: Inverted) -> Iterator[tuple[int, int]]:
         seen: set[int] = set()
@@ -52,7 +52,7 @@ def having_most(wanted: Sequence[str]) -> Order:
 
 async def matching(
     order: Order, view: View, listings: Listings, cache: Lru[Any], limit: int
-) -> list[tuple[str, Text, bool]]:
+) -> list[tuple[str, PassageRow, bool]]:
     """The best children in view, each with whether the query is its very name or title."""
 
     def best(entry: LiveEntry, listing: Listing, rows: Inverted) -> Iterator[tuple[int, str, str]]:
@@ -77,9 +77,9 @@ async def matching(
     ]
 
 
-def _text(child: dict[str, Any]) -> Text:
+def _text(child: dict[str, Any]) -> PassageRow:
     about = (child["name"] if child.get("title") else "", child.get("description"))
-    return Text(child.get("title") or child["name"], "\n".join(filter(None, about)), "")
+    return PassageRow(child.get("title") or child["name"], "\n".join(filter(None, about)), "")
 
 
 def _invert(listing: Listing) -> Inverted:
@@ -88,7 +88,7 @@ def _invert(listing: Listing) -> Inverted:
         text = _text(child := orjson.loads(descriptor))
         title = analysis.of_text(text.title)
         keys: set[str | int] = {*title, *analysis.of_text(text.about), *(f" {t}" for t in title)}
-        keys.update(map(index.whole, {text.title, *index.names(child["name"])}))
+        keys.update(map(index.name_code, {text.title, *index.names(child["name"])}))
         for key in keys:
             rows[key].append(number)
     return rows

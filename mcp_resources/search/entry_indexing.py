@@ -22,7 +22,7 @@ from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import ReadError
-from mcp_resources.db import changes, uploads
+from mcp_resources.db import changes, full_text, uploads
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry, Passage, Unindexed, Version
@@ -88,7 +88,7 @@ def catch_up(ids: Iterable[int]) -> None:
                 _write(ready, notes)
                 ready, size = {}, 0
         _write(ready, notes)
-    index.settle()
+    full_text.flush_pending()
 
 
 def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
@@ -96,17 +96,18 @@ def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
     return list((rows.select_for_update() if lock else rows).values_list("entry_id", "pk"))
 
 
-def _write(ready: dict[int, list[tuple[index.Text, str]]], seen: dict[int, set[int]]) -> None:
+def _write(
+    ready: dict[int, list[tuple[full_text.PassageRow, str]]], seen: dict[int, set[int]]
+) -> None:
     with changes.writing():
         # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
         ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
         if ids := sorted(set(ours.values())):
-            index.remove("entry_id", ids)
-            index.add([passage for pk in ids for passage in ready[pk]])
+            full_text.replace("entry_id", ids, [passage for pk in ids for passage in ready[pk]])
             Unindexed.objects.filter(pk__in=ours).delete()
 
 
-def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[index.Text, str]]]]:
+def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[full_text.PassageRow, str]]]]:
     rest = set(ids)
     for entry, descriptor, text in _texts(load_entries(ids).values()):
         rest.remove(entry.id)
@@ -117,7 +118,9 @@ def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[index.Text, str]
         passages = []
         for position, piece in [(m.start(), m[0]) for m in _PASSAGE.finditer(text)] or [(0, "")]:
             beside = summary[:ABOUT_CHARACTERS] if position else summary
-            passage = index.Text(title or name, beside, piece, position, entry.id, entry.version_id)
+            passage = full_text.PassageRow(
+                title or name, beside, piece, position, entry.id, entry.version_id
+            )
             passages.append((passage, index.encode(passage, keys, name)))
         yield entry.id, passages
     yield from ((pk, []) for pk in rest)

@@ -14,10 +14,10 @@ from mcp_resources.catalogue.children import Listings
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.core import threads
 from mcp_resources.core.caches import Lru
+from mcp_resources.db.full_text import PassageRow
 from mcp_resources.models import Passage
 from mcp_resources.search import analysis, children, index, ranking
 from mcp_resources.search.candidates import LANE, PAGE, Candidate, Candidates
-from mcp_resources.search.index import Text
 
 RESULTS = 20
 POOL = 60
@@ -97,10 +97,12 @@ def _rank(
     query: ranking.Query,
     pool: dict[int, Candidate],
     named: set[int],
-    listed: list[tuple[str, Text, bool]],
+    listed: list[tuple[str, PassageRow, bool]],
 ) -> list[Hit]:
-    rows = Passage.objects.filter(pk__in=pool).values_list("pk", *Text._fields[:4])
-    passages = [(pool[pk].uri, Text(*rest), pk in named, pool[pk].template) for pk, *rest in rows]
+    rows = Passage.objects.filter(pk__in=pool).values_list("pk", *PassageRow._fields[:4])
+    passages = [
+        (pool[pk].uri, PassageRow(*rest), pk in named, pool[pk].template) for pk, *rest in rows
+    ]
     passages += [(*child, False) for child in listed]
     scored = sorted(
         (not exact, -score, uri, text.position, text, template)

@@ -31,7 +31,7 @@ def test_letter_case_and_unicode_form_change_no_term(text, form):
 @seeded
 @given(joined(*"aZ9 _-'.\n\0\x1f", "the", "Running"))
 def test_the_short_cut_for_ascii_gives_the_same_codes(text):
-    assert index.whole(text) == index.whole(text + "\u00a0")
+    assert index.name_code(text) == index.name_code(text + "\u00a0")
 
 
 @seeded

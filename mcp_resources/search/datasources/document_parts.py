@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from django.db import transaction
 from django.db.models import QuerySet
 
-from mcp_resources.db import changes, uploads
+from mcp_resources.db import changes, full_text, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.extraction.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
@@ -62,7 +63,7 @@ def write_parts(document: Document, found: Extraction) -> None:
         Part.objects.bulk_update(kept, ["page", "position", "image", "mime_type", "text"], 100)
         new = [part for part in pictures if not part.pk]
         Part.objects.bulk_create([*new, *_passages(document, found.sections)], BATCH)
-        index.add_document(document)
+        _index_parts(document)
         uploads.discard(set(images) - {part.image_id for part in pictures})
         figures = (visibility.figure_uri(document.source_id, part.pk) for part in old)
         touched[changes.Kind.URI].update(_addresses(document), figures)
@@ -82,6 +83,23 @@ def delete_documents(documents: QuerySet[Document]) -> int:
         if rows:
             announce()
     return len(rows)
+
+
+def _index_parts(document: Document) -> None:
+    encoded = []
+    parts = document.parts.order_by("kind", "position")
+    for pk, kind, position, text in parts.values_list("pk", "kind", "position", "text"):
+        figure = kind in Part.PICTURES
+        audiences = [index.source_audience(document.source_id, figure)]
+        if figure:
+            row = full_text.PassageRow(
+                text, document.name, "", document_id=document.pk, figure_id=pk
+            )
+        else:
+            row = full_text.PassageRow(document.name, "", text, position, document_id=document.pk)
+        encoded.append((row, index.encode(row, audiences, "" if figure else document.name)))
+    full_text.replace("document_id", [document.pk], encoded)
+    transaction.on_commit(full_text.flush_pending, robust=True)
 
 
 def _addresses(document: Document) -> Iterator[str]:
