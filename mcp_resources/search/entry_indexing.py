@@ -23,10 +23,11 @@ from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes, full_text, uploads
+from mcp_resources.db.full_text import PassageRow
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry, Passage, Unindexed, Version
-from mcp_resources.search import audiences, index
+from mcp_resources.search import audiences, index, passages
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,6 @@ ABOUT_CHARACTERS = 4000
 # Past this, the process that noted an entry is taken to have died.
 ABANDONED = timedelta(minutes=2)
 
-_PASSAGE = re.compile(r".{1,4000}\Z|.{2000,4000}(?<=\W)|.{4000}", re.DOTALL)
 _MARKUP = re.compile(
     r"(?is)<!--.*?(?:-->|\Z)|<[^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)|<[^<>]*>"
 )
@@ -46,6 +46,7 @@ _HTML = ("text/html", "application/xhtml")
 _MEDIA = ("image/", "audio/", "video/")
 
 Descriptor = dict[str, Any]
+Encoded = list[tuple[PassageRow, str]]
 
 
 def note(ids: Iterable[int]) -> None:
@@ -81,9 +82,9 @@ def catch_up(ids: Iterable[int]) -> None:
         for entry_id, pk in _notes(batch):
             notes[entry_id].add(pk)
         ready, size = {}, 0
-        for entry_id, passages in _passages(list(notes)):
-            ready[entry_id] = passages
-            size += sum(len(passage.text) for passage, _ in passages)
+        for entry_id, encoded in _encode(list(notes)):
+            ready[entry_id] = encoded
+            size += sum(len(row.text) for row, _ in encoded)
             if size > BATCH_CHARACTERS:
                 _write(ready, notes)
                 ready, size = {}, 0
@@ -96,9 +97,7 @@ def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
     return list((rows.select_for_update() if lock else rows).values_list("entry_id", "pk"))
 
 
-def _write(
-    ready: dict[int, list[tuple[full_text.PassageRow, str]]], seen: dict[int, set[int]]
-) -> None:
+def _write(ready: dict[int, Encoded], seen: dict[int, set[int]]) -> None:
     with changes.writing():
         # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
         ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
@@ -107,7 +106,7 @@ def _write(
             Unindexed.objects.filter(pk__in=ours).delete()
 
 
-def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[full_text.PassageRow, str]]]]:
+def _encode(ids: list[int]) -> Iterator[tuple[int, Encoded]]:
     rest = set(ids)
     for entry, descriptor, text in _texts(load_entries(ids).values()):
         rest.remove(entry.id)
@@ -115,14 +114,12 @@ def _passages(ids: list[int]) -> Iterator[tuple[int, list[tuple[full_text.Passag
         about = (name if title else "", *sorted(entry.tags), descriptor.get("description", ""))
         summary = "\n".join(filter(None, about))
         keys = audiences.of_entry(entry.access, entry.tags)
-        passages = []
-        for position, piece in [(m.start(), m[0]) for m in _PASSAGE.finditer(text)] or [(0, "")]:
-            beside = summary[:ABOUT_CHARACTERS] if position else summary
-            passage = full_text.PassageRow(
-                title or name, beside, piece, position, entry.id, entry.version_id
-            )
-            passages.append((passage, index.encode(passage, keys, name)))
-        yield entry.id, passages
+        encoded = []
+        for position, piece in list(passages.split(text)) or [(0, "")]:
+            shown = summary[:ABOUT_CHARACTERS] if position else summary
+            row = PassageRow(title or name, shown, piece, position, entry.id, entry.version_id)
+            encoded.append((row, index.encode(row, keys, name)))
+        yield entry.id, encoded
     yield from ((pk, []) for pk in rest)
 
 
@@ -179,8 +176,8 @@ def _mime_type(descriptor: Descriptor) -> str:
 def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
     """These entries' texts by version. After a change of tags or access, they are indexed."""
     pieces = defaultdict(list)
-    passages = Passage.objects.filter(entry__in=ids).order_by("position")
-    for version_id, text in passages.values_list("version_id", "text"):
+    rows = Passage.objects.filter(entry__in=ids).order_by("position")
+    for version_id, text in rows.values_list("version_id", "text"):
         pieces[version_id].append(text)
     return defaultdict(str, {pk: "".join(each) for pk, each in pieces.items()})
 

@@ -12,26 +12,10 @@ from mcp_resources.db.batching import batches
 from mcp_resources.extraction.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
 from mcp_resources.protocol.templates import Template
-from mcp_resources.search import index
+from mcp_resources.search import index, passages
 from mcp_resources.types.datasource import visibility
 
-PASSAGE_LENGTH = 2000
 BATCH = 500
-
-# As much as fits, up to the best break in it: a paragraph, a line, a sentence or a word.
-_PASSAGE = re.compile(
-    "|".join(
-        (
-            rf".{{1,{PASSAGE_LENGTH}}}\Z",
-            *(
-                rf".{{{PASSAGE_LENGTH // 2},{PASSAGE_LENGTH - 2}}}{end}"
-                for end in (r"\n\n", r"\n", r"(?:\. |\u3002)", r"\s")
-            ),
-            rf".{{{PASSAGE_LENGTH}}}",
-        )
-    ),
-    re.DOTALL,
-)
 
 
 def announce() -> None:
@@ -147,8 +131,12 @@ def _inherit_ids(old: list[Part], new: list[Part]) -> list[int]:
 def _passages(document: Document, sections: Iterable[Section]) -> Iterator[Part]:
     offset = 0
     for text, page in sections:
-        for passage in _PASSAGE.findall(text):
+        for start, passage in passages.split(text):
             yield Part(
-                document=document, kind=Part.Kind.PASSAGE, page=page, position=offset, text=passage
+                document=document,
+                kind=Part.Kind.PASSAGE,
+                page=page,
+                position=offset + start,
+                text=passage,
             )
-            offset += len(passage)
+        offset += len(text)
