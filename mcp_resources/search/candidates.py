@@ -43,7 +43,7 @@ class Candidates:
         templates = [
             entry
             for entry in view.snapshot.listers.values()
-            if view.sees(entry) and _type(entry) == visibility.DOCUMENT_TYPE
+            if view.sees(entry) and entry.handler and entry.handler.data_source_role == "documents"
         ]
         figures = view.sees(view.snapshot.addresses.templates.get(visibility.FIGURE_TEMPLATE))
         if templates or figures:
@@ -111,18 +111,14 @@ class Candidates:
             return None
         if figure_id is not None:
             uri = visibility.figure_uri(document.source_id, figure_id)
-            target = view.find(uri)
-            return uri if target and target.handler.type == visibility.FIGURE_TYPE else None
+            resolved = view.find(uri)
+            return uri if resolved and resolved.handler.data_source_role == "figures" else None
         for entry in self._templates[document.source_id]:
             assert entry.template is not None
             variables = {"dataSourceId": str(document.source_id), "path": document.name}
             if view.owns(entry, uri := entry.template.expand(variables)):
                 return uri
         return None
-
-
-def _type(entry: LiveEntry) -> str | None:
-    return entry.handler.type if entry.handler else None
 
 
 def _sources(principal: Principal, templates: list[LiveEntry]) -> dict[int, list[LiveEntry]]:

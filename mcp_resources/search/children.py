@@ -16,7 +16,6 @@ from mcp_resources.core.caches import Lru
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.search import analysis, index
 from mcp_resources.search.candidates import LANE
-from mcp_resources.types.datasource import visibility
 
 # A listing's rows by term, by title's term after a space, and by ``index.name_code`` of each name.
 Inverted = dict[str | int, list[int]]
@@ -64,7 +63,7 @@ async def matching(
     found = []
     for entry, listing in listings:
         # A data source's documents are in the index, with their text.
-        if entry.handler is None or entry.handler.type == visibility.DOCUMENT_TYPE:
+        if entry.handler is None or entry.handler.data_source_role == "documents":
             continue
         rows = cache.get(key := ("terms", listing.serial))
         if rows is None:

@@ -127,22 +127,29 @@ def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor
     """Each published entry with its stored content, at the offsets that ``fetch`` has it at."""
     for group in _groups(entries):
         versions = Version.objects.filter(pk__in=group, entry__status=Entry.Status.PUBLISHED)
-        rows = list(versions.order_by("entry_id").values_list("pk", "type", "upload_id", "config"))
+        rows = list(versions.order_by("entry_id").values_list("pk", "upload_id", "config"))
         files = {
             pk: sha256
-            for pk, type, sha256, _ in rows
-            if type == "upload" and not _mime_type(group[pk][1]).startswith(_MEDIA)
+            for pk, sha256, _ in rows
+            if _content_field(group[pk][0])
+            and sha256
+            and not _mime_type(group[pk][1]).startswith(_MEDIA)
         }
         known = _indexed_texts([group[pk][0].id for pk in files])
         held = uploads.in_database([files[pk] for pk in files if not known[pk]])
-        for pk, type, _, config in rows:
+        for pk, _, config in rows:
             entry, descriptor = group[pk]
             mime_type = _mime_type(descriptor)
             if sha256 := files.get(pk):
                 text = known[pk] or _file_text(entry, mime_type, sha256, held.get(sha256))
             else:
-                text = _searchable(config.get("text", ""), mime_type) if type == "text" else ""
+                stored = config.get(_content_field(entry))
+                text = _searchable(stored, mime_type) if isinstance(stored, str) else ""
             yield entry, descriptor, text
+
+
+def _content_field(entry: LiveEntry) -> str | None:
+    return entry.handler.content_field if entry.handler else None
 
 
 def _searchable(content: str, mime_type: str) -> str:

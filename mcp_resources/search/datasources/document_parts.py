@@ -88,11 +88,8 @@ def _index_parts(document: Document) -> None:
 
 def _addresses(document: Document) -> Iterator[str]:
     source = document.source
-    entries = Entry.objects.filter(
-        kind=Entry.Kind.TEMPLATE,
-        status=Entry.Status.PUBLISHED,
-        live__type=visibility.DOCUMENT_TYPE,
-    )
+    templates = visibility.live_templates(lambda handler: handler.data_source_role == "documents")
+    entries = templates.filter(status=Entry.Status.PUBLISHED)
     for address, config in entries.values_list("address", "live__config"):
         if config.get("source") in (None, "", source.slug):
             yield Template(address).expand({"dataSourceId": str(source.pk), "path": document.name})

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.core.access import GROUPS, Access
+from mcp_resources.handlers import registry
 from mcp_resources.models import DataSource, Document, Entry, Part
 from mcp_resources.search.datasources import worker
 from mcp_resources.types.datasource import visibility
@@ -47,7 +48,7 @@ def of(sources: Iterable[DataSource]) -> dict[int, list[str]]:
 def _of_source(source: DataSource) -> Iterator[str]:
     if source.status != DataSource.Status.PUBLISHED:
         yield _("Clients see nothing of this data source until it is published.")
-    if _admits_nobody(source.access):
+    if _allows_nobody(source.access):
         yield _("Its access names no group, so clients see nothing of it.")
 
 
@@ -65,7 +66,7 @@ def _of_followed(source: DataSource) -> Iterator[str]:
                 "The entry that it follows is retired, so clients see nothing of it "
                 "and it is not synced."
             )
-        if _admits_nobody(entry.access):
+        if _allows_nobody(entry.access):
             yield _("Nobody may read the entry that it follows, so clients see nothing of it.")
 
 
@@ -96,7 +97,7 @@ def _count_documents(sources: list[DataSource]) -> defaultdict[int, _Documents]:
     return defaultdict(_Documents, {pk: _Documents(*rest) for pk, *rest in counts})
 
 
-def _admits_nobody(access: Access) -> bool:
+def _allows_nobody(access: Access) -> bool:
     return access.visibility == GROUPS and not access.groups
 
 
@@ -105,7 +106,9 @@ class _Templates:
 
     def __init__(self) -> None:
         templates = Entry.objects.filter(kind=Entry.Kind.TEMPLATE, live__isnull=False)
-        rows = templates.filter(live__type__in=visibility.TYPES).order_by("pk")
+        rows = visibility.live_templates(lambda handler: bool(handler.data_source_role)).order_by(
+            "pk"
+        )
         ours = list(rows.values_list("pk", "address", "live__type", "live__config"))
         rivals = Q(pk__in=[pk for pk, *_rest in ours])
         for scheme in {address.partition(":")[0] for _pk, address, *_rest in ours}:
@@ -114,22 +117,28 @@ class _Templates:
         self._addresses = AddressIndex()
         for entry in entries.values():
             self._addresses.add(entry)
-        self._serving: defaultdict[tuple[str, str], list[LiveEntry]] = defaultdict(list)
+        self._serving: defaultdict[tuple[str | None, str], list[LiveEntry]] = defaultdict(list)
         for pk, _address, type, config in ours:
-            if pk in entries:
-                self._serving[type, config.get("source") or ""].append(entries[pk])
+            if pk in entries and (handler := registry.find(type)):
+                self._serving[handler.data_source_role, config.get("source") or ""].append(
+                    entries[pk]
+                )
 
     def of_documents(self, source: DataSource) -> Iterator[str]:
-        for cause in self._causes(source, visibility.DOCUMENT_TYPE, visibility.DOCUMENT_TEMPLATE):
+        for cause in self._causes(
+            source, "documents", visibility.DOCUMENT_TYPE, visibility.DOCUMENT_TEMPLATE
+        ):
             yield _("Clients get no documents: %s") % cause
 
     def of_figures(self, source: DataSource) -> Iterator[str]:
-        for cause in self._causes(source, visibility.FIGURE_TYPE, visibility.FIGURE_TEMPLATE):
+        for cause in self._causes(
+            source, "figures", visibility.FIGURE_TYPE, visibility.FIGURE_TEMPLATE
+        ):
             yield _("Clients get no figures: %s") % cause
 
-    def _causes(self, source: DataSource, type: str, default: str) -> list[str]:
-        """What keeps each of the type's templates from serving the source, unless one serves it."""
-        entries = [*self._serving[type, source.slug], *self._serving[type, ""]]
+    def _causes(self, source: DataSource, role: str, type: str, default: str) -> list[str]:
+        """Why no template with this role serves the source. It is empty if one does."""
+        entries = [*self._serving[role, source.slug], *self._serving[role, ""]]
         # A source that is not published yet may bring the templates with it.
         if not entries and source.status == DataSource.Status.PUBLISHED:
             message = _(
@@ -143,7 +152,7 @@ class _Templates:
     def _cause(self, source: DataSource, entry: LiveEntry) -> str:
         if entry.handler is None:
             return _("the template %s is retired.") % entry.key
-        if _admits_nobody(entry.access):
+        if _allows_nobody(entry.access):
             return _("nobody may read the template %s.") % entry.key
         assert entry.template is not None
         # Only a template that takes all of the source's addresses would win such an arbitrary one.
