@@ -1,4 +1,4 @@
-"""From text to the terms that it is found by. Both databases get these, so they agree."""
+"""Turn text into search terms. It is done in Python, so that both databases agree."""
 
 import re
 import sys
@@ -45,7 +45,7 @@ class Memo(dict[str, V], Generic[V]):
 
 
 def words(text: str) -> list[str]:
-    """A text in pieces for ``of_word``, with few spellings of each, so that a memo stays small."""
+    """Split a text for ``of_word``. ASCII is lower-cased first, so that its memo stays small."""
     return text.encode(errors="replace").translate(_BARE).decode().split()
 
 

@@ -15,6 +15,11 @@ def of_entry(access: Access, tags: frozenset[str]) -> list[str]:
     return _keys(who, [access.scopes], [_WHOLE_CATALOGUE, *tags])
 
 
+def of_source(source_id: int, figures: bool) -> str:
+    """The key of a data source's passages, or of its figures."""
+    return f"{'figures' if figures else 'passages'} {source_id}"
+
+
 def of_view(view: View) -> list[str]:
     """The keys of the entries in a view."""
     principal = view.principal

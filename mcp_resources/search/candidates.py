@@ -1,4 +1,4 @@
-"""Draw from the index the passages that a caller may see."""
+"""Find the passages that match a query and that the caller may read."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, islice
@@ -27,13 +27,13 @@ class Candidate(NamedTuple):
 
 
 class Candidates:
-    """One search's way into the index. ``view`` gives the caller's view as it is now."""
+    """The candidates of one search. ``view`` returns the caller's current view."""
 
     def __init__(self, view: Callable[[], View], wanted: Sequence[str]) -> None:
         self._view, self._wanted = view, wanted
         self._audiences = audiences.of_view(view())
         self._figure_audiences: list[str] = []
-        self._offered: set[int] = set()
+        self._seen: set[int] = set()
         self._templates: dict[int, list[LiveEntry]] = {}
         """For each visible data source, the templates in view that serve its documents."""
 
@@ -50,15 +50,15 @@ class Candidates:
             self._templates = await threads.query(_sources, view.principal, templates, lane=LANE)
         for source_id, serving in self._templates.items():
             if serving:
-                self._audiences.append(index.source_audience(source_id, figures=False))
+                self._audiences.append(audiences.of_source(source_id, figures=False))
             if figures:
-                self._figure_audiences.append(index.source_audience(source_id, figures=True))
+                self._figure_audiences.append(audiences.of_source(source_id, figures=True))
 
     async def having_each(self) -> dict[str, list[int]]:
-        """For each term, the ids of some passages that have it. Pass them through ``admit``."""
+        """For each term, the ids of some passages that have it. Pass them through ``readable``."""
 
         def some(term: str) -> list[int]:
-            # GIN visits every match before it gives a page, so a common word is asked for narrowly.
+            # GIN visits every match before it gives a page, so try the narrower condition first.
             ids = self._page(index.prominent([term]), 0)
             return ids if len(ids) == PAGE else self._page(index.anywhere([term]), 0)
 
@@ -66,18 +66,18 @@ class Candidates:
 
     def matching(self, *conditions: full_text.Condition) -> AsyncIterator[Candidate]:
         """Every passage in view that meets the first condition, then the next, and so on."""
-        return self.admit(chain.from_iterable(map(self._every, conditions)))
+        return self.readable(chain.from_iterable(map(self._every, conditions)))
 
-    async def admit(self, ids: Iterable[int]) -> AsyncIterator[Candidate]:
-        """Those of these passages that a read would give the caller. The index may be behind.
+    async def readable(self, ids: Iterable[int]) -> AsyncIterator[Candidate]:
+        """The passages among these that the caller could read now, since the index may be behind.
 
-        None is given twice in one search. ``ids`` is consumed on a thread, so it may query.
+        No passage is yielded twice. ``ids`` is consumed on a thread, so it may query.
         """
-        fresh, chosen = self._fresh(ids), None
+        unseen, chosen = self._unseen(ids), None
         while chosen is None or len(chosen) == _ROWS:
-            chosen, rows, documents = await threads.query(_load, fresh, lane=LANE)
+            chosen, rows, documents = await threads.query(_load, unseen, lane=LANE)
             view = self._view()
-            # A collection narrows what is shown, and says nothing of a followed folder.
+            # A followed folder need not be in the collection that its data source is served in.
             unnarrowed = View(view.snapshot, view.principal)
             shown = {d.pk: d for d in visibility.shown(documents, unnarrowed.versions_serving)}
             for pk in filter(rows.__contains__, chosen):
@@ -90,10 +90,10 @@ class Candidates:
                 ):
                     yield Candidate(pk, uri)
 
-    def _fresh(self, ids: Iterable[int]) -> Iterator[int]:
+    def _unseen(self, ids: Iterable[int]) -> Iterator[int]:
         for pk in ids:
-            if pk not in self._offered:
-                self._offered.add(pk)
+            if pk not in self._seen:
+                self._seen.add(pk)
                 yield pk
 
     def _every(self, condition: full_text.Condition) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""Find templates' children by what their listings say. Their content is not kept here."""
+"""Search templates' children by the names and descriptions in their listings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence

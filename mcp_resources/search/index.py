@@ -43,11 +43,6 @@ def _combine(codes: set[int]) -> int:
     return (sum(codes - _STOP_CODES or codes) + _TOPIC + 1) % _CODES
 
 
-def source_audience(source_id: int, figures: bool) -> str:
-    """The audience of a data source's passages, or of its figures."""
-    return f"{'figures' if figures else 'passages'} {source_id}"
-
-
 def encode(passage: PassageRow, audiences: Iterable[str], name: str = "") -> str:
     """The codes that a passage is found by. Its title or ``about`` includes ``name``."""
     title, about = set(_codes(passage.title)), set(_codes(passage.about))

@@ -1,4 +1,4 @@
-"""From a query to its results.
+"""Run a search.
 
 Ranking every match of a common word would take seconds. So the index gives a pool of the likely
 best, from the strongest kind of match down, and only the pool is scored.
@@ -55,7 +55,7 @@ class _Pool:
 async def find(
     query: str, view: Callable[[], View], listings: Listings, cache: Lru[Any]
 ) -> list[Hit]:
-    """What has all of the query's terms or, if nothing does, what has most. The best is first."""
+    """The resources with all of the query's terms, or else with most of them, best first."""
     query = query[:QUERY_CHARACTERS]
     wanted = analysis.of_query(query)[:QUERY_TERMS]
     if not wanted:
@@ -89,7 +89,7 @@ async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> 
     # A common term's votes are incomplete, so its best matches are asked for as well.
     if 0 < len(weights) < len(wanted):
         await pool.fill(candidates.matching(*index.best_first(weights)))
-    await pool.fill(candidates.admit(sorted(votes, key=lambda pk: (-votes[pk], pk))))
+    await pool.fill(candidates.readable(sorted(votes, key=lambda pk: (-votes[pk], pk))))
     return weights
 
 

@@ -1,4 +1,4 @@
-"""Score candidates and cut their snippets. Nothing but the candidates has a say."""
+"""Score candidates and cut their snippets. Scores use no statistics from other documents."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Write and delete what was found in documents."""
+"""Store, index and delete the passages and pictures of documents."""
 
 import re
 from collections import defaultdict
@@ -12,14 +12,14 @@ from mcp_resources.db.batching import batches
 from mcp_resources.extraction.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
 from mcp_resources.protocol.templates import Template
-from mcp_resources.search import index, passages
+from mcp_resources.search import audiences, index, passages
 from mcp_resources.types.datasource import visibility
 
 BATCH = 500
 
 
 def announce() -> None:
-    """Make every process drop what it keeps of data sources, and look for work."""
+    """Make every process clear its caches of data sources, and look for indexing work."""
     with changes.recording() as touched:
         touched[changes.Kind.BACK_END].update(visibility.TYPES)
 
@@ -74,14 +74,14 @@ def _index_parts(document: Document) -> None:
     parts = document.parts.order_by("kind", "position")
     for pk, kind, position, text in parts.values_list("pk", "kind", "position", "text"):
         figure = kind in Part.PICTURES
-        audiences = [index.source_audience(document.source_id, figure)]
+        keys = [audiences.of_source(document.source_id, figure)]
         if figure:
             row = full_text.PassageRow(
                 text, document.name, "", document_id=document.pk, figure_id=pk
             )
         else:
             row = full_text.PassageRow(document.name, "", text, position, document_id=document.pk)
-        encoded.append((row, index.encode(row, audiences, "" if figure else document.name)))
+        encoded.append((row, index.encode(row, keys, "" if figure else document.name)))
     full_text.replace("document_id", [document.pk], encoded)
     transaction.on_commit(full_text.flush_pending, robust=True)
 
@@ -108,7 +108,7 @@ def _part(document: Document, position: int, picture: Picture) -> Part:
 
 
 def _inherit_ids(old: list[Part], new: list[Part]) -> list[int]:
-    """Give each new picture the id of the old one that it is. Returns the ids left over."""
+    """Give each new picture the id of the old one that it matches. Returns the unused ids."""
     left = {part.pk: part for part in old}
     for key in (
         lambda part: (part.kind, part.image_id, part.text),

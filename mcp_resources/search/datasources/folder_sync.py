@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 RETRY = timedelta(minutes=5)
 
 
-class Followed:
+class FollowedFolder:
     """The live version of a followed entry. Raises ``ReadError`` if it cannot be used."""
 
     def __init__(self, entry_id: int | None) -> None:
@@ -108,7 +108,7 @@ def sync(source: DataSource) -> None:
 def _walk(source: DataSource) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """The files that can be documents, and why each of the others cannot."""
     try:
-        files = Followed(source.follows_id).walk()
+        files = FollowedFolder(source.follows_id).walk()
     except (ReadError, *threads.DATABASE_ERRORS):
         raise
     except Exception as error:

@@ -52,7 +52,7 @@ def _index(document: Document) -> None:
         if document.upload_id:
             data, version = uploads.load(document.upload_id), None
         else:
-            entry = folder_sync.Followed(document.source.follows_id)
+            entry = folder_sync.FollowedFolder(document.source.follows_id)
             data, version = entry.read(document.name), entry.version_id
         sha256 = uploads.digest(data)
         found = None if sha256 == document.sha256 else extract(data, document.name)
