@@ -27,6 +27,8 @@ def test_a_sound_site_gets_no_message(configure):
         UPLOAD_STORAGE="default",
         IDEMPOTENCY_STORE="django.core.cache.cache",
         STORAGES=["default"],
+        SQL_DATABASES=("default",),
+        READ_TIMEOUT=5,
         MODELS={"auth.Group": ["name"]},
     )
     assert found(include_deployment_checks=True) == {}
@@ -37,6 +39,12 @@ def test_a_sound_site_gets_no_message(configure):
     [
         ("ALLOW_ANONYMUS", True, "E001", "Did you mean ALLOW_ANONYMOUS?"),
         ("DIRECTORY_ROOTS", "/srv", "E001", "must be a list"),
+        ("PAGE_SIZE", 0, "E001", "must be a whole number above zero, not 0"),
+        ("PAGE_SIZE", True, "E001", "must be a whole number above zero"),
+        ("PAGE_SIZE", "10", "E001", "must be a whole number above zero"),
+        ("READ_TIMEOUT", float("nan"), "E001", "must be a number above zero"),
+        ("ALLOW_ANONYMOUS", "false", "E001", "must be True or False"),
+        ("MODELS", ["auth.Group"], "E001", "must be a dict"),
         ("SERVER_INFO", {"version": 2}, "E002", "version: Input should be a valid string"),
         ("SERVER_INFO", {"nmae": "shop"}, "E002", "nmae"),
         ("CACHE_HINT", {"ttl": 5}, "E003", "no key ttl"),

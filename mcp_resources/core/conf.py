@@ -83,6 +83,17 @@ class Settings:
     REVALIDATION_CACHE_BYTES: int = 32 * MIB
 
 
+# For each type of setting: its pydantic schema, and how an error describes it.
+_SCHEMAS: dict[object, tuple[Any, str]] = {
+    int: ({"type": "int", "gt": 0}, "a whole number above zero"),
+    float: ({"type": "float", "gt": 0}, "a number above zero"),
+    bool: ({"type": "bool"}, "True or False"),
+    # A string is a sequence too: "/srv" would allow "/".
+    Sequence[str]: ({"type": "is-instance", "cls": (list, tuple)}, "a list"),
+    Mapping[str, Any]: ({"type": "is-instance", "cls": Mapping}, "a dict"),
+}
+
+
 @cache
 def current() -> Settings:
     """Return the site's settings, or raise ``ImproperlyConfigured`` with the key at fault."""
@@ -94,24 +105,18 @@ def current() -> Settings:
         if key not in types:
             hint = "".join(f" Did you mean {name}?" for name in get_close_matches(key, types, 1))
             raise ImproperlyConfigured(f"MCP_RESOURCES has no key {key}.{hint}")
-        if wanted := _wanted(types[key], value):
-            raise ImproperlyConfigured(f"MCP_RESOURCES[{key!r}] must be {wanted}, not {value!r}.")
+        if types[key] in _SCHEMAS:
+            _validate(key, value, *_SCHEMAS[types[key]])
     return Settings(**given)
 
 
-def _wanted(kind: object, value: object) -> str:
-    if kind is int and not (type(value) is int and value > 0):
-        return "a whole number above zero"
-    if kind is float and not (isinstance(value, int | float) and value > 0):
-        return "a number above zero"
-    if kind is bool and not isinstance(value, bool):
-        return "True or False"
-    # A string is a sequence too: "/srv" would allow "/".
-    if kind == Sequence[str] and not isinstance(value, list | tuple):
-        return "a list"
-    if kind == Mapping[str, Any] and not isinstance(value, Mapping):
-        return "a dict"
-    return ""
+def _validate(key: str, value: object, schema: Any, expected: str) -> None:
+    # This runs in django.setup(). Pydantic's core loads in a quarter of pydantic's time, and a
+    # site that sets nothing loads neither.
+    from pydantic_core import SchemaValidator
+
+    if not SchemaValidator(schema).isinstance_python(value, strict=True):
+        raise ImproperlyConfigured(f"MCP_RESOURCES[{key!r}] must be {expected}, not {value!r}.")
 
 
 @receiver(setting_changed)

@@ -44,3 +44,6 @@ def test_a_site_with_no_handlers_does_not_even_import_pydantic(tmp_path):
     modules = imported(site, "-c", "import django; django.setup()")
     assert "mcp_resources" in modules
     assert modules & {*HEAVY, "pydantic", "yaml", "cryptography"} == set()
+    code = "from django.conf import settings; settings.MCP_RESOURCES = {'PAGE_SIZE': 5}"
+    modules = imported(site, "-c", f"{code}; import django; django.setup()")
+    assert modules & {"pydantic", "pydantic_core"} == {"pydantic_core"}
