@@ -16,6 +16,7 @@ from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
 from django.utils.module_loading import import_string
 
 from mcp_resources.core import conf
+from mcp_resources.db import vendors
 
 TAG = "mcp_resources"
 
@@ -143,8 +144,7 @@ def check_embedding(**kwargs: Any) -> list[CheckMessage]:
 @checks.register(TAG, deploy=True)
 def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
     """Whether several threads and processes can write to SQLite."""
-    mode = connection.settings_dict["OPTIONS"].get("transaction_mode") or ""
-    if connection.vendor != "sqlite" or mode.upper() in ("IMMEDIATE", "EXCLUSIVE"):
+    if not vendors.defers_write_lock():
         return []
     options = '{"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}'
     message = 'Two writes at once can fail with "database is locked".'
@@ -152,7 +152,7 @@ def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
 
 
 def _database() -> Iterator[CheckMessage]:
-    if connection.vendor not in ("sqlite", "postgresql"):
+    if not vendors.is_supported():
         message = f"The catalogue cannot be kept in {connection.display_name}."
         yield _error("E010", message, "Make the default database PostgreSQL or SQLite.")
 

@@ -15,7 +15,7 @@ from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Version
 from mcp_resources.protocol.fields import CachePolicy
 
-# Every read that misses the cache makes this query, and the ORM would triple its cost.
+# Every read that misses the cache makes this query, and the ORM costs several times as much.
 _SELECT = f"SELECT config, descriptor, cache, timeout FROM {Version._meta.db_table} WHERE id = %s"
 
 

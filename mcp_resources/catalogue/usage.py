@@ -3,25 +3,12 @@
 import logging
 from collections import defaultdict
 
-from django.db import DatabaseError, InterfaceError, connection, transaction
-from django.utils import timezone
+from django.db import DatabaseError, InterfaceError
 
 from mcp_resources.core import threads
-from mcp_resources.db.batching import batches
-from mcp_resources.models import Entry, Usage
+from mcp_resources.db.bulk_writes import add_usage
 
 logger = logging.getLogger(__name__)
-
-_TABLE = Usage._meta.db_table
-# The ORM's upsert can only replace a value, and several processes add to the same row.
-_ADD = f"""
-    INSERT INTO {_TABLE} (entry_id, hour, reads, errors, last_error)
-    SELECT id, %s, %s, %s, %s FROM {Entry._meta.db_table} WHERE id = %s
-    ON CONFLICT (entry_id, hour) DO UPDATE SET
-        reads = {_TABLE}.reads + excluded.reads,
-        errors = {_TABLE}.errors + excluded.errors,
-        last_error = COALESCE(NULLIF(excluded.last_error, ''), {_TABLE}.last_error)
-"""
 
 
 class UsageCounter:
@@ -43,16 +30,6 @@ class UsageCounter:
         errors, self._errors = self._errors, {}
         try:
             if reads:
-                await threads.query(_write, reads, errors, lane="usage")
+                await threads.query(add_usage, reads, errors, lane="usage")
         except (DatabaseError, InterfaceError) as error:
             logger.warning("The read counts of %d entries were not saved: %s", len(reads), error)
-
-
-def _write(reads: dict[int, int], errors: dict[int, tuple[int, str]]) -> None:
-    hour = timezone.now().replace(minute=0, second=0, microsecond=0)
-    when = connection.ops.adapt_datetimefield_value(hour)
-    # In order, so that two processes cannot deadlock.
-    rows = [(when, reads[pk], *errors.get(pk, (0, "")), pk) for pk in sorted(reads)]
-    for batch in batches(rows):
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.executemany(_ADD, batch)

@@ -17,7 +17,7 @@ from mcp_resources.actions.entries import (
 )
 from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.core.exceptions import Conflict
-from mcp_resources.db import changes, uploads
+from mcp_resources.db import bulk_writes, changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition
@@ -76,7 +76,7 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             store_files(spec.definition for _entry, spec in drafts)
             for entry, definition in redefined:
                 assign(entry, definition)
-            bulk.create(Entry, new)
+            bulk_writes.create(Entry, new)
             bulk.record(user, ((entry, Event.Action.CREATED, detail) for entry in new))
             bulk.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
             bulk.update(edited, "address", "address_key", *COLUMNS)

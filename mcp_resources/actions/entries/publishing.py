@@ -17,7 +17,7 @@ from mcp_resources.actions.entries import bulk, deferred_edits, drafts, publish_
 from mcp_resources.actions.entries.publish_checks import Release
 from mcp_resources.actions.validation import name_entries
 from mcp_resources.auth.verification import principal_of
-from mcp_resources.db import changes, uploads
+from mcp_resources.db import bulk_writes, changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.definition import Definition, stored_json
@@ -82,7 +82,9 @@ def write_releases(
             if release.definition.columns["upload_id"] != entry.upload_id
         )
         versions = _versions(prepared, reuse=reuse and action == Event.Action.PUBLISHED)
-        bulk.create(Version, [version for version in versions.values() if version.pk is None])
+        bulk_writes.create(
+            Version, [version for version in versions.values() if version.pk is None]
+        )
         for entry in entries:
             if not retired:
                 _send(signals.entry_published, entry=entry, version=versions[entry], user=user)

@@ -4,15 +4,16 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from django.db import connection
 
 from mcp_resources.db.changes import log, wake
 from mcp_resources.db.changes.log import Position, Touched
+from mcp_resources.db.vendors import consistent_reads
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +128,7 @@ class Follower(Generic[T]):
             if log.head() == self.position:
                 return None
             self._loading = True
-            with _one_moment():
+            with consistent_reads():  # So that no entry is loaded half changed.
                 position = log.head()
                 touched = None if self.position is None else log.between(self.position, position)
                 return position, touched, self._load(touched)
@@ -138,14 +139,3 @@ class Follower(Generic[T]):
             if (pool := getattr(connection, "pool", None)) is not None:
                 pool.check()
             raise
-
-
-@contextmanager
-def _one_moment() -> Iterator[None]:
-    """Make several queries see the same state, so that no entry is loaded half changed."""
-    # Not atomic(), which takes SQLite's write lock in the IMMEDIATE mode that writers need.
-    postgres = connection.vendor == "postgresql"
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if postgres else "BEGIN")
-        yield
-        cursor.execute("COMMIT")

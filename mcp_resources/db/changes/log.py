@@ -8,10 +8,11 @@ from contextvars import ContextVar
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.dispatch import Signal
 
 from mcp_resources.db.changes import wake
+from mcp_resources.db.vendors import writing
 from mcp_resources.models import Change, Generation
 
 # A process that is further behind than this reloads everything.
@@ -44,18 +45,6 @@ class Position(NamedTuple):
 
     generation: int = 0
     stamp: str = ""
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    """A transaction that reads and then writes, and waits its turn on SQLite too."""
-    with transaction.atomic():
-        # By default SQLite locks at the first write, which cannot wait if a read came before.
-        if connection.vendor == "sqlite" and not connection.settings_dict["OPTIONS"].get(
-            "transaction_mode"
-        ):
-            Generation.objects.filter(pk=0).update(value=0)
-        yield
 
 
 @contextmanager
