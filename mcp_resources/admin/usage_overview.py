@@ -11,6 +11,7 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries.changelist import gone
 from mcp_resources.admin.entries.model_admin import can_view
@@ -50,11 +51,13 @@ class OverviewAdmin(ActionAdmin):
             raise PermissionDenied
         period = PERIODS.get(request.GET.get("period", ""), PERIODS["day"])
         starts = _starts(period)
-        usage = Usage.objects.filter(hour__gte=starts[0])
+        usage = permissions.accessible(request.user, Usage.objects.filter(hour__gte=starts[0]))
+        live = Entry.objects.filter(kind__in=Entry.Kind, status=Entry.Status.PUBLISHED)
+        published = permissions.accessible(request.user, live)
         bars = _bars(usage, starts)
         totals = usage.values("entry").annotate(count=Sum("reads"))
         failing = _failing(usage)
-        lost = _published().filter(gone("live__type")).only("kind", "address")
+        lost = published.filter(gone("live__type")).only("kind", "address")
         return self.render(
             request,
             "overview.html",
@@ -67,7 +70,7 @@ class OverviewAdmin(ActionAdmin):
             failed=sum(bar["errors"] for bar in bars),
             rankings=[
                 ("most-read", _("Most read"), _named(totals.order_by("-count", "entry")[:TOP])),
-                ("least-read", _("Least read"), _named(_least_read(usage, totals))),
+                ("least-read", _("Least read"), _named(_least_read(published, usage, totals))),
             ],
             failing=_named(failing[:MOST_FAILING]),
             gone=lost[:MOST_FAILING],
@@ -93,14 +96,12 @@ def _bars(usage: QuerySet[Usage], starts: list[datetime]) -> list[dict[str, Any]
     return bars
 
 
-def _published() -> QuerySet[Entry]:
-    return Entry.objects.filter(kind__in=Entry.Kind, status=Entry.Status.PUBLISHED)
-
-
-def _least_read(usage: QuerySet[Usage], totals: Any) -> list[dict[str, Any]]:
-    unread = _published().filter(~Exists(usage.filter(entry=OuterRef("pk"))))
+def _least_read(
+    published: QuerySet[Entry], usage: QuerySet[Usage], totals: Any
+) -> list[dict[str, Any]]:
+    unread = published.filter(~Exists(usage.filter(entry=OuterRef("pk"))))
     rows = [{"entry": pk, "count": 0} for pk in unread.values_list("pk", flat=True)[:TOP]]
-    read = totals.filter(entry__in=_published()).order_by("count", "entry")
+    read = totals.filter(entry__in=published).order_by("count", "entry")
     return rows + list(read[: TOP - len(rows)])
 
 

@@ -31,8 +31,8 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
     """The catalogue file, in pieces. It has the sections that the user may view."""
     permissions.require(user, "view", Entry)
     sections: dict[str, Iterable[Any]] = {
-        "resources": _entries(Entry.Kind.RESOURCE),
-        "resourceTemplates": _entries(Entry.Kind.TEMPLATE),
+        "resources": _entries(Entry.Kind.RESOURCE, user),
+        "resourceTemplates": _entries(Entry.Kind.TEMPLATE, user),
     }
     if permissions.allows(user, "view", Collection):
         found = (
@@ -124,9 +124,10 @@ def in_order(data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _entries(kind: Entry.Kind) -> Iterator[dict[str, Any]]:
+def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
+    rows = permissions.accessible(user, Entry.objects.filter(kind=kind))
     # Sorted here, since each database has a collation of its own.
-    order = sorted(Entry.objects.filter(kind=kind).values_list("address", "pk"))
+    order = sorted(rows.values_list("address", "pk"))
     for ids in batches(pk for _address, pk in order):
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]

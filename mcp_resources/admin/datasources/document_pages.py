@@ -81,7 +81,7 @@ def gallery(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> HttpResp
 
 def figure(admin: "DataSourceAdmin", request: HttpRequest, pk: int, figure_id: int) -> HttpResponse:
     """One picture's bytes."""
-    part = get_object_or_404(_pictures(pk), pk=figure_id)
+    part = get_object_or_404(_pictures(admin.find(request, pk)), pk=figure_id)
     try:
         data = uploads.load(str(part.image_id))
     except ReadError as error:

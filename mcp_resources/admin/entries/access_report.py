@@ -8,6 +8,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin.entries.changelist import brief
 from mcp_resources.admin.forms.fields import ScopesField, UserField
 from mcp_resources.auth.verification import principal_of
@@ -94,19 +95,20 @@ class AccessExplainer:
 def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
     """A page of entries, each with its verdict."""
     form = SightForm(request.GET or {"user": request.user.get_username()})
-    context = _verdicts(form, request.GET.get("page")) if form.is_valid() else {}
+    context = _verdicts(form, request) if form.is_valid() else {}
     return model_admin.render(request, "sight.html", title=_("Who sees what"), form=form, **context)
 
 
-def _verdicts(form: SightForm, number: str | None) -> dict[str, Any]:
-    judge, entries = AccessExplainer(form), Entry.objects.order_by("-pk")
+def _verdicts(form: SightForm, request: HttpRequest) -> dict[str, Any]:
+    judge = AccessExplainer(form)
+    entries = permissions.accessible(request.user, Entry.objects.order_by("-pk"))
     if text := form.cleaned_data["q"]:
         entries = entries.filter(address__icontains=text)
     ids: Any = entries.values_list("pk", flat=True)
     if show := form.cleaned_data["show"]:
         everything = load_entries()
         ids = [pk for pk in ids if judge.sees(everything.get(pk)) == (show == "seen")]
-    page = Paginator(ids, PER_PAGE).get_page(number)
+    page = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
     lives = load_entries(shown := list(page))
     rows = brief(Entry.objects.filter(pk__in=shown).order_by("-pk")).prefetch_related(None)
     return {"page": page, "rows": [(x, judge.reason(x, lives.get(x.pk))) for x in rows]}

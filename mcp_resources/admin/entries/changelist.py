@@ -10,6 +10,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin import badges
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Tag, Version
@@ -96,7 +97,9 @@ class TypeFilter(_Filter):
     parameter_name = "type"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
-        types = model_admin.model.objects.order_by().values_list("type", flat=True).distinct()
+        types = (
+            model_admin.get_queryset(request).order_by().values_list("type", flat=True).distinct()
+        )
         return [(type, badges.type_label(type)) for type in sorted(types)]
 
 
@@ -105,7 +108,7 @@ class TagFilter(_Filter):
     parameter_name = "tag"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
-        return Tag.objects.values_list("name", "name")
+        return permissions.accessible(request.user, Tag.objects.values_list("name", "name"))
 
     def condition(self, value: str) -> Q:
         return Q(tags__name=value)
