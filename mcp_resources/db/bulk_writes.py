@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.models import DateTimeField, JSONField, Model
+from django.db.models.signals import post_save
 from django.utils import timezone
 
 from mcp_resources.db.batching import BATCH, batches
@@ -24,11 +25,12 @@ _ADD_USAGE = f"""
 
 
 def create(model: type[Model], objects: Sequence[Model]) -> None:
-    """Insert new objects and give them their primary keys."""
+    """Insert new objects, give them their primary keys, and send ``post_save``."""
     fields: list[Any] = [field for field in model._meta.concrete_fields if not field.primary_key]
     keys = insert(model, [field.column for field in fields], _values(objects, fields))
     for each, pk in zip(objects, keys, strict=True):
         each.pk, each._state.adding, each._state.db = pk, False, DEFAULT_DB_ALIAS
+    _send_post_save(model, objects, created=True, update_fields=None)
 
 
 def insert(model: type[Model], columns: Sequence[str], values: Iterable[Any]) -> list[int]:
@@ -46,7 +48,7 @@ def insert(model: type[Model], columns: Sequence[str], values: Iterable[Any]) ->
 
 
 def update(model: type[Model], objects: Sequence[Model], names: Sequence[str]) -> None:
-    """Save these fields of the objects."""
+    """Save these fields of the objects, and send ``post_save``."""
     fields: list[Any] = [model._meta.get_field(name) for name in names]
     quote = connection.ops.quote_name
     assignments = ", ".join(f"{quote(field.column)} = %s" for field in fields)
@@ -56,6 +58,7 @@ def update(model: type[Model], objects: Sequence[Model], names: Sequence[str]) -
             f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s",
             _values(objects, [*fields, model._meta.pk]),
         )
+    _send_post_save(model, objects, created=False, update_fields=frozenset(names))
 
 
 def add_usage(reads: Mapping[int, int], errors: Mapping[int, tuple[int, str]]) -> None:
@@ -67,6 +70,12 @@ def add_usage(reads: Mapping[int, int], errors: Mapping[int, tuple[int, str]]) -
     for batch in batches(rows):
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.executemany(_ADD_USAGE, batch)
+
+
+def _send_post_save(model: type[Model], objects: Iterable[Model], **arguments: Any) -> None:
+    if post_save.has_listeners(model):
+        for each in objects:
+            post_save.send(model, instance=each, raw=False, using=DEFAULT_DB_ALIAS, **arguments)
 
 
 def _values(objects: Iterable[Model], fields: Sequence[Any]) -> list[list[Any]]:

@@ -141,14 +141,13 @@ def keep_available(entry: Entry, version: Version, available: bool = True, *, us
         publish_checks.prepare(publish_checks.stored_definition(entry, version), user=user)
     with changes.recording() as touched:
         bulk.lock([entry])
-        if Version.objects.filter(pk=version.pk, available=not available).update(
-            available=available
-        ):
+        version.available = available
+        if Version.objects.filter(pk=version.pk, available=not available).exists():
+            bulk_writes.update(Version, [version], ["available"])
             action = Event.Action.KEPT if available else Event.Action.WITHDRAWN
             bulk.update([entry])
             bulk.record(user, [(entry, action, version.label)])
             touched[changes.Kind.ENTRY].add(entry.pk)
-        version.available = available
 
 
 def used_labels(entries: Iterable[Entry]) -> defaultdict[int, set[str]]:
