@@ -1,1 +1,1 @@
-"""The dispatcher, and one function per MCP method."""
+"""The runtime, the dispatcher, and the folders that register MCP methods with it."""

@@ -25,6 +25,8 @@ from mcp_resources.server.runtime import unavailable
 _NOTHING: Message = {}
 _RESULTS = (bytes, dict)
 
+registry.load()
+
 
 def handle(client: Client, data: bytes, now: float) -> Outcome:
     """The outcome of one inbound message or batch. It never raises."""

@@ -14,8 +14,8 @@ from mcp_resources.protocol.revisions import Revision
 from mcp_resources.server.clients.base import DEFAULT_LOG_LEVEL, Client
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
-from mcp_resources.server.subscriptions.listen import LISTEN
 from mcp_resources.server.subscriptions.listeners import Listener
+from mcp_resources.server.subscriptions.methods import LISTEN
 
 
 class Connection(Client):

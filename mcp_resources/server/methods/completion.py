@@ -8,7 +8,7 @@ from typing import Any
 from mcp_resources.catalogue.visibility import ResolvedResource, View, whole
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.protocol import templates
-from mcp_resources.server import params, tools_and_prompts
+from mcp_resources.server import params, registry, tools_and_prompts
 from mcp_resources.server.clients.base import Request, Result
 from mcp_resources.server.methods import prompts
 
@@ -16,7 +16,10 @@ from mcp_resources.server.methods import prompts
 MAX_VALUES = 100
 MAX_CANDIDATES = 1000
 
+registry.capability("completions")
 
+
+@registry.method("completion/complete")
 async def complete(request: Request) -> Result:
     """Values for a variable that the user is typing."""
     ref = params.required(request.params, "ref", dict)

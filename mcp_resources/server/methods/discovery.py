@@ -3,14 +3,15 @@
 from typing import Any
 
 from mcp_resources.catalogue.visibility import View
-from mcp_resources.handlers.decorators import prompts, tools
 from mcp_resources.protocol.revisions import REVISIONS, SERVER_INFO_KEY, Revision
+from mcp_resources.server import registry
 from mcp_resources.server.clients.base import Request, Result
 
 PRIVATE = {"ttlMs": 0, "cacheScope": "private"}
 """The cache hint of a result that differs by caller, and must follow changes at once."""
 
 
+@registry.method("server/discover", registry.STATELESS)
 def discover(request: Request) -> Result:
     """The revisions, capabilities and identity of the server."""
     view = request.view()
@@ -24,18 +25,9 @@ def discover(request: Request) -> Result:
 
 def introduction(request: Request, view: View, revision: Revision) -> dict[str, Any]:
     """The capabilities, and the collection's or else the site's instructions."""
-    capabilities = {
-        "resources": {"subscribe": True, "listChanged": True},
-        "completions": {},
-        "logging": {},
-    }
-    if tools.registered or request.runtime.settings.BUILT_IN_TOOLS:
-        capabilities["tools"] = {}
-    if prompts.registered:
-        capabilities["prompts"] = {}
     own = view.collection and view.collection.instructions
     instructions = own or str(request.runtime.settings.INSTRUCTIONS)
-    introduced = {"capabilities": revision.trim(capabilities)}
+    introduced = {"capabilities": registry.capabilities(request, revision)}
     return {**introduced, "instructions": instructions} if instructions else introduced
 
 

@@ -1,15 +1,18 @@
-"""The methods that only the handshake revisions have."""
+"""``initialize``, ``ping`` and ``logging/setLevel``, which only the handshake revisions have."""
 
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.protocol.revisions import LATEST_HANDSHAKE, LOG_LEVELS, REVISIONS
-from mcp_resources.server import params
+from mcp_resources.server import params, registry
 from mcp_resources.server.clients.base import Request, Result
 from mcp_resources.server.methods import discovery
 
 # All that we act on, so that a session id stays short whatever a client declares.
 _CAPABILITIES = {"elicitation": ("form", "url"), "sampling": ("tools", "context"), "roots": ()}
 
+registry.capability("logging")
 
+
+@registry.method("initialize", registry.HANDSHAKE)
 def initialize(request: Request) -> Result:
     """Agree on the client's revision if we have it, and else offer our newest."""
     revision = REVISIONS.get(params.required(request.params, "protocolVersion", str))
@@ -32,27 +35,17 @@ def initialize(request: Request) -> Result:
     }
 
 
+@registry.method("ping", registry.HANDSHAKE)
 def ping(request: Request) -> Result:
     """Show that the server is there."""
     return {}
 
 
+@registry.method("logging/setLevel", registry.HANDSHAKE)
 async def set_level(request: Request) -> Result:
     """Set the least severe log level that the client wants."""
     level = params.required(request.params, "level", str)
     if level not in LOG_LEVELS:
         raise InvalidParams(f'"level" must be one of: {", ".join(LOG_LEVELS)}.')
     await request.client.set_log_level(level)
-    return {}
-
-
-async def subscribe(request: Request) -> Result:
-    """Send ``resources/updated`` for a URI from now on."""
-    await request.client.subscribe(params.uri(request, request.params.get("uri")))
-    return {}
-
-
-async def unsubscribe(request: Request) -> Result:
-    """Stop sending ``resources/updated`` for a URI."""
-    await request.client.unsubscribe(params.uri(request, request.params.get("uri")))
     return {}

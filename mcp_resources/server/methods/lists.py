@@ -10,17 +10,22 @@ from mcp_resources.catalogue import listing
 from mcp_resources.catalogue.children import Listings
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.protocol import cursors
+from mcp_resources.server import registry
 from mcp_resources.server.clients.base import Later, Request, Result
 from mcp_resources.server.methods.discovery import PRIVATE
 
 _Walk = Callable[[View, Listings, str], Iterator[listing.Row]]
 
+registry.capability("resources", {"subscribe": True, "listChanged": True})
 
+
+@registry.method("resources/list")
 def list_resources(request: Request) -> Result | Later:
     """One page of the resources, and of the templates' children, that the caller may see."""
     return _list(request, "resources", listing.resources, mounts=False)
 
 
+@registry.method("resources/templates/list")
 def list_templates(request: Request) -> Result | Later:
     """One page of the templates that the caller may see, those of mounts included."""
     return _list(request, "resourceTemplates", listing.templates, mounts=True)

@@ -9,10 +9,13 @@ from mcp_resources.handlers.content import Message
 from mcp_resources.handlers.context import Context
 from mcp_resources.handlers.decorators import prompts
 from mcp_resources.handlers.decorators.prompts import Prompt
-from mcp_resources.server import content_blocks, input_requests, params, tools_and_prompts
+from mcp_resources.server import content_blocks, input_requests, params, registry, tools_and_prompts
 from mcp_resources.server.clients.base import Request, Result
 
+registry.capability("prompts", when=lambda request: prompts.registered)
 
+
+@registry.method("prompts/list")
 async def list_prompts(request: Request) -> Result:
     """One page of the prompts that the caller may get."""
     trim = request.revision.trim
@@ -23,6 +26,7 @@ async def list_prompts(request: Request) -> Result:
     return tools_and_prompts.page(request, "prompts", descriptors)
 
 
+@registry.method("prompts/get")
 async def get_prompt(request: Request) -> Result:
     """A prompt's messages, for these arguments."""
     name = params.required(request.params, "name", str)

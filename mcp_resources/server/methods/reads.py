@@ -7,13 +7,14 @@ from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core.access import PUBLIC, Access
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.handlers.base import ResourceHandler
-from mcp_resources.server import input_requests, params, read_log
+from mcp_resources.server import input_requests, params, read_log, registry
 from mcp_resources.server.clients.base import Later, Request, Result
 
 _OPEN_TO_ALL = Access(PUBLIC)
 _NOT_KEPT = b',"ttlMs":0,"cacheScope":"private"'
 
 
+@registry.method("resources/read")
 def read(request: Request) -> Result | Later:
     """The contents of a URI, in its live version or the one that the client pins."""
     uri = params.uri(request, request.params.get("uri"))

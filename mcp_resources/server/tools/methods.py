@@ -15,7 +15,7 @@ from mcp_resources.handlers.decorators.declarations import F, Options
 from mcp_resources.handlers.decorators.tools import Schema, Tool
 from mcp_resources.protocol.errors import INTERNAL_ERROR, INVALID_PARAMS, RpcError
 from mcp_resources.protocol.revisions import Revision
-from mcp_resources.server import content_blocks, input_requests, params, tools_and_prompts
+from mcp_resources.server import content_blocks, input_requests, params, registry, tools_and_prompts
 from mcp_resources.server.clients.base import Request, Result
 from mcp_resources.server.tools import idempotency
 from mcp_resources.server.tools.idempotency import Outcome
@@ -23,6 +23,10 @@ from mcp_resources.server.tools.idempotency import Outcome
 _TEXT_OR_BYTES = str | Promise | bytes | bytearray | memoryview
 
 _built_in: dict[str, Tool] = {}
+
+registry.capability(
+    "tools", when=lambda request: tools.registered or request.runtime.settings.BUILT_IN_TOOLS
+)
 
 
 def built_in(
@@ -42,6 +46,7 @@ def built_in(
     return decorate
 
 
+@registry.method("tools/list")
 async def list_tools(request: Request) -> Result:
     """One page of the tools that the caller may call."""
     own = await tools_and_prompts.visible(request, tools.registered.values())
@@ -51,6 +56,7 @@ async def list_tools(request: Request) -> Result:
     )
 
 
+@registry.method("tools/call")
 async def call_tool(request: Request) -> Result:
     """Call a tool. What a model could put right comes back as a result with ``isError``."""
     name = params.required(request.params, "name", str)

@@ -1,4 +1,4 @@
-"""``subscriptions/listen``."""
+"""``subscriptions/listen``, and the handshake revisions' methods to subscribe and unsubscribe."""
 
 import asyncio
 from contextlib import suppress
@@ -6,13 +6,14 @@ from contextlib import suppress
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.protocol.errors import Refusal
 from mcp_resources.protocol.revisions import SUBSCRIPTION_KEY
-from mcp_resources.server import params
+from mcp_resources.server import params, registry
 from mcp_resources.server.clients.base import Request, Result
 from mcp_resources.server.subscriptions.listeners import Listener
 
 LISTEN = "subscriptions/listen"
 
 
+@registry.method(LISTEN, registry.STATELESS)
 async def listen(request: Request) -> Result:
     """Acknowledge what can be sent, then send it until either side ends the request."""
     wanted = params.required(request.params, "notifications", dict)
@@ -44,3 +45,17 @@ async def listen(request: Request) -> Result:
     finally:
         listener.close()
     return meta
+
+
+@registry.method("resources/subscribe", registry.HANDSHAKE)
+async def subscribe(request: Request) -> Result:
+    """Send ``resources/updated`` for a URI from now on."""
+    await request.client.subscribe(params.uri(request, request.params.get("uri")))
+    return {}
+
+
+@registry.method("resources/unsubscribe", registry.HANDSHAKE)
+async def unsubscribe(request: Request) -> Result:
+    """Stop sending ``resources/updated`` for a URI."""
+    await request.client.unsubscribe(params.uri(request, request.params.get("uri")))
+    return {}
