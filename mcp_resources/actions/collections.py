@@ -23,13 +23,11 @@ def save(data: Mapping[str, Any], collection: Collection | None = None, *, user:
     rule = tags_and_access.resolve_access([spec.access])[0] if spec.access else collection.access
     collection.slug, collection.title = spec.slug, spec.title
     collection.instructions = spec.instructions
-    collection.visibility, collection.scopes = rule.visibility, sorted(rule.scopes)
     with changes.recording() as touched:
         try:
-            collection.save()
+            tags_and_access.save_with_access(collection, rule)
         except IntegrityError:
             raise ValidationError({"slug": _("Another collection has this slug.")}) from None
-        collection.groups.set(rule.groups)
         if spec.tags is not None:
             collection.tags.set(tags_and_access.tags_named(spec.tags).values())
         touched[changes.Kind.COLLECTION].add(collection.pk)

@@ -1,5 +1,6 @@
 """The principal, and the one rule for who sees what."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
@@ -31,6 +32,17 @@ class Access(NamedTuple):
     visibility: str = AUTHENTICATED
     groups: frozenset[int] = frozenset()
     scopes: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, rule: Any, group_ids: Iterable[int]) -> "Access":
+        """The rule of a row, a schema or a declaration, given the primary keys of its groups."""
+        groups = frozenset(group_ids if rule.visibility == GROUPS else ())
+        return cls(str(rule.visibility), groups, frozenset(rule.scopes))
+
+    @classmethod
+    def by_name(cls, rule: Any, ids: Mapping[str, int]) -> "Access":
+        """The same for a rule that names its groups. One not in ``ids`` matches no caller."""
+        return cls.of(rule, (ids.get(name, -1) for name in rule.groups))
 
     def allows(self, principal: Principal) -> bool:
         """Whether the principal may see what this rule guards."""

@@ -30,6 +30,4 @@ class AccessControlMixin(models.Model):
     def access(self) -> access.Access:
         """The rule as a value. It makes a query unless ``groups`` is prefetched."""
         groups = self.groups.all() if self.pk and self.visibility == Visibility.GROUPS else ()
-        return access.Access(
-            str(self.visibility), frozenset(group.pk for group in groups), frozenset(self.scopes)
-        )
+        return access.Access.of(self, (group.pk for group in groups))

@@ -12,7 +12,7 @@ from mcp_resources.actions.entries import bulk
 from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
-from mcp_resources.models import Entry, Event, Tag
+from mcp_resources.models import Collection, DataSource, Entry, Event, Tag
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.entries import EntryState
 from mcp_resources.schemas.validation import validate
@@ -58,22 +58,21 @@ def resolve_access(specs: Iterable[AccessSpec]) -> list[Access]:
         raise ValidationError(
             {"access.groups": [_('There is no group "%s".') % n for n in missing]}
         )
-    return [
-        Access(
-            spec.visibility, frozenset(ids[name] for name in spec.groups), frozenset(spec.scopes)
-        )
-        for spec in specs
-    ]
+    return [Access.by_name(spec, ids) for spec in specs]
+
+
+def save_with_access(row: Collection | DataSource, rule: Access) -> None:
+    """Save a collection or a data source with this access rule."""
+    row.visibility, row.scopes = rule.visibility, sorted(rule.scopes)
+    row.save()
+    row.groups.set(rule.groups)
 
 
 def current_access(entries: Iterable[Entry]) -> dict[Entry, Access]:
     """The rule that each entry has now, in few queries."""
     entries = list(entries)
     groups = bulk.links(Entry.groups, "group_id", (entry.pk for entry in entries))
-    return {
-        entry: Access(str(entry.visibility), frozenset(groups[entry.pk]), frozenset(entry.scopes))
-        for entry in entries
-    }
+    return {entry: Access.of(entry, groups[entry.pk]) for entry in entries}
 
 
 def tags_named(names: Iterable[str]) -> dict[str, int]:
@@ -86,7 +85,7 @@ def tags_named(names: Iterable[str]) -> dict[str, int]:
 
 
 def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
-    """Set the tags of locked entries. Returns those that changed, for ``rows.update``."""
+    """Set the tags of locked entries. Returns those that changed, for ``bulk.update``."""
     now = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in wanted))
     changed = [entry for entry, names in wanted.items() if names != now[entry.pk]]
     ids = tags_named(name for entry in changed for name in wanted[entry])
@@ -96,7 +95,7 @@ def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
 
 
 def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry]:
-    """Set the access of locked entries. Returns those that changed, for ``rows.update``."""
+    """Set the access of locked entries. Returns those that changed, for ``bulk.update``."""
     now = current_access(wanted)
     rules = dict(zip(wanted, resolve_access(wanted.values()), strict=True))
     changed = [entry for entry in wanted if rules[entry] != now[entry]]
