@@ -6,7 +6,7 @@ from mcp_resources.handlers import registry
 registry.BUILT_IN |= {
     "text": "mcp_resources.types.text",
     "upload": "mcp_resources.types.upload",
-    "function": "mcp_resources.handlers.decorators.resources",
+    "function": "mcp_resources.types.function",
     "directory": "mcp_resources.types.files.directory",
     "storage": "mcp_resources.types.files.storage",
     "http": "mcp_resources.types.http",

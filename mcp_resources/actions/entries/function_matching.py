@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, field
 
 from mcp_resources.handlers.decorators import resources
-from mcp_resources.handlers.decorators.resources import FunctionHandler, Resource
+from mcp_resources.handlers.decorators.resources import Resource
 from mcp_resources.handlers.decorators.signatures import path_of
 from mcp_resources.models import DeclaredAccess, Entry
 from mcp_resources.protocol import templates
+from mcp_resources.types.function import FunctionHandler
 
 
 @dataclass

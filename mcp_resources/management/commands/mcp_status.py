@@ -18,6 +18,7 @@ from mcp_resources.handlers.decorators.signatures import path_of
 from mcp_resources.models import Collection, Entry
 from mcp_resources.server import registry as methods  # noqa: F401 (It adds the built-in tools.)
 from mcp_resources.server.tools.methods import built_in_tools
+from mcp_resources.types.function import FunctionHandler, definition_of
 
 Row = tuple[str, str]
 
@@ -87,9 +88,9 @@ def _functions() -> Iterator[Row]:
         entry = Entry.objects.filter(address_key=Entry.key_of(declared.address)).first()
         if entry is None:
             state = "no entry: run migrate"
-        elif entry.type != resources.FunctionHandler.type:
+        elif entry.type != FunctionHandler.type:
             state = f"not served: an entry of the type {entry.type} has the address"
-        elif entry.digest != declared.definition.columns["digest"]:
+        elif entry.digest != definition_of(declared).columns["digest"]:
             state = f"{entry.status}, and changed since: run migrate"
         else:
             state = str(entry.status)
