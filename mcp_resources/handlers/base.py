@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
     from mcp_resources.handlers.context import ReadContext
-    from mcp_resources.handlers.definition import Definition
     from mcp_resources.protocol.fields import Metadata
 
 
@@ -21,7 +20,7 @@ class ResourceHandler:
     """Reads the entries of one type. Implement ``read``; the rest is optional.
 
     One instance serves every entry and caller, on many threads. The methods that take ``ctx``
-    may be ``def`` or ``async def``.
+    may be ``def`` or ``async def``. ``definition`` is the entry's ``Definition``.
     """
 
     Config: ClassVar[Any] = _NoConfig
@@ -83,7 +82,10 @@ class ResourceHandler:
         return ()
 
     def exists(self, ctx: "ReadContext") -> Any:
-        """Whether the caller may know of this URI. A subscriber hears nothing while it may not."""
+        """Whether this URI exists for the caller, who otherwise gets no notifications for it.
+
+        Raising ``NotFound`` is the same as returning False.
+        """
         return True
 
     def fingerprint(self, ctx: "ReadContext") -> Any:
@@ -99,10 +101,10 @@ class ResourceHandler:
     def on_unsubscribe(self, ctx: "ReadContext") -> Any:
         """A subscription ends, for whatever reason. ``ctx`` is the one of ``on_subscribe``."""
 
-    def check(self, definition: "Definition") -> None:
+    def check(self, definition: Any) -> None:
         """Raise ``InvalidConfig`` if this entry cannot be published or previewed."""
 
-    def describe(self, definition: "Definition") -> "Metadata | None":
+    def describe(self, definition: Any) -> "Metadata | None":
         """Defaults for the fields that the operator left empty. Called on publishing."""
         return None
 
@@ -115,7 +117,7 @@ class ResourceHandler:
         return None
 
     def back_end(self, config: Any) -> Hashable:
-        """Name what this entry waits for, so that entries on one back end share its threads."""
+        """A key for this entry's back end. Entries with the same key share a limit on threads."""
         return None
 
     def for_entry(self, address: str) -> "ResourceHandler | None":

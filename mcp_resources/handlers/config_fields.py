@@ -1,4 +1,4 @@
-"""Field types for a handler's ``Config`` that the admin has a widget for."""
+"""Field types and checks for a handler's ``Config``. The admin has a widget for each type."""
 
 import base64
 from collections.abc import Callable, Iterable
@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, get_args
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel
 from pydantic_core import core_schema
 
 from mcp_resources.core import conf
-from mcp_resources.core.exceptions import TooLarge
+from mcp_resources.core.exceptions import InvalidConfig, TooLarge
 from mcp_resources.db import uploads
+from mcp_resources.protocol.templates import Template
 
 STORED = {"stored": True}
 """The pydantic context of a config that comes from our own tables."""
@@ -90,6 +92,13 @@ class File:
         if info.context == PORTABLE:
             return base64.b64encode(self.read()).decode()
         return {"sha256": self.sha256, "size": self.size}
+
+
+def check_variables(names: Iterable[str], template: Template | None, field: str) -> None:
+    """Raise ``InvalidConfig`` if a config's field uses a variable that the address lacks."""
+    for name in names:
+        if template is None or name not in template.variables:
+            raise InvalidConfig(_('The address has no variable "%s".') % name, field)
 
 
 @cache

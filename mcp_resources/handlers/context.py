@@ -21,7 +21,6 @@ from mcp_resources.protocol.revisions import LATEST, LOG_LEVELS, Revision
 from mcp_resources.protocol.templates import Template
 
 if TYPE_CHECKING:
-    from mcp_resources.handlers.base import ResourceHandler
     from mcp_resources.protocol.fields import CachePolicy
 
 T = TypeVar("T")
@@ -173,9 +172,10 @@ class Context:
 
 @dataclass(slots=True, eq=False)
 class Binding:
-    """A definition made ready for its handler."""
+    """An entry's handler, with the config and loaded state that each call needs."""
 
-    handler: "ResourceHandler"
+    handler: Any
+    """The ``ResourceHandler``, whose module imports this one."""
     address: str
     template: Template | None
     config: Any

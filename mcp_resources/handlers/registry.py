@@ -82,7 +82,7 @@ def serving(type: str, address: str) -> "ResourceHandler | None":
 
 
 def template(type: str, address: str) -> Template:
-    """An entry's template, which matches as its type needs. That holds once it is retired too."""
+    """An entry's parsed template. A type that ``mounts`` matches queries and fragments too."""
     handler = find(type)
     return Template(address, handler is not None and handler.mounts)
 

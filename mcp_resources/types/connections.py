@@ -28,12 +28,12 @@ _PURPOSE = "connections"
 _PORTS = {"http": 80, "https": 443, "ftp": 21, "ftps": 21, "sftp": 22}
 _IMPLICIT_FTPS_PORT = 990
 
-_assumed: ContextVar[dict[str, Connection] | None] = ContextVar("assumed", default=None)
+_unsaved: ContextVar[dict[str, Connection] | None] = ContextVar("unsaved_connections", default=None)
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """A connection with its secret decrypted. Any edit gives an unequal value: key pools by it."""
+    """A connection with its secret decrypted. It compares by value, so pools use it as a key."""
 
     name: str
     scheme: str
@@ -69,7 +69,7 @@ class Endpoint:
         return _ssl_context(self.ca_certificate)
 
     def with_wrong_credentials(self) -> "Endpoint":
-        """For a test's second request. The user differs too, so that no account gets locked."""
+        """For testing that bad credentials fail. The user differs too, so no account is locked."""
         return replace(self, username="connection-test", secret="connection-test")
 
 
@@ -91,11 +91,15 @@ class ConnectionHandler(ResourceHandler):
     schemes: ClassVar[tuple[str, ...]] = ()
 
     def test(self, endpoint: Endpoint, timeout: float) -> Any:
-        """Sign in afresh, and say in a sentence what was found.
+        """Sign in without a pooled session, and return a sentence that reports the result.
 
         Raise ``ReadError`` if it fails, and ``Unverified`` if the answer proves nothing.
         """
         raise NotImplementedError
+
+    def recognises(self, connection: Connection) -> bool:
+        """Whether a connection that no entry uses yet appears to be meant for this type."""
+        return False
 
     def permissions(self, config: Any) -> Iterable[str]:
         return [USE] if config.connection else []
@@ -109,7 +113,8 @@ class ConnectionHandler(ResourceHandler):
     def load(self, config: Any) -> Any:
         if not config.connection:
             return None
-        if (row := find(config.connection)) is None:
+        row = (_unsaved.get() or {}).get(config.connection)
+        if (row := row or Connection.objects.filter(name=config.connection).first()) is None:
             raise ReadError(_('There is no connection "%s".') % config.connection)
         if row.scheme not in self.schemes:
             message = _('The connection "%(name)s" is %(scheme)s, and this type needs %(wanted)s.')
@@ -127,19 +132,17 @@ def named(*schemes: str) -> Choices:
     return Choices(lambda: [(row.name, f"{row.name} ({row.url})") for row in rows.all()])
 
 
-def find(name: str) -> Connection | None:
-    """The connection of that name."""
-    return (_assumed.get() or {}).get(name) or Connection.objects.filter(name=name).first()
-
-
 @contextmanager
 def override_connections(rows: Iterable[Connection]) -> Iterator[None]:
-    """Let checks and trial reads use connections that are not written yet."""
-    token = _assumed.set({row.name: row for row in rows})
+    """Let an import's checks and trial reads use connections that it has not written yet.
+
+    They cannot be an argument: a handler's ``check`` and ``load`` have public signatures.
+    """
+    token = _unsaved.set({row.name: row for row in rows})
     try:
         yield
     finally:
-        _assumed.reset(token)
+        _unsaved.reset(token)
 
 
 @sensitive_variables()

@@ -18,6 +18,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from mcp_resources.core import conf, media, network
 from mcp_resources.core.caches import Lru
 from mcp_resources.core.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
+from mcp_resources.handlers.config_fields import check_variables
 from mcp_resources.handlers.content import Content
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
@@ -29,20 +30,20 @@ from mcp_resources.types.redaction import redactor
 
 MAX_REDIRECTS = 5
 
-# The host ends before any variable could add to it.
+# An absolute URL whose host no variable can extend.
 _ABSOLUTE = re.compile(r"(?i)https?://[^/?#{}@\\\s]+(?=[/?]|\{[/?][^{}]*\}(?:[/?]|\{[/?&]|$)|$)")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.\-]*://|//")
 _MIME_TYPE = re.compile(r"[\w.+\-]+/[\w.+\-]+", re.ASCII)
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# Working out the encoding of more than this would hold up the event loop.
+# Larger bodies are decoded on a thread, so that they do not block the event loop.
 _DECODED_IN_PLACE = 4 * conf.KIB
 
 _parse = lru_cache(1024)(UriTemplate.parse)
 
 
 class _Page(NamedTuple):
-    """Content, and the headers that ask its server whether it still holds."""
+    """Cached content, and the headers of the conditional request that revalidates it."""
 
     content: Content
     conditions: dict[str, str]
@@ -64,7 +65,7 @@ class HttpHandler(ConnectionHandler):
 
     async def read(self, ctx: ReadContext) -> Content:
         url = _expand(ctx.config.url, ctx.params, ctx.loaded)
-        async with http_client.turn(ctx):
+        async with http_client.request_limiter(ctx):
             for _hop in range(MAX_REDIRECTS + 1):
                 outcome = await _get(ctx, url)
                 if isinstance(outcome, Content):
@@ -79,9 +80,7 @@ class HttpHandler(ConnectionHandler):
             names = _parse(url).variable_names
         except ValueError as error:
             raise InvalidConfig(str(error), "url") from None
-        variables = definition.template.variables if definition.template else []
-        if unknown := [name for name in names if name not in variables]:
-            raise InvalidConfig(translate('The address has no variable "%s".') % unknown[0], "url")
+        check_variables(names, definition.template, "url")
         if endpoint and _SCHEME.match(url):
             raise InvalidConfig(translate("With a connection, give only the path."), "url")
         if not endpoint and not _ABSOLUTE.match(url):
@@ -94,7 +93,7 @@ class HttpHandler(ConnectionHandler):
             sample = _expand(url, dict.fromkeys(names, "_"), endpoint)
         except ReadError as error:
             raise InvalidConfig(str(error), "url") from None
-        # A template gets no trial read. A name that cannot be found may be there tomorrow.
+        # A template gets no trial read. A failed DNS lookup may be temporary, so it passes.
         try:
             network.resolve(sample.raw_host.decode())
         except network.PrivateAddress as error:
@@ -107,7 +106,7 @@ class HttpHandler(ConnectionHandler):
         if status in (401, 403, 407) or status >= 500:
             raise http_client.bad_status(status)
         answered = translate("The server answered with the status %d at the base path.") % status
-        # Many an API has nothing at its base path, which says nothing against the connection.
+        # Many APIs serve nothing at their base path, so this does not prove a failure.
         if status >= 300:
             advice = translate("Check the path, and preview an entry that uses the connection.")
             raise Unverified(f"{answered} {advice}")
@@ -133,7 +132,7 @@ async def _status(endpoint: Endpoint, seconds: float) -> int:
 
 
 def _expand(text: str, params: Params, endpoint: Endpoint | None) -> httpx2.URL:
-    """The URL for these variables, which can change neither its host nor what is above them."""
+    """The URL for these variables. They cannot change its host or leave its fixed path."""
     template = _parse(text)
     # {+path} would pass "?", "#", "&" and "%" through.
     reserved = {each.name for each in template.variables if each.operator in ("+", "#")}
@@ -158,7 +157,7 @@ def _expand(text: str, params: Params, endpoint: Endpoint | None) -> httpx2.URL:
 async def _get(ctx: ReadContext, url: httpx2.URL) -> Content | httpx2.URL:
     """The content at a URL, or the URL that it redirects to."""
     settings = conf.current()
-    pages: Lru[_Page] = await http_client.local(
+    pages: Lru[_Page] = await http_client.loop_local(
         _Page, partial(Lru, settings.REVALIDATION_CACHE_BYTES)
     )
     key: Hashable = (str(url), ctx.loaded, ctx.mime_type)
@@ -168,9 +167,8 @@ async def _get(ctx: ReadContext, url: httpx2.URL) -> Content | httpx2.URL:
         "GET", url, ctx.loaded, headers | (known.conditions if known else {})
     ) as got:
         if got.status_code == 304 and known is not None:
-            await http_client.body(
-                got, 2**63
-            )  # It has none, and the connection is then used again.
+            # Draining the empty body lets the connection be reused.
+            await http_client.body(got, 2**63)
             return known.content
         pages.drop(key)
         if got.has_redirect_location:
@@ -217,7 +215,7 @@ def _mime_type(response: httpx2.Response) -> str | None:
 
 
 def _content(data: bytes, mime_type: str | None, charset: str | None) -> Content:
-    # Many a server gives all its files one label, so a BOM wins, as it does in a browser.
+    # Many servers declare one charset for all files, so a BOM wins, as it does in a browser.
     if charset and mime_type and media.is_text(mime_type) and not data.startswith(_BOMS):
         # The web takes this label to mean Windows-1252 (WHATWG Encoding, section 4.2).
         codec = "cp1252" if charset == "iso-8859-1" else charset

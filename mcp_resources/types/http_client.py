@@ -1,4 +1,4 @@
-"""Outbound HTTP for the ``http`` and ``mcp`` types: guarded, pooled and bounded.
+"""Outbound HTTP for the ``http`` and ``mcp`` types: pooled, with address and size checks.
 
 It uses a bare transport, which has no cookie jar, follows no redirect, reads no proxy from the
 environment and logs no URL.
@@ -33,11 +33,11 @@ if hasattr(socket, "TCP_KEEPIDLE"):
     _KEEP_ALIVE.append((socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60))
 
 _locals: dict[asyncio.AbstractEventLoop, dict[Hashable, Any]] = {}
-_turns: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
+_limiters: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 _default_ssl_context = cache(ssl.create_default_context)
 
 
-class _GuardedNetwork(httpcore2.AnyIOBackend):
+class _AddressCheckingBackend(httpcore2.AnyIOBackend):
     """Connects to an address that was checked. TLS and ``Host`` still get the name."""
 
     async def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> Any:
@@ -60,11 +60,11 @@ class _Transport(httpx2.AsyncHTTPTransport):
             max_connections=None,
             max_keepalive_connections=_IDLE_CONNECTIONS,
             keepalive_expiry=30,
-            network_backend=_GuardedNetwork(),
+            network_backend=_AddressCheckingBackend(),
         )
 
 
-async def local(key: Hashable, make: Callable[[], T]) -> T:
+async def loop_local(key: Hashable, make: Callable[[], T]) -> T:
     """The running event loop's object for a key. A trial read may have a loop of its own."""
     loop = asyncio.get_running_loop()
     if (values := _locals.get(loop)) is None:
@@ -76,10 +76,10 @@ async def local(key: Hashable, make: Callable[[], T]) -> T:
     return cast("T", values[key])
 
 
-def turn(ctx: ReadContext) -> asyncio.Semaphore:
-    """Hold it during a request, so that one entry's hung server cannot take every socket."""
+def request_limiter(ctx: ReadContext) -> asyncio.Semaphore:
+    """The semaphore that limits an entry's requests, so a hung server cannot use every socket."""
     key = asyncio.get_running_loop(), ctx.binding.address
-    return _turns.setdefault(key, asyncio.Semaphore(conf.current().REQUESTS_PER_ENTRY))
+    return _limiters.setdefault(key, asyncio.Semaphore(conf.current().REQUESTS_PER_ENTRY))
 
 
 @asynccontextmanager
@@ -97,9 +97,9 @@ async def send(
     if endpoint is not None and origin(request.url) == origin(httpx2.URL(endpoint.url)):
         request.headers.update(_credentials(endpoint))
         context = endpoint.ssl_context
-    # A pooled connection was checked against the setting as it was.
+    # Each value of PRIVATE_HOSTS has its own pool, since connections are checked only once.
     key = context, *conf.current().PRIVATE_HOSTS
-    transport = await local(key, partial(_Transport, context))
+    transport = await loop_local(key, partial(_Transport, context))
     try:
         try:
             response = await transport.handle_async_request(request)
@@ -148,7 +148,7 @@ def climbs(path: str) -> bool:
 
 
 def bad_status(status: int) -> ReadError:
-    """The error for a status, in words that hold nothing else that the server sent."""
+    """The error for a status. It repeats no text that the server sent."""
     advice = " Check the connection's credentials." * (status in (401, 403))
     named = f"{status} {httpx2.codes.get_reason_phrase(status)}".strip()
     return ReadError(f"The server answered {named}.{advice}")

@@ -17,8 +17,8 @@ from mcp_resources.types.connections import Endpoint
 
 MARK = "…[redacted]"
 
-# Content holds short strings by chance. The shortest are not looked for, and the next only as
-# whole words.
+# Short strings occur in content by chance. So very short secrets are not redacted, and short
+# ones only where they are whole words.
 _SHORTEST, _SHORTEST_IN_A_WORD = 4, 8
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
 
@@ -41,7 +41,7 @@ class Redactor:
         return any(run in text and re.search(pattern, text) for run, pattern in self._patterns)
 
     def text(self, text: str) -> str:
-        """Text with a mark in each place of the secret."""
+        """The text with each occurrence of the secret replaced by a marker."""
         for run, pattern in self._patterns:
             if run in text:
                 text = re.sub(pattern, MARK, text)

@@ -15,7 +15,7 @@ from mcp_resources.handlers.content import Content, Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.protocol.fields import OUR_META_KEY
 
-# With the apostrophes before it, or a guarded "=1" would be the same as a stored "'=1".
+# Leading apostrophes match too, or an escaped "=1" would be the same as a stored "'=1".
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _READS_AS_ANOTHER_TYPE = re.compile(r"|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|NaN|Infinity")
@@ -55,7 +55,7 @@ def table(ctx: ReadContext, columns: Sequence[str], rows: Iterable[Sequence[Any]
         return Contents([Content(text, meta=meta)])
     contents = [Content("".join(pieces), meta=meta)]
     if cut:
-        # CSV has no place for it, and models never see _meta.
+        # CSV has no place for a truncation flag, and language models never see _meta.
         note = f"The table was cut after its first {limit:,} rows."
         contents.append(Content(note, mime_type="text/plain"))
     return Contents(contents)
@@ -89,7 +89,7 @@ def _csv_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterato
 
 
 def _cell(value: Any) -> str:
-    """NULL is nothing at all, and text has quotes where it could be taken for something else."""
+    """NULL is an empty cell. Text is quoted where it could be read as another type."""
     if value is None:
         return ""
     if is_text := isinstance(value := _plain(value), str):

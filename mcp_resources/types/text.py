@@ -2,14 +2,13 @@
 
 import re
 
-from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
 from mcp_resources.core import conf, media
 from mcp_resources.core.exceptions import InvalidConfig, TooLarge
 from mcp_resources.handlers.base import ResourceHandler
-from mcp_resources.handlers.config_fields import LongText
+from mcp_resources.handlers.config_fields import LongText, check_variables
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.registry import register
@@ -34,7 +33,7 @@ class TextHandler(ResourceHandler):
         )
 
     def load(self, config: Config) -> list[str]:
-        """Text, placeholder, name, text, and so on."""
+        """The text split at its placeholders, as [literal, placeholder, variable, literal, ...]."""
         return _PLACEHOLDER.split(config.text) if "{{" in config.text else [config.text]
 
     def read(self, ctx: ReadContext) -> str:
@@ -57,11 +56,7 @@ class TextHandler(ResourceHandler):
     def check(self, definition: Definition) -> None:
         if len(definition.config.text.encode()) > (limit := conf.current().MAX_CONTENT_BYTES):
             raise InvalidConfig(str(TooLarge(limit)), "text")
-        variables = definition.template.variables if definition.template else []
-        for name in definition.config.choices:
-            if name not in variables:
-                message = translate('The address has no variable "%s".') % name
-                raise InvalidConfig(message, "choices")
+        check_variables(definition.config.choices, definition.template, "choices")
 
     def describe(self, definition: Definition) -> Metadata:
         guess = media.guess_mime_type(definition.address)

@@ -122,7 +122,7 @@ class Declaration:
 
 
 def with_context(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that may take ``ctx``, as one that takes the context first."""
+    """Adapt a function with an optional ``ctx`` parameter to take the context first."""
     wants = "ctx" in inspect.signature(function).parameters
     return wrap_if_async(
         function, lambda ctx, *args: function(*args, **({"ctx": ctx} if wants else {}))

@@ -24,7 +24,7 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def wrap_if_async(function: Callable[..., Any], call: Callable[..., Any]) -> Callable[..., Any]:
-    """``call``, which returns what ``function`` does, as an ``async def`` if that is one."""
+    """Make ``call``, a wrapper around ``function``, a coroutine function if that is async."""
     if not is_async(function):
         return call
 

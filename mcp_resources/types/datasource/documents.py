@@ -39,7 +39,7 @@ def assuming_sources(slugs: Container[str]) -> Iterator[None]:
 
 
 def parse_id(text: object) -> int:
-    """An id from an address. It has one spelling, so an entry that hides it hides it for good."""
+    """Parse an id in its canonical form only, so ``007`` cannot bypass an entry hiding ``7``."""
     if not (isinstance(text, str) and re.fullmatch(r"[1-9][0-9]{0,17}", text)):
         raise NotFound
     return int(text)
@@ -78,11 +78,7 @@ class DataSourceHandler(ResourceHandler):
         return Content(text, mime_type=_mime_type(document))
 
     def exists(self, ctx: ReadContext) -> bool:
-        try:
-            self._find(ctx)
-        except NotFound:
-            return False
-        return True
+        return bool(self._find(ctx))
 
     def complete(self, ctx: ReadContext, variable: str, value: str) -> Iterable[str]:
         if variable == "dataSourceId":

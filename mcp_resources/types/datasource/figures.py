@@ -37,11 +37,7 @@ class FigureHandler(ResourceHandler):
         )
 
     def exists(self, ctx: ReadContext) -> bool:
-        try:
-            self._find(ctx)
-        except NotFound:
-            return False
-        return True
+        return bool(self._find(ctx))
 
     def check(self, definition: Definition) -> None:
         if definition.template is None or definition.template.text != visibility.FIGURE_TEMPLATE:

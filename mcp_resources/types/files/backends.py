@@ -1,4 +1,4 @@
-"""What a place that holds files has to supply."""
+"""The interface that each file back end implements."""
 
 import time
 from abc import ABC, abstractmethod
@@ -26,7 +26,7 @@ class Item(NamedTuple):
 
 
 class Denied(ReadError):
-    """The back end is there, but keeps one file or folder from us."""
+    """The back end is there, but denies access to one file or folder."""
 
     def __init__(self) -> None:
         super().__init__("The back end denies access to it.")
@@ -43,7 +43,7 @@ class BackEnd(ABC):
     """``stat`` refuses a path through a link. If not, listings are searched for links."""
 
     exact: ClassVar[bool] = False
-    """A file is known to answer to one spelling only."""
+    """Paths are known to be matched exactly, with no folding of case or Unicode form."""
 
     @abstractmethod
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
@@ -54,12 +54,12 @@ class BackEnd(ABC):
         """What a folder holds."""
 
     @abstractmethod
-    def read(self, ctx: Context, path: str, most: int) -> bytes:
-        """A file's bytes. It may stop as soon as it has ``most`` of them."""
+    def read(self, ctx: Context, path: str, limit: int) -> bytes:
+        """A file's bytes. It may stop as soon as it has ``limit`` of them."""
 
 
 def check_time(ctx: Context) -> None:
-    """Stop work that nobody waits for."""
+    """Raise if the request was cancelled or its deadline has passed."""
     ctx.check()
     if time.monotonic() > ctx.deadline:
         raise TimedOut(ctx.timeout)

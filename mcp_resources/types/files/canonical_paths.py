@@ -1,4 +1,4 @@
-"""Hold each file to the one path under which it is listed.
+"""Serve each file only at the path under which it is listed.
 
 An entry hides a file by its URI. A link, or another letter case on a back end that ignores case,
 would be a second URI for the same file, so neither is served.
@@ -17,14 +17,14 @@ from mcp_resources.types.files.backends import BackEnd, Denied, Kind, check_time
 # A small folder is listed afresh. A large one's listing is kept for a multiple of the time that
 # it took, so that it costs reads little.
 _LARGE = 1000
-_KEPT_FACTOR = 20
-_KEPT_SECONDS = 30
-_KEPT_NAMES = 200_000
+_CACHE_FACTOR = 20
+_CACHE_SECONDS = 30
+_CACHE_NAMES = 200_000
 
 _SWAP = str.maketrans(string.ascii_letters, string.ascii_letters.swapcase())
 
 _lock = threading.Lock()
-_listings: Lru[tuple[float, dict[str, Kind]]] = Lru(_KEPT_NAMES)
+_listings: Lru[tuple[float, dict[str, Kind]]] = Lru(_CACHE_NAMES)
 
 
 def confirm_file(ctx: Context, back_end: BackEnd, path: str) -> None:
@@ -38,19 +38,19 @@ def confirm(ctx: Context, back_end: BackEnd, path: str, kind: Kind) -> None:
     folder = ""
     for name in path.split("/") if path else ():
         wanted = kind if join(folder, name) == path else Kind.FOLDER
-        known = _kept(back_end, folder).get(name)
+        known = _cached(back_end, folder).get(name)
         if known is not wanted and _list(ctx, back_end, folder).get(name) is not wanted:
             raise NotFound
         folder = join(folder, name)
 
 
 def names(ctx: Context, back_end: BackEnd, folder: str) -> dict[str, Kind]:
-    """What a folder held a moment ago."""
-    return _kept(back_end, folder) or _list(ctx, back_end, folder)
+    """A folder's names and their kinds, from the cache if it is a large one."""
+    return _cached(back_end, folder) or _list(ctx, back_end, folder)
 
 
 def _may_be_alias(ctx: Context, back_end: BackEnd, path: str) -> bool:
-    """False if the back end tells spellings apart, which is cheaper to learn than a listing."""
+    """Whether other spellings of this path may reach a file. This is cheaper than a listing."""
     folder, _, name = path.rpartition("/")
     if path.endswith((".", " ")) or (name.translate(_SWAP) == name and not path.isdigit()):
         return True
@@ -69,7 +69,7 @@ def _may_be_alias(ctx: Context, back_end: BackEnd, path: str) -> bool:
     return False
 
 
-def _kept(back_end: BackEnd, folder: str) -> dict[str, Kind]:
+def _cached(back_end: BackEnd, folder: str) -> dict[str, Kind]:
     with _lock:
         expires, kinds = _listings.get((back_end, folder)) or (0, {})
     return kinds if time.monotonic() < expires else {}
@@ -84,7 +84,7 @@ def _list(ctx: Context, back_end: BackEnd, folder: str) -> dict[str, Kind]:
             kinds[item.name] = item.kind
     if len(kinds) >= _LARGE:
         now = time.monotonic()
-        expires = now + min((now - started) * _KEPT_FACTOR, _KEPT_SECONDS)
+        expires = now + min((now - started) * _CACHE_FACTOR, _CACHE_SECONDS)
         with _lock:
             _listings.put((back_end, folder), (expires, kinds), len(kinds))
     return kinds

@@ -14,7 +14,7 @@ from mcp_resources.types.files import BackEnd, FileConfig, FileHandler
 from mcp_resources.types.files.disk import Disk
 
 
-class _Place(BaseModel):
+class _Location(BaseModel):
     path: str = Field(
         max_length=4096,
         description="A file, or for a template a folder. A relative path starts at the first root.",
@@ -23,7 +23,7 @@ class _Place(BaseModel):
 
 @register("directory", label=_("Server folder"), description=_("Files on the server's disk."))
 class DirectoryHandler(FileHandler):
-    class Config(FileConfig, _Place):
+    class Config(FileConfig, _Location):
         pass
 
     def split(self, path: str) -> tuple[str, str]:

@@ -25,7 +25,7 @@ class Disk(BackEnd):
     root: str
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
-        with _translated():
+        with _translate_errors():
             *folders, name = path.split("/")
             place = self.root
             for folder in folders:
@@ -37,17 +37,17 @@ class Disk(BackEnd):
         return found.st_size, _stamp(found)
 
     def list(self, ctx: Context, path: str) -> Iterator[Item]:
-        with _translated(), os.scandir(os.path.join(self.root, path)) as entries:
+        with _translate_errors(), os.scandir(os.path.join(self.root, path)) as entries:
             for entry in entries:
                 with suppress(FileNotFoundError):
                     found = entry.stat(follow_symlinks=False)
                     yield Item(entry.name, _kind(found), found.st_size, _stamp(found))
 
-    def read(self, ctx: Context, path: str, most: int) -> bytes:
-        with _translated(), open(path, "rb", opener=self._open) as file:
+    def read(self, ctx: Context, path: str, limit: int) -> bytes:
+        with _translate_errors(), open(path, "rb", opener=self._open) as file:
             if _kind(os.fstat(file.fileno())) is not Kind.FILE:
                 raise NotFound
-            return file.read(most)
+            return file.read(limit)
 
     def _open(self, path: str, flags: int) -> int:
         if os.open not in os.supports_dir_fd:
@@ -84,7 +84,7 @@ def _stamp(found: os.stat_result) -> str:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     """An ``OSError`` names the server's path, which no client may learn."""
     try:
         yield

@@ -36,9 +36,9 @@ class Folder:
         """One file, or ``NotFound``."""
         if not self.selection.has(path):
             raise NotFound
-        whole = join(self.prefix, path)
-        size, stamp = self.back_end.stat(ctx, whole)
-        canonical_paths.confirm_file(ctx, self.back_end, whole)
+        full_path = join(self.prefix, path)
+        size, stamp = self.back_end.stat(ctx, full_path)
+        canonical_paths.confirm_file(ctx, self.back_end, full_path)
         return FileInfo(path, size, stamp)
 
     def fetch(self, ctx: Context, path: str, limit: int | None = None) -> bytes:
@@ -46,10 +46,10 @@ class Folder:
         limit = limit or conf.current().MAX_CONTENT_BYTES
         if (size := self.stat(ctx, path).size) > limit:
             raise TooLarge(limit)
-        whole = join(self.prefix, path)
-        data = self.back_end.read(ctx, whole, size + 1)
+        full_path = join(self.prefix, path)
+        data = self.back_end.read(ctx, full_path, size + 1)
         if len(data) > size:  # It has grown, or is kept compressed.
-            data = self.back_end.read(ctx, whole, limit + 1)
+            data = self.back_end.read(ctx, full_path, limit + 1)
         if len(data) > limit:
             raise TooLarge(limit)
         return data
@@ -58,8 +58,8 @@ class Folder:
         """Raise ``ReadError`` unless the folder can be listed."""
         next(self._list(ctx, ""), None)
 
-    def files(self, ctx: Context, *, whole: bool = False) -> Iterator[tuple[str, Item]]:
-        """Each file at any depth. A folder that is denied is left out, or with ``whole`` raises."""
+    def files(self, ctx: Context, *, strict: bool = False) -> Iterator[tuple[str, Item]]:
+        """Each file at any depth. A denied folder is skipped, or with ``strict`` raises."""
         pending = [""]
         while pending:
             above = pending.pop()
@@ -70,7 +70,7 @@ class Folder:
                     else:
                         pending.append(f"{above}{item.name}/")
             except Denied as error:
-                if whole or not above:
+                if strict or not above:
                     raise ReadError(f'"{above or "."}" cannot be listed. {error}') from None
 
     def complete(self, ctx: Context, typed: str) -> list[str]:
@@ -87,13 +87,13 @@ class Folder:
         return sorted(
             above + name + "/" * (kind is Kind.FOLDER)
             for name, kind in names.items()
-            if fold(name).startswith(start) and self._admits(above, name, kind)
+            if fold(name).startswith(start) and self._includes(above, name, kind)
         )
 
     def walk(self, *, timeout: float = 600) -> list[FileInfo]:
-        """Every file with its stamp, outside a request. It raises rather than miss one."""
+        """Every file with its stamp, outside a request. Raises if any folder cannot be listed."""
         ctx, found = background(timeout), []
-        for path, item in self.files(ctx, whole=True):
+        for path, item in self.files(ctx, strict=True):
             if item.stamp and item.size is not None:
                 found.append(FileInfo(path, item.size, item.stamp))
             else:
@@ -111,15 +111,15 @@ class Folder:
                 canonical_paths.confirm(ctx, self.back_end, self.prefix, Kind.FOLDER)
             for item in self.back_end.list(ctx, join(self.prefix, above[:-1])):
                 check_time(ctx)
-                if self._admits(above, item.name, item.kind):
+                if self._includes(above, item.name, item.kind):
                     yield item
         except NotFound:
-            # One that was just deleted is empty. The top one may be a disk that is not mounted.
+            # A subfolder may just have been deleted. A missing root may be an unmounted disk.
             if not above:
                 raise ReadError(MISSING) from None
 
-    def _admits(self, above: str, name: str, kind: Kind) -> bool:
-        return kind is not Kind.OTHER and self.selection.admits(
+    def _includes(self, above: str, name: str, kind: Kind) -> bool:
+        return kind is not Kind.OTHER and self.selection.includes(
             above, name, folder=kind is Kind.FOLDER
         )
 

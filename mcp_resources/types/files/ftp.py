@@ -17,7 +17,7 @@ from mcp_resources.handlers.registry import register
 from mcp_resources.types.connections import Endpoint, named
 from mcp_resources.types.files import BackEnd, FileConfig, Item, Kind, RelativePath, ftp_pool
 from mcp_resources.types.files.backends import Denied, join
-from mcp_resources.types.files.ftp_pool import Link
+from mcp_resources.types.files.ftp_pool import FtpSession
 from mcp_resources.types.files.remote import PATH_HELP, RemoteFileHandler
 
 # LIST, because vsftpd has no MLSD, and other servers' MLSD shows a link as its target.
@@ -61,10 +61,10 @@ class Ftp(BackEnd):
     dotfiles: bool
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
-        def work(link: Link) -> tuple[int, str]:
-            whole, modified = self._whole(link, path), ""
+        def work(session: FtpSession) -> tuple[int, str]:
+            full_path, modified = self._full_path(session, path), ""
             try:
-                size = link.sendcmd(f"SIZE {whole}")[4:].strip()
+                size = session.sendcmd(f"SIZE {full_path}")[4:].strip()
             except ftplib.error_perm as error:
                 if not str(error).startswith("55"):
                     raise
@@ -72,45 +72,45 @@ class Ftp(BackEnd):
             if not re.fullmatch(r"[0-9]{1,20}", size):
                 raise ftplib.error_proto
             with suppress(ftplib.error_perm):
-                modified = link.sendcmd(f"MDTM {whole}")[4:40]
+                modified = session.sendcmd(f"MDTM {full_path}")[4:40]
             return int(size), f"{size}:{modified}"
 
         return ftp_pool.run(ctx, self.endpoint, work)
 
     def list(self, ctx: Context, path: str) -> list[Item]:
-        most = conf.current().MAX_CHILDREN * _LINE_BYTES
+        limit = conf.current().MAX_CHILDREN * _LINE_BYTES
 
-        def work(link: Link) -> bytes:
+        def work(session: FtpSession) -> bytes:
             # LIST would take a path's "*" and "[" for a pattern.
             try:
-                link.cwd(self._whole(link, path))
+                session.cwd(self._full_path(session, path))
             except ftplib.error_perm as error:
                 # FTP has one code for missing and forbidden, and a listed folder is not missing.
                 raise (Denied if path else NotFound) from error
             try:
-                return link.download("LIST -a" if self.dotfiles else "LIST", most)
+                return session.download("LIST -a" if self.dotfiles else "LIST", limit)
             except ftplib.error_perm as error:
                 raise Denied from error
 
         listing = ftp_pool.run(ctx, self.endpoint, work)
-        if len(listing) >= most:
-            raise ReadError(f"A folder's listing is larger than the limit of {most:,} bytes.")
+        if len(listing) >= limit:
+            raise ReadError(f"A folder's listing is larger than the limit of {limit:,} bytes.")
         return parse_listing(listing)
 
-    def read(self, ctx: Context, path: str, most: int) -> bytes:
-        def work(link: Link) -> bytes:
+    def read(self, ctx: Context, path: str, limit: int) -> bytes:
+        def work(session: FtpSession) -> bytes:
             try:
-                return link.download(f"RETR {self._whole(link, path)}", most)
+                return session.download(f"RETR {self._full_path(session, path)}", limit)
             except ftplib.error_perm as error:
                 raise Denied from error
 
         return ftp_pool.run(ctx, self.endpoint, work)
 
-    def _whole(self, link: Link, path: str) -> str:
-        return posixpath.join(link.home, join(self.root, path))
+    def _full_path(self, session: FtpSession, path: str) -> str:
+        return posixpath.join(session.home, join(self.root, path))
 
 
-class _Place(BaseModel):
+class _Location(BaseModel):
     connection: Annotated[str, named("ftp", "ftps"), Field(min_length=1)]
     path: RelativePath = Field(default="", description=PATH_HELP)
 
@@ -119,11 +119,11 @@ class _Place(BaseModel):
 class FtpHandler(RemoteFileHandler):
     schemes = ("ftp", "ftps")
 
-    class Config(FileConfig, _Place):
+    class Config(FileConfig, _Location):
         pass
 
     def tree(self, endpoint: Endpoint, root: str, dotfiles: bool) -> BackEnd:
         return Ftp(endpoint, root, dotfiles)
 
     def sign_in(self, ctx: Context, endpoint: Endpoint) -> None:
-        ftp_pool.run(ctx, endpoint, Link.close, fresh=True)
+        ftp_pool.run(ctx, endpoint, FtpSession.close, fresh=True)

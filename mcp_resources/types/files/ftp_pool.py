@@ -1,4 +1,4 @@
-"""Signed-in FTP and FTPS links, and their pool."""
+"""FTP and FTPS sessions, and their pool."""
 
 import ftplib
 import socket
@@ -22,10 +22,10 @@ _MAX_REPLY_LINES = 1000
 _FAILURES = (OSError, EOFError, UnicodeError, ftplib.Error)
 
 _lock = threading.Lock()
-_idle: dict[Endpoint, list["Link"]] = {}
+_idle: dict[Endpoint, list["FtpSession"]] = {}
 
 
-class Link(ftplib.FTP):
+class FtpSession(ftplib.FTP):
     """A control connection, in binary mode, that works within the deadline of ``ctx``."""
 
     sock: socket.socket
@@ -39,15 +39,15 @@ class Link(ftplib.FTP):
             self.close()
             raise
 
-    def download(self, command: str, most: int) -> bytes:
-        """What a command sends. At ``most`` bytes it stops, and that ends the link."""
+    def download(self, command: str, limit: int) -> bytes:
+        """A command's data. Reaching ``limit`` bytes stops the transfer and closes the session."""
         self.timeout = self.ctx.remaining
         chunks, size = [], 0
         # ftplib connects to the control connection's peer, whatever address the server names.
         with self.transfercmd(command) as plain, self._secured(plain) as data:
             while chunk := data.recv(_CHUNK):
                 chunks.append(chunk)
-                if (size := size + len(chunk)) >= most:
+                if (size := size + len(chunk)) >= limit:
                     self.close()
                     return b"".join(chunks)
                 check_time(self.ctx)
@@ -74,14 +74,14 @@ class Link(ftplib.FTP):
         self.sock = network.connect(endpoint.host, endpoint.port, self.ctx.remaining)
         self.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.af, self.address = self.sock.family, self.sock.getpeername()[0]
-        self._speak(secure=endpoint.implicit_tls)
+        self._open_control_stream(secure=endpoint.implicit_tls)
         self.getresp()
         if endpoint.scheme == "ftps" and not endpoint.implicit_tls:
             try:
                 self.voidcmd("AUTH TLS")
             except ftplib.error_perm:
                 raise ReadError("The server does not offer TLS.") from None
-            self._speak(secure=True)
+            self._open_control_stream(secure=True)
         try:
             self.login(endpoint.username, endpoint.secret)
         except ftplib.error_perm:
@@ -93,7 +93,7 @@ class Link(ftplib.FTP):
         self.voidcmd("TYPE I")
         self.home = self.pwd()
 
-    def _speak(self, *, secure: bool) -> None:
+    def _open_control_stream(self, *, secure: bool) -> None:
         if secure:
             context = self.endpoint.ssl_context
             self.sock = context.wrap_socket(self.sock, server_hostname=self.endpoint.host)
@@ -109,15 +109,17 @@ class Link(ftplib.FTP):
         )
 
 
-def run(ctx: Context, endpoint: Endpoint, work: Callable[[Link], T], *, fresh: bool = False) -> T:
-    """Do some work on a pooled link, and on a new one if the server has dropped that."""
+def run(
+    ctx: Context, endpoint: Endpoint, work: Callable[[FtpSession], T], *, fresh: bool = False
+) -> T:
+    """Call ``work`` with a pooled session. Retry with a new one if the server dropped it."""
     try:
-        if not fresh and (link := _take(endpoint)) is not None:
+        if not fresh and (session := _take(endpoint)) is not None:
             try:
-                return _use(ctx, link, work)
+                return _use(ctx, session, work)
             except _FAILURES:
                 check_time(ctx)
-        return _use(ctx, Link(ctx, endpoint), work)
+        return _use(ctx, FtpSession(ctx, endpoint), work)
     except (ftplib.error_temp, ftplib.error_perm) as error:
         # The reply's text could echo a secret or a path, and its code cannot.
         raise ReadError(f"The FTP server refused, with the code {str(error)[:3]}.") from None
@@ -127,40 +129,41 @@ def run(ctx: Context, endpoint: Endpoint, work: Callable[[Link], T], *, fresh: b
         raise ReadError(network.explain(error)) from None
 
 
-def _use(ctx: Context, link: Link, work: Callable[[Link], T]) -> T:
-    link.ctx = ctx
+def _use(ctx: Context, session: FtpSession, work: Callable[[FtpSession], T]) -> T:
+    session.ctx = ctx
     try:
-        result = work(link)
+        result = work(session)
     except ReadError as error:
         if isinstance(error.__cause__, ftplib.error_perm):
-            _give_back(link)  # A refusal, such as a missing file, leaves the link in order.
+            # A refusal, such as of a missing file, leaves the session usable.
+            _return_to_pool(session)
         else:
-            link.close()
+            session.close()
         raise
     except BaseException:
-        link.close()
+        session.close()
         raise
-    _give_back(link)
+    _return_to_pool(session)
     return result
 
 
-def _take(endpoint: Endpoint) -> Link | None:
+def _take(endpoint: Endpoint) -> FtpSession | None:
     oldest = time.monotonic() - IDLE_SECONDS
     with _lock:
-        for key, links in list(_idle.items()):
-            while links and links[0].last_used < oldest:
-                links.pop(0).close()
-            if not links:
+        for key, sessions in list(_idle.items()):
+            while sessions and sessions[0].last_used < oldest:
+                sessions.pop(0).close()
+            if not sessions:
                 del _idle[key]
-        link = _idle[endpoint].pop() if endpoint in _idle else None
-    if link is not None and not network.is_allowed(endpoint.host, link.address):
-        link.close()
+        session = _idle[endpoint].pop() if endpoint in _idle else None
+    if session is not None and not network.is_allowed(endpoint.host, session.address):
+        session.close()
         return None
-    return link
+    return session
 
 
-def _give_back(link: Link) -> None:
-    if link.file is not None:
-        link.last_used = time.monotonic()
+def _return_to_pool(session: FtpSession) -> None:
+    if session.file is not None:
+        session.last_used = time.monotonic()
         with _lock:
-            _idle.setdefault(link.endpoint, []).append(link)
+            _idle.setdefault(session.endpoint, []).append(session)

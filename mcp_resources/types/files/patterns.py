@@ -1,7 +1,7 @@
 """Read a line of ``include`` or ``exclude`` that holds several patterns.
 
 To .gitignore, ``drafts/, *.md`` is one pattern that matches nothing. A file's name can hold a
-comma too, so the whole line always counts, and a doubt is settled by serving less.
+comma too, so the whole line always counts, and an ambiguous line serves fewer files.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Tell subscribers when a file changes: one poll per file, however many they are."""
+"""Tell subscribers when a file changes: one poll per file, shared by all its subscribers."""
 
 import logging
 import threading
@@ -62,16 +62,16 @@ def _poll(server: Hashable) -> None:
         started = time.monotonic()
         for watched in files.values():
             try:
-                _look(watched)
+                _check_for_change(watched)
             except ReadError as error:
-                # Out of reach is not changed: the next poll compares with what was last seen.
+                # An unreachable file has not changed. The next poll uses the last known stamp.
                 logger.debug("%s cannot be polled: %s", watched.path, error)
             except Exception:
                 logger.exception("%s cannot be polled.", watched.path)
         took = time.monotonic() - started
 
 
-def _look(watched: _Watched) -> None:
+def _check_for_change(watched: _Watched) -> None:
     with _lock:
         subscribers = list(watched.subscribers)
     for ctx in subscribers:

@@ -12,7 +12,7 @@ from mcp_resources.types.files.folders import background
 from mcp_resources.types.files.handler import FileHandler
 
 IDLE_SECONDS = 30
-"""How long an unused link is kept: less than a firewall takes to forget it silently."""
+"""How long an unused session is kept: less than a firewall takes to forget it silently."""
 
 PATH_HELP = "A file, or for a template a folder, under the connection's base path."
 
@@ -25,7 +25,7 @@ class RemoteFileHandler(FileHandler, ConnectionHandler):
         raise NotImplementedError
 
     def sign_in(self, ctx: Context, endpoint: Endpoint) -> None:
-        """Open a new link, and close it."""
+        """Open a new session, and close it."""
         raise NotImplementedError
 
     def locate(self, config: Any, loaded: Endpoint, folder: str) -> tuple[BackEnd, str]:

@@ -13,7 +13,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from mcp_resources.types.files.patterns import excluded_by, included_by
 
 _MAX_PATH = 4096
-# Not a separator on any system, nothing that ends an FTP command, and nothing but Unicode.
+# A name has no path separator, no control character (which could end an FTP command) and no
+# lone surrogate.
 _NAME = re.compile(r"[^/\\\x00-\x1f\x7f\ud800-\udfff]{1,255}").fullmatch
 
 
@@ -23,9 +24,9 @@ def is_name(name: str) -> bool:
 
 
 def _check_path(path: str) -> str:
-    if not all(is_name(name) for name in path.split("/") if name not in ("", ".")):
-        raise ValueError('Write a path with "/" between its names, on one line and with no "..".')
     names = [name for name in path.split("/") if name not in ("", ".")]
+    if not all(map(is_name, names)):
+        raise ValueError('Write a path with "/" between its names, on one line and with no "..".')
     return "/" * path.startswith("/") + "/".join(names)
 
 
@@ -66,19 +67,19 @@ class Selection:
         self._exclude = _compile(tuple(config.exclude), excluded_by) if config.exclude else None
 
     def has(self, path: str, *, folder: bool = False) -> bool:
-        """Whether a path from outside is safe, and chosen along with every folder above it."""
+        """Whether an untrusted path is safe, and selected along with every folder above it."""
         if len(path) > _MAX_PATH:
             return False
         *parents, name = path.split("/")
         above = ""
         for parent in parents:
-            if not self.admits(above, parent, folder=True):
+            if not self.includes(above, parent, folder=True):
                 return False
             above += f"{parent}/"
-        return self.admits(above, name, folder=folder)
+        return self.includes(above, name, folder=folder)
 
-    def admits(self, above: str, name: str, *, folder: bool) -> bool:
-        """Whether a name is chosen, in a chosen folder whose path with its "/" is ``above``."""
+    def includes(self, above: str, name: str, *, folder: bool) -> bool:
+        """Whether a name is selected. ``above`` is its folder's path, ending in "/"."""
         if not is_name(name) or (name[0] == "." and not self._dotfiles):
             return False
         if len(above) + len(name) > _MAX_PATH:

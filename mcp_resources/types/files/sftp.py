@@ -34,7 +34,7 @@ class Sftp(BackEnd):
         async def work(sftp: asyncssh.SFTPClient) -> asyncssh.SFTPAttrs:
             # Every folder on the way, in one round trip.
             steps = ["/".join(names[:end]) for end in range(1, len(names) + 1)]
-            asked = (sftp.lstat(self._whole(step)) for step in steps)
+            asked = (sftp.lstat(self._full_path(step)) for step in steps)
             answers = await asyncio.gather(*asked, return_exceptions=True)
             for step, found in zip(steps, answers, strict=True):
                 # OpenSSH's answer to a name that is too long.
@@ -51,26 +51,28 @@ class Sftp(BackEnd):
         return found.size or 0, _stamp(found)
 
     def list(self, ctx: Context, path: str) -> list[Item]:
-        most = conf.current().MAX_CHILDREN * 10
+        limit = conf.current().MAX_CHILDREN * 10
 
         async def work(sftp: asyncssh.SFTPClient) -> list[Item]:
             items = []
-            async for each in sftp.scandir(self._whole(path)):
+            async for each in sftp.scandir(self._full_path(path)):
                 kind = _KINDS.get(each.attrs.type, Kind.OTHER)
                 items.append(Item(str(each.filename), kind, each.attrs.size, _stamp(each.attrs)))
-                if len(items) > most:
-                    raise ReadError(f"A folder holds more than the limit of {most:,} names.")
+                if len(items) > limit:
+                    raise ReadError(f"A folder holds more than the limit of {limit:,} names.")
             return items
 
         return sftp_pool.run(ctx, self.endpoint, work)
 
-    def read(self, ctx: Context, path: str, most: int) -> bytes:
+    def read(self, ctx: Context, path: str, limit: int) -> bytes:
         async def work(sftp: asyncssh.SFTPClient) -> bytes:
             data = b""
             # No "async with": after a timeout, closing would wait for the same silent server.
-            file = await sftp.open(self._whole(path), "rb")
+            file = await sftp.open(self._full_path(path), "rb")
             try:
-                while len(data) < most and (chunk := await file.read(most - len(data), len(data))):
+                while len(data) < limit and (
+                    chunk := await file.read(limit - len(data), len(data))
+                ):
                     data += cast("bytes", chunk)
             except asyncssh.SFTPError:
                 await file.close()
@@ -80,7 +82,7 @@ class Sftp(BackEnd):
 
         return sftp_pool.run(ctx, self.endpoint, work)
 
-    def _whole(self, path: str) -> str:
+    def _full_path(self, path: str) -> str:
         return join(self.root or ".", path)
 
 
@@ -88,7 +90,7 @@ def _stamp(found: asyncssh.SFTPAttrs) -> str:
     return f"{found.size}:{found.mtime}:{found.mtime_ns}"
 
 
-class _Place(BaseModel):
+class _Location(BaseModel):
     connection: Annotated[str, named("sftp"), Field(min_length=1)]
     path: RelativePath = Field(default="", description=PATH_HELP)
 
@@ -97,7 +99,7 @@ class _Place(BaseModel):
 class SftpHandler(RemoteFileHandler):
     schemes = ("sftp",)
 
-    class Config(FileConfig, _Place):
+    class Config(FileConfig, _Location):
         pass
 
     def tree(self, endpoint: Endpoint, root: str, dotfiles: bool) -> BackEnd:

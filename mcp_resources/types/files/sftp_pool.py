@@ -1,4 +1,4 @@
-"""SFTP links: one per connection, which carries many requests at once.
+"""SFTP sessions: one per connection, which carries many requests at once.
 
 They live on an event loop of their own, so any thread can use them, and their encryption never
 holds up the loop that serves clients.
@@ -37,7 +37,7 @@ _ABSENT = (
 
 
 @dataclass(slots=True, eq=False)
-class _Link:
+class _Session:
     ssh: asyncssh.SSHClientConnection
     sftp: asyncssh.SFTPClient
     address: str
@@ -47,17 +47,17 @@ class _Link:
 
 _lock = threading.Lock()
 _loop: tuple[threading.Thread, asyncio.AbstractEventLoop] | None = None
-_links: dict[Endpoint, _Link] = {}
-_opening: SingleFlight[Endpoint, _Link] = SingleFlight()
+_sessions: dict[Endpoint, _Session] = {}
+_opening: SingleFlight[Endpoint, _Session] = SingleFlight()
 
 
 def run(ctx: Context, endpoint: Endpoint, work: Work[T]) -> T:
-    """Do some work on the connection's link, and on a new one if the server has dropped that."""
+    """Call ``work`` with the pooled session. Retry with a new one if the server dropped it."""
     return _wait(ctx, lambda: _retrying(endpoint, work))
 
 
 def sign_in(ctx: Context, endpoint: Endpoint) -> None:
-    """Open a link beside the pool, and close it."""
+    """Open a session outside the pool, and close it."""
 
     async def once() -> None:
         (await _open(endpoint)).ssh.close()
@@ -92,7 +92,7 @@ def _running_loop() -> asyncio.AbstractEventLoop:
     global _loop
     with _lock:
         if _loop is None or not _loop[0].is_alive():  # A fork leaves the thread behind.
-            _links.clear()
+            _sessions.clear()
             loop = asyncio.new_event_loop()
             _loop = threading.Thread(target=loop.run_forever, name="mcp-sftp", daemon=True), loop
             _loop[0].start()
@@ -100,57 +100,59 @@ def _running_loop() -> asyncio.AbstractEventLoop:
 
 
 async def _retrying(endpoint: Endpoint, work: Work[T]) -> T:
-    async def pooled() -> _Link:
-        _links[endpoint] = link = await _open(endpoint)
-        _rest(endpoint, link)
-        return link
+    async def pooled() -> _Session:
+        _sessions[endpoint] = session = await _open(endpoint)
+        _schedule_expiry(endpoint, session)
+        return session
 
-    if (link := _links.get(endpoint)) and network.is_allowed(endpoint.host, link.address):
+    if (session := _sessions.get(endpoint)) and network.is_allowed(endpoint.host, session.address):
         with suppress(*_DROPPED):
-            return await _use(endpoint, link, work)
+            return await _use(endpoint, session, work)
     return await _use(endpoint, await _opening.join(endpoint, pooled), work)
 
 
-async def _use(endpoint: Endpoint, link: _Link, work: Work[T]) -> T:
-    link.users += 1
+async def _use(endpoint: Endpoint, session: _Session, work: Work[T]) -> T:
+    session.users += 1
     try:
-        return await work(link.sftp)
+        return await work(session.sftp)
     except (asyncio.CancelledError, *_DROPPED):
-        # After a timeout too: the link may be dead without a word.
-        _retire(endpoint, link)
+        # A timeout discards it too, since the connection may have died silently.
+        _discard(endpoint, session)
         raise
     finally:
-        link.users -= 1
-        _rest(endpoint, link)
+        session.users -= 1
+        _schedule_expiry(endpoint, session)
 
 
-def _rest(endpoint: Endpoint, link: _Link) -> None:
-    if link.expiry is not None:
-        link.expiry.cancel()
-    if _links.get(endpoint) is link:
-        link.expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, _retire, endpoint, link)
+def _schedule_expiry(endpoint: Endpoint, session: _Session) -> None:
+    if session.expiry is not None:
+        session.expiry.cancel()
+    if _sessions.get(endpoint) is session:
+        session.expiry = asyncio.get_running_loop().call_later(
+            IDLE_SECONDS, _discard, endpoint, session
+        )
     else:
-        _retire(endpoint, link)
+        _discard(endpoint, session)
 
 
-def _retire(endpoint: Endpoint, link: _Link) -> None:
-    if _links.get(endpoint) is link:
-        del _links[endpoint]
-    if not link.users:
-        link.ssh.abort()
+def _discard(endpoint: Endpoint, session: _Session) -> None:
+    if _sessions.get(endpoint) is session:
+        del _sessions[endpoint]
+    if not session.users:
+        session.ssh.abort()
 
 
-async def _open(endpoint: Endpoint) -> _Link:
+async def _open(endpoint: Endpoint) -> _Session:
     *others, last = await network.aresolve(endpoint.host)
     for address in others:
         with suppress(OSError):
-            return await _open_at(endpoint, address, patience=5)
-    return await _open_at(endpoint, last, patience=None)
+            return await _open_at(endpoint, address, connect_timeout=5)
+    return await _open_at(endpoint, last, connect_timeout=None)
 
 
-async def _open_at(endpoint: Endpoint, address: str, patience: float | None) -> _Link:
+async def _open_at(endpoint: Endpoint, address: str, connect_timeout: float | None) -> _Session:
     if not endpoint.host_key:
-        raise await _unconfirmed(endpoint, address, patience)
+        raise await _unconfirmed(endpoint, address, connect_timeout)
     by_key = endpoint.auth == "key"
     try:
         keys = [_private_key(endpoint)] if by_key else None
@@ -161,17 +163,17 @@ async def _open_at(endpoint: Endpoint, address: str, patience: float | None) -> 
             password=None if by_key else endpoint.secret,
             client_keys=keys,
             known_hosts=([asyncssh.import_public_key(endpoint.host_key)], [], []),
-            connect_timeout=patience,
-            # Nothing of the server's own account: not its config, keys, agent or tickets.
+            connect_timeout=connect_timeout,
+            # Ignore the config, keys, agent and tickets of the account that runs this process.
             config=None,
             agent_path=None,
             gss_host=None,
             x509_trusted_certs=None,
         )
     except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed):
-        raise await _unconfirmed(endpoint, address, patience) from None
+        raise await _unconfirmed(endpoint, address, connect_timeout) from None
     try:
-        return _Link(ssh, await ssh.start_sftp_client(path_errors="surrogateescape"), address)
+        return _Session(ssh, await ssh.start_sftp_client(path_errors="surrogateescape"), address)
     except BaseException:
         ssh.abort()
         raise
@@ -187,9 +189,11 @@ def _private_key(endpoint: Endpoint) -> asyncssh.SSHKey:
         ) from None
 
 
-async def _unconfirmed(endpoint: Endpoint, address: str, patience: float | None) -> ReadError:
+async def _unconfirmed(
+    endpoint: Endpoint, address: str, connect_timeout: float | None
+) -> ReadError:
     """The error that carries the server's key. Fetching it sends no credentials."""
-    async with asyncio.timeout(patience):
+    async with asyncio.timeout(connect_timeout):
         shown = await asyncssh.get_server_host_key(address, endpoint.port, config=None)
     if shown is None:
         return ReadError("The server shows no host key.")

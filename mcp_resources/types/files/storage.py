@@ -39,7 +39,7 @@ class AnyStorage(BackEnd):
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
         name, modified = join(self.root, path), None
-        with _translated():
+        with _translate_errors():
             size = self.storage.size(name)
             with suppress(NotImplementedError):
                 modified = self.storage.get_modified_time(name).timestamp()
@@ -47,7 +47,7 @@ class AnyStorage(BackEnd):
 
     def list(self, ctx: Context, path: str) -> Iterator[Item]:
         name = join(self.root, path)
-        with _translated():
+        with _translate_errors():
             folders, files = self.storage.listdir(name)
         if hasattr(self.storage, "list_all"):
             # Azure gives the whole names of the objects at every depth.
@@ -58,9 +58,9 @@ class AnyStorage(BackEnd):
         yield from (Item(each, Kind.FOLDER) for each in folders)
         yield from (Item(each, Kind.FILE) for each in files)
 
-    def read(self, ctx: Context, path: str, most: int) -> bytes:
-        with _translated(), self.storage.open(join(self.root, path), "rb") as file:
-            return _read(ctx, file, most)
+    def read(self, ctx: Context, path: str, limit: int) -> bytes:
+        with _translate_errors(), self.storage.open(join(self.root, path), "rb") as file:
+            return _read(ctx, file, limit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,13 +74,13 @@ class S3(BackEnd):
     root: str
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
-        with _translated():
+        with _translate_errors():
             found = self.storage.bucket.meta.client.head_object(**self._object(path))
         return found["ContentLength"], found["ETag"]
 
     def list(self, ctx: Context, path: str) -> Iterator[Item]:
         above = f"{self._key(path)}/".lstrip("/")
-        with _translated():
+        with _translate_errors():
             pages = self.storage.bucket.meta.client.get_paginator("list_objects_v2").paginate(
                 Bucket=self.storage.bucket_name, Prefix=above, Delimiter="/"
             )
@@ -90,12 +90,12 @@ class S3(BackEnd):
                 for each in page.get("Contents", ()):
                     yield Item(each["Key"][len(above) :], Kind.FILE, each["Size"], each["ETag"])
 
-    def read(self, ctx: Context, path: str, most: int) -> bytes:
-        with _translated():
+    def read(self, ctx: Context, path: str, limit: int) -> bytes:
+        with _translate_errors():
             found = self.storage.bucket.meta.client.get_object(**self._object(path))
             with closing(found["Body"]) as body:
                 packed = found.get("ContentEncoding") == "gzip"
-                return _read(ctx, gzip.GzipFile(fileobj=body) if packed else body, most)
+                return _read(ctx, gzip.GzipFile(fileobj=body) if packed else body, limit)
 
     def _key(self, path: str) -> str:
         return join(self.location, join(self.root, path))
@@ -106,17 +106,17 @@ class S3(BackEnd):
         return {"Bucket": self.storage.bucket_name, "Key": self._key(path), **kept}
 
 
-def _read(ctx: Context, file: Any, most: int) -> bytes:
+def _read(ctx: Context, file: Any, limit: int) -> bytes:
     chunks = []
-    while most > 0 and (chunk := file.read(min(most, _CHUNK))):
+    while limit > 0 and (chunk := file.read(min(limit, _CHUNK))):
         check_time(ctx)
         chunks.append(chunk)
-        most -= len(chunk)
+        limit -= len(chunk)
     return b"".join(chunks)
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     """Each vendor has exceptions of its own, and their text can hold a signed URL."""
     try:
         yield
@@ -140,7 +140,7 @@ def _allowed() -> list[tuple[str, str]]:
     return [(alias, alias) for alias in conf.current().STORAGES if alias in settings.STORAGES]
 
 
-class _Place(BaseModel):
+class _Location(BaseModel):
     storage: Annotated[str, Choices(_allowed)]
     prefix: RelativePath = Field(
         default="", description="An object's name, or for a template the folder that holds them."
@@ -151,7 +151,7 @@ class _Place(BaseModel):
 class StorageHandler(FileHandler):
     path_field = "prefix"
 
-    class Config(FileConfig, _Place):
+    class Config(FileConfig, _Location):
         pass
 
     @property
@@ -163,7 +163,7 @@ class StorageHandler(FileHandler):
         if (config.storage, config.storage) not in _allowed():
             raise ReadError(translate("The storage is not among those that STORAGES allows."))
         storage, folder = storages[config.storage], folder.lstrip("/")
-        # By who opens its files: a subclass that decrypts them, say, has to be asked itself.
+        # A subclass with its own _open, such as one that decrypts, must be read through its API.
         opener = getattr(getattr(storage, "_open", None), "__module__", None)
         if opener == FileSystemStorage.__module__:
             # Its own methods would follow links, and wait on pipes.

@@ -1,4 +1,4 @@
-"""An upstream's descriptors and contents, as ours."""
+"""Convert an upstream's descriptors and contents to ``Child`` and ``Content`` values."""
 
 import base64
 from typing import Any
@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from mcp_resources.handlers.content import CacheHint, Child, Content, Contents
 from mcp_resources.protocol.fields import OUR_META_KEY, Metadata
-from mcp_resources.types.mcp.sessions import Json, garbled, member
+from mcp_resources.types.mcp.sessions import Json, invalid_reply, member
 from mcp_resources.types.redaction import Redactor
 
 _FIELDS = ("title", "description", "mimeType", "size", "icons", "annotations")
@@ -52,7 +52,7 @@ def _content(item: Any, asked: str, prefix: str) -> Content:
         try:
             data = base64.b64decode(item["blob"])
         except (KeyError, TypeError, ValueError):
-            raise garbled() from None
+            raise invalid_reply() from None
     return Content(
         data,
         mime_type=member(item, "mimeType", str) or None,
@@ -62,6 +62,6 @@ def _content(item: Any, asked: str, prefix: str) -> Content:
 
 
 def _meta(item: Json) -> Json:
-    # An upstream of our own kind has its tags and versions there, which are not this entry's.
+    # An upstream that runs this app puts its own tags and versions under our key.
     meta = item["_meta"] if isinstance(item.get("_meta"), dict) else {}
     return {key: value for key, value in meta.items() if key != OUR_META_KEY}

@@ -15,6 +15,7 @@ from mcp_resources.handlers.content import Child, Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.registry import register
+from mcp_resources.models import Connection
 from mcp_resources.protocol import errors, templates, uris
 from mcp_resources.types import http_client
 from mcp_resources.types.connections import ConnectionHandler, Endpoint, Unverified, named
@@ -41,13 +42,13 @@ class McpHandler(ConnectionHandler):
         )
 
     async def read(self, ctx: ReadContext) -> Contents:
-        upstream, uri = await _upstream(ctx), _outside(ctx)
-        async with http_client.turn(ctx):
+        upstream, uri = await _upstream(ctx), _upstream_uri(ctx)
+        async with http_client.request_limiter(ctx):
             asked = upstream.spelling(uri)
             try:
                 result = await _read(ctx, upstream, asked)
             except (NotFound, InvalidParams):
-                # Another process may have listed it, in a spelling that normalising has lost.
+                # The upstream may know the URI only in the form it had before normalising.
                 await upstream.known()
                 if upstream.spelling(uri) == asked:
                     raise
@@ -57,9 +58,9 @@ class McpHandler(ConnectionHandler):
 
     async def complete(self, ctx: ReadContext, variable: str, value: str) -> Sequence[str]:
         upstream, prefix = await _upstream(ctx), _prefix(ctx)
-        async with http_client.turn(ctx):
+        async with http_client.request_limiter(ctx):
             if (mount := ctx.binding.template) and ctx.uri == mount.text:
-                matches = (mount.match(_inside(prefix, uri)) for uri in await upstream.known())
+                matches = (mount.match(_local_uri(prefix, uri)) for uri in await upstream.known())
                 values = (str(each.get(variable, "")) for each in matches if each)
                 return sorted(each for each in values if each.startswith(value))
             request = {
@@ -82,11 +83,11 @@ class McpHandler(ConnectionHandler):
             if "{" in (template := member(descriptor, "uriTemplate", str)):
                 yield descriptors.child(descriptor, prefix + template)
         for descriptor in await upstream.resources():
-            if not _climbs(uri := member(descriptor, "uri", str)):
-                yield descriptors.child(descriptor, _inside(prefix, uri))
+            if not _has_dot_segment(uri := member(descriptor, "uri", str)):
+                yield descriptors.child(descriptor, _local_uri(prefix, uri))
 
     async def on_subscribe(self, ctx: ReadContext) -> None:
-        upstream, uri = await _upstream(ctx), _outside(ctx)
+        upstream, uri = await _upstream(ctx), _upstream_uri(ctx)
         if "%" in uri:
             await upstream.known()
         await upstream.subscriptions.add(upstream.spelling(uri), ctx)
@@ -104,6 +105,10 @@ class McpHandler(ConnectionHandler):
             raise InvalidConfig(translate("A fixed URI needs its prefix."), "prefix")
         if prefix and not address.partition("{")[0].startswith(uris.normalise(prefix)):
             raise InvalidConfig(translate("The address must start with the prefix."), "prefix")
+
+    def recognises(self, connection: Connection) -> bool:
+        # MCP opens with a POST, which must not go to just any API.
+        return "mcp" in connection.url.lower()
 
     async def test(self, endpoint: Endpoint, timeout: float) -> str:  # noqa: ASYNC109
         try:
@@ -134,7 +139,7 @@ async def _sign_in(endpoint: Endpoint, seconds: float) -> None:
 
 
 async def _upstream(ctx: ReadContext) -> Upstream:
-    return await http_client.local(ctx.loaded, partial(Upstream, ctx.loaded))
+    return await http_client.loop_local(ctx.loaded, partial(Upstream, ctx.loaded))
 
 
 def _prefix(ctx: ReadContext) -> str:
@@ -143,20 +148,20 @@ def _prefix(ctx: ReadContext) -> str:
     return templates.normalise(ctx.binding.address).partition("{")[0]
 
 
-def _inside(prefix: str, uri: str) -> str:
+def _local_uri(prefix: str, uri: str) -> str:
     """Our URI for one of the upstream's."""
     return uris.normalise(prefix + uri)
 
 
-def _outside(ctx: ReadContext) -> str:
+def _upstream_uri(ctx: ReadContext) -> str:
     """The upstream's URI for ours."""
     uri = ctx.uri[len(_prefix(ctx)) :]
-    if _climbs(uri):
+    if _has_dot_segment(uri):
         raise NotFound
     return uri
 
 
-def _climbs(uri: str) -> bool:
+def _has_dot_segment(uri: str) -> bool:
     # An address may mount only a part of the upstream.
     return http_client.climbs(templates.without_query(uri))
 

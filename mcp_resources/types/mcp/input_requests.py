@@ -6,7 +6,7 @@ from typing import Any
 from mcp_resources.core.exceptions import InputRequired
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.protocol.digests import json_digest
-from mcp_resources.types.mcp.sessions import Answerer, Json, garbled, member
+from mcp_resources.types.mcp.sessions import Answerer, Json, invalid_reply, member
 from mcp_resources.types.redaction import redactor
 
 _METHODS = ("elicitation/create", "sampling/createMessage", "roots/list")
@@ -14,7 +14,7 @@ _PARTS = {"elicitation": ("form", "url"), "sampling": ("context", "tools"), "roo
 
 
 def capabilities(ctx: ReadContext) -> Json:
-    """What the caller can be asked, and nothing else that it said of itself."""
+    """The caller's capabilities for input requests. Its others are not passed on."""
     return {
         name: {part: {} for part in parts if part in declared}
         for name, parts in _PARTS.items()
@@ -60,7 +60,7 @@ def answerer(ctx: ReadContext) -> Answerer:
 
 def _question(request: Any) -> Json:
     if member(request, "method", str) not in _METHODS:
-        raise garbled()
+        raise invalid_reply()
     params = {
         key: value for key, value in member(request, "params", dict).items() if key != "_meta"
     }

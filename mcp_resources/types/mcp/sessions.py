@@ -1,4 +1,4 @@
-"""Speak to an upstream MCP server over Streamable HTTP, in whichever era it does.
+"""A Streamable HTTP client for upstream MCP servers, stateless or with a handshake.
 
 The SDK's client declares its capabilities once, cannot tell whose request a question belongs
 to, and has no limit on a JSON reply. A proxy needs all three per call.
@@ -26,8 +26,8 @@ Json = dict[str, Any]
 Answerer = Callable[[Json], Any]
 
 _CLIENT = {"name": "django-mcp-resources", "version": "1"}
-_FAREWELL_SECONDS = 5
-_farewells: set[asyncio.Task[None]] = set()
+_CLOSE_SECONDS = 5
+_closing_tasks: set[asyncio.Task[None]] = set()
 
 
 class Rejected(ReadError):
@@ -39,11 +39,11 @@ class Rejected(ReadError):
         self.code, self.data = error.get("code"), error.get("data")
 
 
-class Lost(ReadError):
+class SessionLost(ReadError):
     """The upstream does not know this session or revision, as after a restart."""
 
 
-def garbled() -> ReadError:
+def invalid_reply() -> ReadError:
     """The error for a reply that breaks the protocol."""
     return ReadError("The upstream server's reply is not valid MCP.")
 
@@ -51,15 +51,15 @@ def garbled() -> ReadError:
 def member(parent: Any, name: str, kind: type[Any]) -> Any:
     """A member of an upstream's JSON object, which is empty if it is absent."""
     if not isinstance(parent, dict):
-        raise garbled()
+        raise invalid_reply()
     value = parent.get(name)
     if value is not None and not isinstance(value, kind):
-        raise garbled()
+        raise invalid_reply()
     return kind() if value is None else value
 
 
 class Session:
-    """A handshake's session, or in 2026-07-28 just the knowledge that none is needed."""
+    """A session with an upstream. In the stateless revision it holds no session id."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -70,11 +70,11 @@ class Session:
 
     @classmethod
     async def open(cls, endpoint: Endpoint, capabilities: Json) -> "Session":
-        """Try the stateless revision, and else shake hands with these capabilities."""
+        """Try the stateless revision, and fall back to a handshake with these capabilities."""
         session = cls(endpoint)
         try:
             found = await session.call("server/discover", {})
-        except (Rejected, Lost):
+        except (Rejected, SessionLost):
             found = {}
         if LATEST.name not in member(found, "supportedVersions", list):
             found = await session._shake_hands(capabilities)
@@ -149,7 +149,7 @@ class Session:
         await self._tell("POST", {"jsonrpc": "2.0", "id": message["id"], **reply})
 
     def close(self) -> None:
-        """Let the upstream forget this session."""
+        """Tell the upstream that this session has ended."""
         if "Mcp-Session-Id" in self._headers:
             self._in_background("DELETE", None)
 
@@ -189,12 +189,12 @@ class Session:
 
     async def _try_to_tell(self, verb: str, message: Json | None) -> None:
         with suppress(ReadError, TimeoutError):
-            await asyncio.wait_for(self._tell(verb, message), _FAREWELL_SECONDS)
+            await asyncio.wait_for(self._tell(verb, message), _CLOSE_SECONDS)
 
     def _in_background(self, verb: str, message: Json | None) -> None:
         task = asyncio.create_task(self._try_to_tell(verb, message))
-        _farewells.add(task)
-        task.add_done_callback(_farewells.discard)
+        _closing_tasks.add(task)
+        task.add_done_callback(_closing_tasks.discard)
 
     async def _messages(self, response: httpx2.Response) -> AsyncGenerator[Json]:
         if http_client.mime_type(response) != "text/event-stream":
@@ -214,7 +214,7 @@ class Session:
         # The stateless revision gives these errors a status other than 200.
         of_request = (errors.INVALID_PARAMS, errors.METHOD_NOT_FOUND, errors.MISSING_CAPABILITY)
         if status in (400, 404, 405, 406, 422) and error.get("code") not in of_request:
-            raise Lost(str(http_client.bad_status(status)))
+            raise SessionLost(str(http_client.bad_status(status)))
         if error and status not in (401, 403):
             raise Rejected(error, self.endpoint)
         raise http_client.bad_status(status)
@@ -233,4 +233,4 @@ def _parse(data: bytes | str) -> Json:
     with suppress(orjson.JSONDecodeError):
         if isinstance(message := orjson.loads(data), dict):
             return message
-    raise garbled()
+    raise invalid_reply()

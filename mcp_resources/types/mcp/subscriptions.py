@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 5
 
 
 class Subscriptions:
-    """Follows an upstream while anyone subscribes, and comes back after it has been away."""
+    """Keeps a stream open to an upstream while anyone subscribes, and reconnects it."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
@@ -54,7 +54,7 @@ class Subscriptions:
             raise
 
     def remove(self, ctx: ReadContext) -> None:
-        """End what ``add`` began."""
+        """Remove a subscriber."""
         uri = self._uris.pop(ctx)
         self._wanted[uri].remove(ctx)
         if not self._wanted[uri]:
@@ -80,7 +80,7 @@ class Subscriptions:
         self._task = None
 
     async def _follow(self) -> None:
-        """Hold the upstream to the wanted URIs until none is left. Raises if it goes away."""
+        """Stay subscribed to the wanted URIs until none is left. Raises if the stream ends."""
         async with asyncio.timeout(conf.current().READ_TIMEOUT):
             session = await Session.open(self._endpoint, {})
         sent: set[str] = set()
@@ -97,7 +97,7 @@ class Subscriptions:
                 finally:
                     settled.set()
                 sent, self._followed = uris, uris & self._wanted.keys()
-                # Anything may have changed while nothing was heard.
+                # Updates may have been missed while the stream was down.
                 self._tell(self._missed & uris)
                 self._missed -= uris
                 await self._until(self._changed)

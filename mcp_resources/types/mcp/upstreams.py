@@ -1,4 +1,4 @@
-"""What one event loop holds of an upstream: its sessions, its spellings and its stream."""
+"""An upstream's state on one event loop: its sessions, listed URIs and subscriptions."""
 
 import time
 from collections.abc import Hashable
@@ -12,7 +12,7 @@ from mcp_resources.core.exceptions import ReadError
 from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.protocol import errors, uris
 from mcp_resources.types.connections import Endpoint
-from mcp_resources.types.mcp.sessions import Answerer, Json, Lost, Rejected, Session, member
+from mcp_resources.types.mcp.sessions import Answerer, Json, Rejected, Session, SessionLost, member
 from mcp_resources.types.mcp.subscriptions import Subscriptions
 from mcp_resources.types.redaction import redactor
 
@@ -22,7 +22,7 @@ RELIST_SECONDS = 10
 
 
 class Upstream:
-    """Calls one upstream server, whatever its era, and recovers when it restarts."""
+    """Calls one upstream server, whatever its revision, and recovers when it restarts."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -41,12 +41,12 @@ class Upstream:
         caller: Hashable = None,
     ) -> Json:
         """A request's result. Raises ``Rejected``, or another ``ReadError``."""
-        # A handshake upstream may keep answers in its session, so who can be asked gets their own.
+        # An upstream may keep answers in its session, so callers who can answer do not share one.
         key = (caller, orjson.dumps(capabilities)) if capabilities else None
         try:
             session = await self._session(key, capabilities)
             return await session.call(method, params, capabilities, answer)
-        except Lost:
+        except SessionLost:
             self._sessions.drop(key)
             self._sessions.drop(None)
         session = await self._session(key, capabilities)

@@ -29,7 +29,7 @@ from mcp_resources.types.model.related_values import related_values
 
 _BATCH = 200
 _SUGGESTIONS = 1000
-# A saved row is announced under each choice and order of them.
+# A changed row is announced under every subset and order of these, so their number is capped.
 _OPTIONAL_VARIABLES = 4
 
 
@@ -39,7 +39,7 @@ def _choices() -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class _Selection:
-    """What an entry selects, held to the settings as they are now."""
+    """What an entry selects, checked against the current settings."""
 
     allowed: AllowedModel
     columns: list[Column]
@@ -143,7 +143,7 @@ class ModelHandler(ResourceHandler):
             rows = selection.rows(ctx, known)
         except (NotFound, InvalidParams):
             return []
-        # As expressions, since by name a foreign key has no such lookup, and its model's order.
+        # F() is needed: by name, a foreign key lacks this lookup and sorts as its model does.
         if not isinstance(field, BooleanField):
             rows = rows.filter(field.get_lookup("istartswith")(F(path), value))
         found = rows.order_by(F(path)).values_list(path, flat=True).distinct()[:_SUGGESTIONS]

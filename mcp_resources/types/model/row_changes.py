@@ -41,7 +41,7 @@ class _Route(NamedTuple):
 
 _routes: dict[type[Model], set[_Route]] = {}
 _connected: list[tuple[Any, Any, Any]] = []
-# Only on_commit holds a batch, so a rollback takes it away.
+# Only on_commit holds a strong reference to a batch, so a rollback discards it.
 _batches: WeakValueDictionary[int, "_Batch"] = WeakValueDictionary()
 _template = lru_cache(256)(Template)
 
@@ -137,7 +137,7 @@ def _connect(signal: Any, function: Any, sender: Any) -> None:
 
 
 def _before(instance: Model, using: str, update_fields: Any = None, **kwargs: Any) -> None:
-    """Note how rows are named now, since their old URIs change too."""
+    """Record the rows' keys before a write, since their old URIs change too."""
     if update_fields == {"last_login"}:
         return
     batch = _batches.get(id(connections[using])) or _Batch(using)

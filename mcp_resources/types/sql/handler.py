@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import InvalidConfig, ReadError, TimedOut
 from mcp_resources.handlers.base import ResourceHandler
-from mcp_resources.handlers.config_fields import Choices, LongText
+from mcp_resources.handlers.config_fields import Choices, LongText, check_variables
 from mcp_resources.handlers.content import Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
@@ -55,11 +55,7 @@ class SqlHandler(ResourceHandler):
 
     def check(self, definition: Definition) -> None:
         config = definition.config
-        variables = definition.template.variables if definition.template else []
-        for name in _names(config.query):
-            if name not in variables:
-                message = translate('The address has no variable "%s".') % name
-                raise InvalidConfig(message, "query")
+        check_variables(_names(config.query), definition.template, "query")
         if any(map(_names, _QUOTED.findall(config.query))):
             message = translate("A variable cannot be in quotes or a comment. Join text with ||.")
             raise InvalidConfig(message, "query")

@@ -24,7 +24,7 @@ _STEPS_BETWEEN_CHECKS = 10_000
 _ONLY_SELECT = "A query must be one SELECT, which changes nothing."
 
 
-class _Guard:
+class _Authorizer:
     """Decides what a statement may do, and remembers why it said no."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ def select(
     database: Any, query: str, values: Sequence[Any], limit: int, deadline: float
 ) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
     """The columns and rows. Raises ``ReadError``, or ``TimeoutError`` at the deadline."""
-    guard, largest = _Guard(), conf.current().MAX_CONTENT_BYTES
+    guard, largest = _Authorizer(), conf.current().MAX_CONTENT_BYTES
     name = str(database.settings_dict["NAME"])
     uri = name if name.startswith("file:") else f"{Path(name).absolute().as_uri()}?mode=ro"
     try:

@@ -55,15 +55,29 @@ def test_each_listed_uri_reads_its_own_file(place, client):
         assert each["size"] == len(client.read(uri).encode())
 
 
-@on("directory")
-def test_mime_types_do_not_depend_on_the_machine(place, client, monkeypatch):
-    monkeypatch.setattr(mimetypes, "knownfiles", [])
+@pytest.fixture
+def misleading_mime_types(tmp_path_factory):
+    """The machine's mime.types is wrong, for an extension that Python knows and two of ours."""
+    file = tmp_path_factory.mktemp("etc") / "mime.types"
+    file.write_text("application/x-wrong csv md docx\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mimetypes, "knownfiles", [str(file)])
+        mimetypes.init()
+        media._types.cache_clear()
+        assert mimetypes.guess_type("c.csv")[0] == "application/x-wrong"
+        yield
+    mimetypes.init()
     media._types.cache_clear()
-    place.put({"A.MD": "a", "b.docx": b"PK\x03\x04"})
+
+
+@on("directory")
+def test_mime_types_do_not_depend_on_the_machine(place, client, misleading_mime_types):
+    place.put({"A.MD": "a", "b.docx": b"PK\x03\x04", "c.csv": "a,b"})
     place.publish()
     place.publish("fixed://a", place.at("A.MD"))
     word = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
     wanted = {"docs://A.MD": "text/markdown", "docs://b.docx": word, "fixed://a": "text/markdown"}
+    wanted["docs://c.csv"] = "text/csv"
     assert {uri: each["mimeType"] for uri, each in client.resources().items()} == wanted
     assert {uri: only_content(client, uri)["mimeType"] for uri in wanted} == wanted
 
