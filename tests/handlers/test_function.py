@@ -19,6 +19,7 @@ from mcp_resources.handlers.decorators import resources
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client, HandlerContract, McpError
+from mcp_resources.types.function import definition_of
 from tests.support.catalogue import only, publish, retire, user
 from tests.support.declarations import migrate
 
@@ -58,7 +59,7 @@ class TestContract(HandlerContract):
         def order(number: int):
             return {"number": 7} if number == 7 else None
 
-        self.fields = resources.registered["shop://orders/{_}"].definition.to_json()
+        self.fields = definition_of(resources.registered["shop://orders/{_}"]).to_json()
         self.config = self.fields.pop("config")
         del self.fields["type"]
 

@@ -13,6 +13,7 @@ from mcp_resources.handlers.decorators import resources
 from mcp_resources.models import DeclaredAccess, DeclaredGroup, Entry
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.testing import Client
+from mcp_resources.types.function import definition_of
 from tests.support.catalogue import only, publish, retire, user
 from tests.support.declarations import migrate
 
@@ -133,7 +134,7 @@ def test_the_open_twin_that_the_first_release_made_is_restricted_once(capsys):
     resources.registered.clear()
     resource(twin)(pay)
     (declared,) = resources.registered.values()
-    publish(twin, **declared.definition.to_json())
+    publish(twin, **definition_of(declared).to_json())
     upgrade()
     deploy({twin: pay})
     assert rule(twin) == (["hr"], [])

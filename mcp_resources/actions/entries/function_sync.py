@@ -22,11 +22,11 @@ from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
 from mcp_resources.handlers.decorators import prompts, resources, tools
 from mcp_resources.handlers.decorators.declarations import Rule
-from mcp_resources.handlers.decorators.resources import FunctionHandler
 from mcp_resources.handlers.decorators.signatures import misdeclared, path_of
 from mcp_resources.models import DeclaredAccess, Entry, Event
 from mcp_resources.schemas.entries import COLUMNS, EntryState
 from mcp_resources.schemas.validation import validate
+from mcp_resources.types.function import FunctionHandler, definition_of
 
 _UNRESTRICTED = Access(PUBLIC)
 
@@ -62,8 +62,8 @@ def sync() -> list[str]:
 def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
     declared, entry = lineage.declared, lineage.entry or Entry()
     # No trial read: the function may need tables or services that are not there yet.
-    release = publish_checks.prepare(declared.definition, user=SYSTEM, trial=False)
-    address, digest = declared.address, declared.definition.columns["digest"]
+    release = publish_checks.prepare(definition_of(declared), user=SYSTEM, trial=False)
+    address, digest = declared.address, definition_of(declared).columns["digest"]
     if entry.pk and not (entry.type == FunctionHandler.type == (entry.live or entry).type):
         yield (
             f"{path_of(declared.function)} is not served: an entry of another type has the "
