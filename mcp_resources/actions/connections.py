@@ -20,17 +20,16 @@ from mcp_resources.handlers import registry
 from mcp_resources.models import Connection, DeferredEdit, Entry, Version
 from mcp_resources.schemas.connections import COLUMNS, ConnectionSpec
 from mcp_resources.schemas.validation import validate
-from mcp_resources.types import connections as links
 from mcp_resources.types.connections import (
     ConnectionHandler,
     Endpoint,
     UnconfirmedHostKey,
     Unverified,
+    seal,
+    unseal,
 )
 
 TEST_SECONDS = 10
-
-_TESTED_BY = {"http": "http", "https": "http", "ftp": "ftp", "ftps": "ftp", "sftp": "sftp"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
     spec = validate(ConnectionSpec, {k: v for k, v in data.items() if v is not None})
     row = Connection(pk=old.pk if old else None, **{name: getattr(spec, name) for name in COLUMNS})
     if spec.secret:
-        row.sealed = links.seal(spec.secret, spec.passphrase)
+        row.sealed = seal(spec.secret, spec.passphrase)
     elif spec.passphrase:
         raise ValidationError({"secret": _("Give the private key with its passphrase.")})
     elif old and old.sealed and spec.auth != "none":
@@ -63,7 +62,7 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
         row.sealed = old.sealed
     if old and old.name != row.name and (used := _in_use(old)):
         raise ValidationError({"name": used})
-    if old and _TESTED_BY[old.scheme] != _TESTED_BY[row.scheme] and (used := _in_use(old)):
+    if old and _handlers(old.scheme).keys() - _handlers(row.scheme) and (used := _in_use(old)):
         raise ValidationError({"scheme": used})
     if Connection.objects.filter(name=row.name).exclude(pk=row.pk).exists():
         raise ValidationError({"name": _("Another connection has this name.")})
@@ -106,30 +105,31 @@ def check_unused(connections: Iterable[Connection]) -> None:
 def test(connection: Connection, *, user: Any) -> Outcome:
     """Reach the server and sign in, as a read would."""
     permissions.require(user, "use", connection)
-    if (type := _TESTED_BY[connection.scheme]) != "http":
-        return _test_as(type, connection)
-    # A web API and an MCP server share their schemes, so the entries say which this is.
-    if used := [each for each in ("mcp", "http") if entries_using(connection, [each]).exists()]:
+    if not (handlers := _handlers(connection.scheme)):
+        missing = filter(None, map(registry.missing_module, registry.BUILT_IN))
+        return Outcome(False, _("%s is not installed.") % ", ".join(missing))
+    general, *specific = handlers.values()
+    if not specific:
+        return _test_as(general, connection)
+    # Several types share this scheme, so the entries say what kind of server it is.
+    used = [h for h in (*specific, general) if entries_using(connection, [h.type]).exists()]
+    if used:
         outcomes = (_test_as(each, connection) for each in used)
         return min(outcomes, key=lambda outcome: (outcome.ok, outcome.unverified))
-    # MCP opens with a POST, which must not go to just any API.
-    if "mcp" in connection.url.lower():
-        outcome = _test_as("mcp", connection)
+    if likely := next((each for each in specific if each.recognises(connection)), None):
+        outcome = _test_as(likely, connection)
         if outcome.ok or outcome.unverified:
             return outcome
-        as_api = _test_as("http", connection)
-        return replace(outcome, unverified=as_api.ok or as_api.unverified)
-    outcome = _test_as("http", connection)
+        fallback = _test_as(general, connection)
+        return replace(outcome, unverified=fallback.ok or fallback.unverified)
+    outcome = _test_as(general, connection)
     if outcome.ok and connection.auth == "none":
         advice = _("No entry uses the connection yet, so preview one to check the path.")
         return Outcome(False, f"{outcome.message} {advice}", unverified=True)
     return outcome
 
 
-def _test_as(type: str, connection: Connection) -> Outcome:
-    handler = registry.find(type)
-    if not isinstance(handler, ConnectionHandler):
-        return Outcome(False, _("%s is not installed.") % registry.missing_module(type))
+def _test_as(handler: ConnectionHandler, connection: Connection) -> Outcome:
     run = async_to_sync(handler.test) if inspect.iscoroutinefunction(handler.test) else handler.test
     try:
         timeout = min(TEST_SECONDS, conf.current().READ_TIMEOUT)
@@ -147,7 +147,7 @@ def encrypt_again() -> tuple[int, list[str]]:
     with changes.writing():
         for row in Connection.objects.select_for_update().exclude(sealed=""):
             try:
-                row.sealed = links.seal(*links.unseal(row))
+                row.sealed = seal(*unseal(row))
             except ReadError as error:
                 failures.append(str(error))
             else:
@@ -168,9 +168,13 @@ def entries_using(connection: Connection, types: Iterable[str] = ()) -> QuerySet
     )
 
 
-def _handlers() -> dict[str, ConnectionHandler]:
-    found = registry.handlers()
-    return {name: each for name, each in found.items() if isinstance(each, ConnectionHandler)}
+def _handlers(scheme: str | None = None) -> dict[str, ConnectionHandler]:
+    """The types that use connections: all of them, or those that accept a scheme."""
+    return {
+        name: each
+        for name, each in registry.handlers().items()
+        if isinstance(each, ConnectionHandler) and scheme in (None, *each.schemes)
+    }
 
 
 def _changed(old: Connection, new: Connection) -> set[str]:

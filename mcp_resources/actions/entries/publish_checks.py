@@ -95,7 +95,8 @@ def _read(
     mime_type: str | None,
 ) -> EncodedContents | None:
     # A file that came with the definition waits for no back end, and an import has thousands.
-    at_hand = definition.type == "upload" and not definition.config.blob.is_stored
+    file = definition.file if definition.handler.content_field else None
+    at_hand = file is not None and not file.is_stored
     try:
         ctx = preview.context(definition, principal, variables, mime_type)
         return preview.read(ctx, on_thread=not at_hand)

@@ -12,7 +12,7 @@ from mcp_resources.admin.forms.fields import ExactText
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import DataSource, Entry
-from mcp_resources.types.datasource.visibility import FOLLOWED_TYPES
+from mcp_resources.types.datasource.visibility import live_templates
 
 
 class DataSourceForm(AccessFields, SharedForm):
@@ -41,7 +41,8 @@ class DataSourceForm(AccessFields, SharedForm):
         offered = Q(pk=source.follows_id)
         if permissions.allows(self.user, "view", Entry):
             folders = Entry.objects.filter(
-                status=Entry.Status.PUBLISHED, live__type__in=FOLLOWED_TYPES
+                status=Entry.Status.PUBLISHED,
+                pk__in=live_templates(lambda handler: handler.followable),
             )
             offered |= Q(pk__in=permissions.accessible(self.user, folders))
         templates = Entry.objects.filter(offered, kind=Entry.Kind.TEMPLATE).order_by("address")
