@@ -20,7 +20,7 @@ from mcp_resources.db import vendors
 
 TAG = "mcp_resources"
 
-# Each with what it is needed for.
+# Each app, with what it is needed for.
 REQUIRED_APPS = {
     "django.contrib.auth": "users, groups and permissions",
     "django.contrib.contenttypes": "permissions",
@@ -78,7 +78,7 @@ def _aliases_in(setting: str) -> Callable[[Any], None]:
     return check
 
 
-# Key, id, what raises for a bad value, and the hint.
+# Each row holds a key, its check id, a function that raises for a bad value, and a hint.
 _VALUES: list[tuple[str, str, Callable[[Any], None], str]] = [
     (
         "SERVER_INFO",
@@ -137,7 +137,7 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
 
 @checks.register(TAG)
 def check_embedding(**kwargs: Any) -> list[CheckMessage]:
-    """The database, and the three edits that a site makes."""
+    """The database, and the site's ``INSTALLED_APPS``, URLs and ASGI application."""
     return [*_database(), *_apps(), *_urls(), *_asgi()]
 
 
@@ -181,7 +181,7 @@ def _urls() -> Iterator[CheckMessage]:
 def _asgi() -> Iterator[CheckMessage]:
     default = (settings.WSGI_APPLICATION or "").replace("wsgi.", "asgi.")
     module = (getattr(settings, "ASGI_APPLICATION", None) or default).rpartition(".")[0]
-    # Read and not imported, which would build the whole application in every command.
+    # The source is only read: importing it would build the whole application in every command.
     if module and "with_mcp" not in (source := _source(module)):
         fault = "does not call with_mcp" if source else "is missing"
         hint = (

@@ -1,4 +1,4 @@
-"""Make a version or a draft ready for its handler."""
+"""Build a ``Binding``: a version or a draft with its config parsed and its handler loaded."""
 
 import orjson
 from django.db import connection
@@ -19,29 +19,29 @@ from mcp_resources.protocol.fields import CachePolicy
 _SELECT = f"SELECT config, descriptor, cache, timeout FROM {Version._meta.db_table} WHERE id = %s"
 
 
-def load(target: ResolvedResource) -> tuple[Binding, int]:
+def load(resource: ResolvedResource) -> tuple[Binding, int]:
     """The binding of a published version, and about how many bytes it holds."""
     with connection.cursor() as cursor:
-        cursor.execute(_SELECT, [target.version_id])
+        cursor.execute(_SELECT, [resource.version_id])
         row = cursor.fetchone()
     if row is None:
         raise NotFound
     stored, descriptor, cache, timeout = row
-    handler = target.handler
+    handler = resource.handler
     try:
         config = handler.Config.model_validate(orjson.loads(stored), context=STORED, extra="ignore")
     except ValidationError as error:
         raise invocation.crash(error) from error
     binding = Binding(
         handler,
-        target.entry.key,
-        target.entry.template,
+        resource.entry.key,
+        resource.entry.template,
         config,
         orjson.loads(descriptor).get("mimeType"),
         cache and CachePolicy.model_validate_json(cache),
-        _tightest(handler, timeout),
+        _shortest_timeout(handler, timeout),
         handler.load(config),
-        target.version_id,
+        resource.version_id,
     )
     return binding, len(stored)
 
@@ -56,17 +56,19 @@ def bind(definition: Definition, mime_type: str | None) -> Binding:
         definition.config,
         mime_type,
         definition.cache,
-        _tightest(handler, definition.timeout),
+        _shortest_timeout(handler, definition.timeout),
         handler.load(definition.config),
     )
 
 
-def lane(binding: Binding) -> invocation.PoolKey | None:
-    """Where this entry's blocking calls run."""
+def pool_key(binding: Binding) -> invocation.PoolKey | None:
+    """Where this entry's synchronous calls run, or None if they can run on the event loop."""
     handler = binding.handler
-    key = handler.back_end(binding.config) or binding.address
-    return invocation.lane(handler.type, key, blocking=handler.blocking)
+    # The site's context manager may block even where the handler does not.
+    if not (handler.blocking or conf.current().HANDLER_CONTEXT):
+        return None
+    return invocation.PoolKey(handler.type, handler.back_end(binding.config) or binding.address)
 
 
-def _tightest(handler: ResourceHandler, timeout: float | None) -> float:
+def _shortest_timeout(handler: ResourceHandler, timeout: float | None) -> float:
     return min(filter(None, (conf.current().READ_TIMEOUT, timeout, handler.timeout)))

@@ -1,10 +1,10 @@
-"""The resources that templates list, fetched so that a slow one holds nobody up."""
+"""The resources that templates list, refreshed in the background so that no request stalls."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, count, islice
 from typing import Any
@@ -21,11 +21,12 @@ from mcp_resources.protocol import templates, uris
 
 logger = logging.getLogger(__name__)
 
-# How long a list waits for a listing. After that it goes without, and list_changed follows.
-PATIENCE_SECONDS = 0.25
+# How long a list request waits for a template. It then answers without it, and the client gets
+# list_changed when the listing arrives.
+WAIT_SECONDS = 0.25
 FRESH_SECONDS = 0.5
-# A listing that was slow stays fresh for longer, so it takes at most this share of the time.
-DUTY = 0.1
+# A slow listing stays fresh for longer, so that refreshing it takes at most this share of the time.
+MAX_DUTY_CYCLE = 0.1
 
 _serials = count()
 
@@ -48,21 +49,23 @@ class _Refresh:
     task: "asyncio.Task[None]"
     wait_until: float
     type: str
-    void: bool = False
+    restart: bool = False
+    """Whether the result must be discarded, and the listing made again."""
+    outdated: bool = False
+    """Whether the result may be used once, but is not fresh."""
 
 
 Listings = list[tuple[LiveEntry, Listing]]
 
 
 class Children:
-    """Keeps each template's listing, and calls ``changed`` when one turns out different."""
+    """Caches each template's listing, and calls ``changed`` when a refresh finds a difference."""
 
     def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Call], None]) -> None:
         self._reader = reader
         self._listings = reader.budget.cache(Listing)
         self._changed = changed
         self._refreshes: dict[Key, _Refresh] = {}
-        self._outdated: set[Key] = set()
 
     def listings(
         self, view: View, call: Call, *, mounts: bool = False
@@ -72,25 +75,26 @@ class Children:
         for entry, key, listing in self._known(view, call, mounts):
             if listing is None or listing.fresh_until <= now:
                 if key not in self._refreshes:
-                    # Not the request itself, whose client may be long gone when this ends.
+                    # A copy of the request, whose client may disconnect before the refresh ends.
                     caller = Call(call.principal, call.headers)
                     task = asyncio.create_task(self._refresh(entry, key, caller))
                     self._refreshes[key] = _Refresh(
-                        task, now + PATIENCE_SECONDS, whole(entry).handler.type
+                        task, now + WAIT_SECONDS, whole(entry).handler.type
                     )
                 if self._refreshes[key].wait_until > now:
                     waits.append(self._refreshes[key].task)
         return self._wait(waits, view, call, mounts) if waits else self._ready(view, call, mounts)
 
     def outdate(self, entry: LiveEntry) -> None:
-        """Drop the listings that a template made per caller, who may have lost a row."""
+        """Drop a template's per-caller listings, since a caller may have lost access to a row."""
         self._reader.budget.drop_group(("children", entry.id))
-        self._outdated.update(key for key in self._refreshes if key[1] == entry.version_id)
+        for (_, version_id, _), refresh in self._refreshes.items():
+            refresh.outdated |= version_id == entry.version_id
 
     def forget_types(self, types: set[str] | None) -> None:
         """Make the listings that are under way for these types, or for all, start again."""
         for refresh in self._refreshes.values():
-            refresh.void |= types is None or refresh.type in types
+            refresh.restart |= types is None or refresh.type in types
 
     async def join(self) -> None:
         """Wait until the listings under way have ended."""
@@ -117,16 +121,16 @@ class Children:
     async def _wait(
         self, tasks: list["asyncio.Task[None]"], view: View, call: Call, mounts: bool
     ) -> Listings:
-        await asyncio.wait(tasks, timeout=PATIENCE_SECONDS)
+        await asyncio.wait(tasks, timeout=WAIT_SECONDS)
         return self._ready(view, call, mounts)
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
-        target, started = whole(entry), time.monotonic()
+        resource, started = whole(entry), time.monotonic()
         old = self._listings.get(key)
         listing = old or Listing()
         try:
-            ctx = await self._reader.context(target, call)
-            found = await self._reader.hook(ctx, "list", partial(_rows, target.handler.mounts))
+            ctx = await self._reader.context(resource, call)
+            found = await self._reader.hook(ctx, "list", partial(_rows, resource.handler.mounts))
         except NotFound:
             found = [], []
         except (ReadError, *threads.DATABASE_ERRORS) as error:
@@ -134,21 +138,20 @@ class Children:
             found = listing.rows, listing.templates
         finally:
             refresh = self._refreshes.pop(key)
-            outdated = key in self._outdated
-            self._outdated.discard(key)
-        if refresh.void:
-            # It may hold what the caller has lost since it began.
-            refresh.void, self._refreshes[key] = False, refresh
+        if refresh.restart:
+            # The caller may have lost access to some children since the listing began.
+            self._refreshes[key] = replace(refresh, restart=False, outdated=False)
             await self._refresh(entry, key, call)
             return
         now = time.monotonic()
         differs = found != (listing.rows, listing.templates)
         if differs:
             listing = Listing(*found)
-        listing.fresh_until = 0 if outdated else now + max(FRESH_SECONDS, (now - started) / DUTY)
+        lifetime = max(FRESH_SECONDS, (now - started) / MAX_DUTY_CYCLE)
+        listing.fresh_until = 0 if refresh.outdated else now + lifetime
         size = sum(len(uri) + len(descriptor) + 160 for uri, descriptor in chain(*found)) + OVERHEAD
-        groups: list[Hashable] = [("type", target.handler.type)]
-        if not target.handler.shared:
+        groups: list[Hashable] = [("type", resource.handler.type)]
+        if not resource.handler.shared:
             groups.append(("children", entry.id))
         self._listings.put(key, listing, size, *groups)
         if differs and (old is not None or now > refresh.wait_until):

@@ -85,7 +85,7 @@ def encode(ctx: ReadContext, result: Any) -> EncodedContents:
 
 
 def _body(ctx: ReadContext, data: Any, mime_type: str | None, size: int) -> tuple[bytes, int]:
-    """One content's members, and the size of the read so far, which is checked first."""
+    """One content's JSON members, and the read's new total size. Raises ``TooLarge``."""
     if not isinstance(data, str):
         if isinstance(data, _BINARY):
             ctx.check_size(size := size + len(data))

@@ -36,16 +36,10 @@ _slots: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
 
 class PoolKey(NamedTuple):
-    """Where blocking code runs: a pool of threads, and a key that may use only some of them."""
+    """Where blocking code runs: a thread pool, and a key that has ``THREADS_PER_ENTRY`` of it."""
 
     pool: str
     key: Hashable
-
-
-def lane(pool: str, key: Hashable, *, blocking: bool = True) -> PoolKey | None:
-    """The lane for a ``def``, or None if it can run on the event loop."""
-    # The site's context manager may block even where the handler does not.
-    return PoolKey(pool, key) if blocking or conf.current().HANDLER_CONTEXT else None
 
 
 is_async = cache(signatures.is_async)
@@ -59,9 +53,9 @@ def crash(error: BaseException) -> Crash:
 
 
 class Invocation(Generic[T]):
-    """``finish(function(ctx, *args))``.
+    """One call of ``finish(function(ctx, *args))``.
 
-    ``finish`` runs where the function does, so it can use up a lazy queryset or a generator.
+    ``finish`` runs where the function does, so it can consume a lazy queryset or a generator.
     """
 
     __slots__ = ("args", "ctx", "finish", "function")
@@ -83,14 +77,14 @@ class Invocation(Generic[T]):
         except _FAILURES as error:
             _translate(error)
 
-    async def run(self, lane: PoolKey | None) -> T:
+    async def run(self, pool_key: PoolKey | None) -> T:
         """Run from the event loop, and drop a result that comes after the deadline."""
         try:
             async with asyncio.timeout(self.ctx.remaining):
                 if is_async(self.function):
                     result = await self._run_async()
                 else:
-                    result = self.run_here() if lane is None else await self._run_on(lane)
+                    result = self.run_here() if pool_key is None else await self._run_on(pool_key)
             if time.monotonic() > self.ctx.deadline:
                 raise TimeoutError
         except TimeoutError:
@@ -101,15 +95,15 @@ class Invocation(Generic[T]):
             raise
         return result
 
-    def run_blocking(self, lane: PoolKey | None) -> T:
+    def run_blocking(self, pool_key: PoolKey | None) -> T:
         """Run from a view or a command."""
         if is_async(self.function):
-            return async_to_sync(self.run)(lane)
+            return async_to_sync(self.run)(pool_key)
         # Another thread would not see what this one's transaction has written.
-        if lane is None or connection.in_atomic_block:
+        if pool_key is None or connection.in_atomic_block:
             return self.run_here()
         try:
-            return _pool(lane).submit(self.run_here).result(self.ctx.remaining)
+            return _pool(pool_key).submit(self.run_here).result(self.ctx.remaining)
         except TimeoutError:
             self.ctx.cancelled = True
             raise TimedOut(self.ctx.timeout) from None
@@ -122,7 +116,7 @@ class Invocation(Generic[T]):
                     return self.finish([item async for item in result])
                 return self.finish(await result)
         except _FAILURES as error:
-            # Unless we were cancelled, the handler awaited something else that was.
+            # If this task was not cancelled, something that the handler awaited was: a crash.
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise
@@ -131,11 +125,11 @@ class Invocation(Generic[T]):
                 await aclose_old_connections()
             _translate(error)
 
-    async def _run_on(self, lane: PoolKey) -> T:
+    async def _run_on(self, pool_key: PoolKey) -> T:
         loop = asyncio.get_running_loop()
-        slots = _slots.get((loop, lane))
+        slots = _slots.get((loop, pool_key))
         if slots is None:
-            slots = _slots[loop, lane] = asyncio.Semaphore(conf.current().THREADS_PER_ENTRY)
+            slots = _slots[loop, pool_key] = asyncio.Semaphore(conf.current().THREADS_PER_ENTRY)
         await slots.acquire()
         outcome: asyncio.Future[T] = loop.create_future()
 
@@ -149,7 +143,7 @@ class Invocation(Generic[T]):
             else:
                 outcome.set_exception(error)
 
-        loop.run_in_executor(_pool(lane), self.run_here).add_done_callback(settle)
+        loop.run_in_executor(_pool(pool_key), self.run_here).add_done_callback(settle)
         return await outcome
 
     def _site_context(self) -> AbstractContextManager[Any]:

@@ -15,8 +15,8 @@ from mcp_resources.catalogue.visibility import View
 from mcp_resources.protocol.fields import OUR_META_KEY
 from mcp_resources.protocol.templates import sample
 
-# A place is its section and its address. Fixed resources come before children, so that a large
-# folder cannot push them off the first page, which is all that some clients read.
+# A row's ``place`` is its sort key: its section, then its address. Fixed resources come before
+# children, so that a large folder cannot push them off the first page. Some clients read no other.
 _ENTRIES, _CHILDREN = "0", "1"
 
 
@@ -33,8 +33,8 @@ class Row(NamedTuple):
         entry, meta = self.entry, descriptor.setdefault("_meta", {})
         ours = meta.setdefault(OUR_META_KEY, {})
         ours.update(tags=sorted(entry.tags), version=entry.label)
-        if entry.kept:
-            ours["versions"] = [entry.label, *(kept.label for kept in entry.kept)]
+        if entry.pinned:
+            ours["versions"] = [entry.label, *(pinned.label for pinned in entry.pinned)]
         return descriptor
 
 

@@ -32,12 +32,12 @@ class LiveEntry(NamedTuple):
     """The normalised URI or template."""
     template: Template | None
     handler: ResourceHandler | None
-    """None if the entry is retired or its code is gone. It still wins its address."""
+    """None if the entry is retired or its code is gone. It still occupies its address."""
     access: Access
     tags: frozenset[str]
     version_id: int
     label: str
-    kept: tuple[PinnedVersion, ...]
+    pinned: tuple[PinnedVersion, ...]
     descriptor: str
 
 
@@ -87,7 +87,7 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
             shared.setdefault(names, names),
             version_id,
             shared.setdefault(label, label),
-            _kept(older[pk], address, version_id) if pk in older else (),
+            _pinned_versions(older[pk], address, version_id) if pk in older else (),
             descriptor,
         )
     return entries
@@ -107,7 +107,9 @@ def load_collections() -> dict[str, LiveCollection]:
     }
 
 
-def _kept(versions: list[list[Any]], address: str, live_id: int) -> tuple[PinnedVersion, ...]:
+def _pinned_versions(
+    versions: list[list[Any]], address: str, live_id: int
+) -> tuple[PinnedVersion, ...]:
     return tuple(
         PinnedVersion(label, version_id, handler)
         for label, version_id, type in versions

@@ -59,4 +59,4 @@ def context(
 
 def read(ctx: ReadContext, *, on_thread: bool = True) -> EncodedContents:
     """Read now, from blocking code, with no cache. Raises ``ReadError`` or ``InputRequired``."""
-    return read_call(ctx).run_blocking(bindings.lane(ctx.binding) if on_thread else None)
+    return read_call(ctx).run_blocking(bindings.pool_key(ctx.binding) if on_thread else None)

@@ -1,4 +1,4 @@
-"""Read a target through the content cache."""
+"""Read a resource through the content cache."""
 
 import time
 from collections.abc import Callable, Hashable
@@ -23,15 +23,15 @@ OVERHEAD = 700
 Key = tuple[str, int, Hashable]
 
 
-def cache_key(target: ResolvedResource, call: Call) -> Key:
-    """What a cached result belongs to. Only shared content passes between callers."""
+def cache_key(resource: ResolvedResource, call: Call) -> Key:
+    """The key of a cached result. It includes the caller, unless the content is shared."""
     # The host too, since a site can serve another tenant on each.
-    caller = None if target.handler.shared else (call.principal, call.headers.get(b"host"))
-    return target.uri, target.version_id, caller
+    caller = None if resource.handler.shared else (call.principal, call.headers.get(b"host"))
+    return resource.uri, resource.version_id, caller
 
 
 class Reader:
-    """Calls handlers, and keeps bindings and content within one budget of memory."""
+    """Calls handlers, and caches bindings and content within one memory budget."""
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
@@ -41,53 +41,60 @@ class Reader:
         self._loads: SingleFlight[int, Binding] = SingleFlight()
         self._reads: SingleFlight[Key, EncodedContents] = SingleFlight()
 
-    def read_now(self, target: ResolvedResource, call: Call) -> EncodedContents | None:
-        """The content, if nothing has to be waited for. If something has, await ``read``."""
-        key = cache_key(target, call)
-        reading = self._contents.get(key)
-        if reading is not None and (reading.expires is None or time.monotonic() < reading.expires):
-            return reading
-        binding = self._bindings.get(target.version_id) if _is_instant(target.handler) else None
+    def read_now(self, resource: ResolvedResource, call: Call) -> EncodedContents | None:
+        """The content if it is available without waiting, or else None: then await ``read``."""
+        key = cache_key(resource, call)
+        contents = self._contents.get(key)
+        if contents is not None and (
+            contents.expires is None or time.monotonic() < contents.expires
+        ):
+            return contents
+        binding = (
+            self._bindings.get(resource.version_id) if _runs_inline(resource.handler) else None
+        )
         if binding is None:
             return None
-        ctx = ReadContext(call, binding, target.uri, target.params)
-        return self._keep(key, ctx, read_call(ctx).run_here())
+        ctx = ReadContext(call, binding, resource.uri, resource.params)
+        return self._cache(key, ctx, read_call(ctx).run_here())
 
-    async def read(self, target: ResolvedResource, call: Call) -> EncodedContents:
+    async def read(self, resource: ResolvedResource, call: Call) -> EncodedContents:
         """The content. Concurrent reads of what may be cached share one fetch."""
-        if (reading := self.read_now(target, call)) is not None:
-            return reading
-        key, ctx = cache_key(target, call), await self.context(target, call)
-        if _is_instant(target.handler):
-            return self._keep(key, ctx, read_call(ctx).run_here())
-        fetch = partial(read_call(ctx).run, bindings.lane(ctx.binding))
-        if not (_kept_for_good(ctx.binding) or _lifetime(ctx.binding)):
+        if (contents := self.read_now(resource, call)) is not None:
+            return contents
+        key, ctx = cache_key(resource, call), await self.context(resource, call)
+        if _runs_inline(resource.handler):
+            return self._cache(key, ctx, read_call(ctx).run_here())
+        fetch = partial(read_call(ctx).run, bindings.pool_key(ctx.binding))
+        if not (_never_expires(ctx.binding) or _lifetime(ctx.binding)):
             return await fetch()
-        flight = key
-        if target.handler.asks:
-            # One caller's answers are not another's, and what a client can do decides the rest.
+        shared_key = key
+        if resource.handler.asks:
+            # A read that carries answers is never shared. Others are shared only between clients
+            # with the same capabilities, which decide what the handler asks.
             if call.answers or call.state is not None:
                 return await fetch()
-            flight = (*key[:2], (key[2], frozenset(call.capabilities)))
+            shared_key = (*key[:2], (key[2], frozenset(call.capabilities)))
 
-        async def fetch_and_keep() -> EncodedContents:
-            reading = await fetch()
-            return self._keep(key, ctx, reading) if self._reads.is_current(flight) else reading
+        async def fetch_and_cache() -> EncodedContents:
+            contents = await fetch()
+            return (
+                self._cache(key, ctx, contents) if self._reads.is_current(shared_key) else contents
+            )
 
         try:
-            return await self._reads.join(flight, fetch_and_keep)
+            return await self._reads.join(shared_key, fetch_and_cache)
         except InputRequired:
             if ctx.asked:
                 raise
-        # That question was for the caller whose read this one joined.
+        # The shared read asked another caller for input, so read again for this one.
         return await fetch()
 
-    async def context(self, target: ResolvedResource, call: Call) -> ReadContext:
+    async def context(self, resource: ResolvedResource, call: Call) -> ReadContext:
         """A new context for any of a handler's methods."""
-        binding = self._bindings.get(target.version_id) or await self._loads.join(
-            target.version_id, lambda: self._load(target)
+        binding = self._bindings.get(resource.version_id) or await self._loads.join(
+            resource.version_id, lambda: self._load(resource)
         )
-        ctx = ReadContext(call, binding, target.uri, target.params)
+        ctx = ReadContext(call, binding, resource.uri, resource.params)
         ctx.resolver = self._resolver
         return ctx
 
@@ -95,7 +102,7 @@ class Reader:
         """Call one of a handler's optional methods."""
         method = getattr(ctx.binding.handler, name)
         return await invocation.Invocation(method, ctx, finish, *args).run(
-            bindings.lane(ctx.binding)
+            bindings.pool_key(ctx.binding)
         )
 
     def forget_uris(self, uris: set[str]) -> None:
@@ -105,7 +112,7 @@ class Reader:
         self._reads.outdate(lambda key: key[0] in uris)
 
     def forget_types(self, types: set[str] | None) -> None:
-        """Drop all that is kept for these types, or with None for every type."""
+        """Drop all that is cached for these types, or with None for every type."""
         if types is None:
             self.budget.clear()
         for name in types or ():
@@ -113,27 +120,27 @@ class Reader:
         self._loads.outdate(lambda key: True)
         self._reads.outdate(lambda key: True)
 
-    async def _load(self, target: ResolvedResource) -> Binding:
-        binding, size = await threads.query(bindings.load, target)
+    async def _load(self, resource: ResolvedResource) -> Binding:
+        binding, size = await threads.query(bindings.load, resource)
         # Static content is cached once it is read, and its config would be a second copy.
-        if self._loads.is_current(target.version_id) and not _kept_for_good(binding):
+        if self._loads.is_current(resource.version_id) and not _never_expires(binding):
             self._bindings.put(
-                target.version_id, binding, size + OVERHEAD, ("type", target.handler.type)
+                resource.version_id, binding, size + OVERHEAD, ("type", resource.handler.type)
             )
         return binding
 
-    def _keep(self, key: Key, ctx: ReadContext, reading: EncodedContents) -> EncodedContents:
+    def _cache(self, key: Key, ctx: ReadContext, contents: EncodedContents) -> EncodedContents:
         binding = ctx.binding
         groups: tuple[Hashable, ...] = ()
-        if not _kept_for_good(binding):
+        if not _never_expires(binding):
             if not (seconds := _lifetime(binding)):
-                return reading
-            reading.expires = time.monotonic() + seconds
+                return contents
+            contents.expires = time.monotonic() + seconds
             groups = (("uri", ctx.uri), ("type", binding.handler.type))
         if not ctx.asked:
-            size = sum(len(body) + len(meta) for _, body, meta in reading.parts)
-            self._contents.put(key, reading, size + len(ctx.uri) + OVERHEAD, *groups)
-        return reading
+            size = sum(len(body) + len(meta) for _, body, meta in contents.parts)
+            self._contents.put(key, contents, size + len(ctx.uri) + OVERHEAD, *groups)
+        return contents
 
 
 def read_call(ctx: ReadContext) -> invocation.Invocation[EncodedContents]:
@@ -141,14 +148,14 @@ def read_call(ctx: ReadContext) -> invocation.Invocation[EncodedContents]:
     return invocation.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
 
 
-def _is_instant(handler: ResourceHandler) -> bool:
+def _runs_inline(handler: ResourceHandler) -> bool:
     return not (
         handler.blocking or invocation.is_async(handler.read) or conf.current().HANDLER_CONTEXT
     )
 
 
-def _kept_for_good(binding: Binding) -> bool:
-    # A template has no end of URIs, and keeping each would push out everything else.
+def _never_expires(binding: Binding) -> bool:
+    # A template matches unlimited URIs, and caching each would evict everything else.
     return binding.handler.static and binding.template is None
 
 

@@ -1,4 +1,4 @@
-"""Which entry wins a URI."""
+"""Find the entry that serves a URI: an exact address, or else the most specific template."""
 
 from bisect import insort
 from collections import Counter
@@ -54,7 +54,7 @@ class AddressIndex:
         self.exact: dict[str, LiveEntry] = {}
         self.templates: dict[str, LiveEntry] = {}
         self._index = _Templates()
-        # The few addresses that folding changes, under their folded form.
+        # The few addresses that ``uris.fold`` changes, indexed by their folded form.
         self._folded: dict[str, dict[int, LiveEntry]] = {}
         self._folded_index = _Templates()
 
@@ -88,8 +88,8 @@ class AddressIndex:
         """The template with the most literal text that fits a normalised URI."""
         return self._index.best(uri)
 
-    def rivals(self, uri: str, match: Match) -> list[LiveEntry]:
-        """The entries that win another spelling of what this template would read.
+    def competitors(self, uri: str, match: Match) -> list[LiveEntry]:
+        """The entries that serve another spelling of the URI that this template matched.
 
         A template's handler gets decoded variables, so ``docs://hr%2Fpay`` and ``docs://hr/pay``
         reach the same thing. An entry that hides one has to hide the other.
@@ -100,17 +100,17 @@ class AddressIndex:
             spellings.append(uris.fold(match.template.expand(match.params)))
             if match.template.rest is not None:
                 spellings.append(uris.fold(without_query(uri)))
-        rivals: list[LiveEntry] = []
+        competitors: list[LiveEntry] = []
         for spelling in spellings:
             if spelling in self._folded:
-                rivals += self._folded[spelling].values()
+                competitors += self._folded[spelling].values()
             others = [self._folded_index.best(spelling)] if self._folded_index.by_prefix else []
             if spelling != uri:
                 others.append(self._index.best(spelling))
                 if spelling in self.exact:
-                    rivals.append(self.exact[spelling])
+                    competitors.append(self.exact[spelling])
             for other in others:
                 # By the rank of the address as written, since folding can shorten it.
                 if other and (other.entry.template or other.template).rank < match.template.rank:
-                    rivals.append(other.entry)
-        return rivals
+                    competitors.append(other.entry)
+        return competitors

@@ -60,7 +60,7 @@ class Snapshot:
         return cls(load_entries().values(), load_collections())
 
     def prepare(self, touched: Touched | None) -> Update:
-        """Load what was touched. It changes nothing, so it can run on a thread."""
+        """Load what has changed. The snapshot is not modified, so this can run on a thread."""
         if touched is None or len(touched[Kind.ENTRY]) > PATCH_LIMIT:
             rebuilt = Snapshot.load()
             ids = self.entries.keys() | rebuilt.entries.keys()

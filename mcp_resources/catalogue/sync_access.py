@@ -26,10 +26,12 @@ def view(principal: Principal) -> Iterator[View]:
 
 
 def read(
-    target: ResolvedResource, principal: Principal, headers: Mapping[bytes, bytes]
+    resource: ResolvedResource, principal: Principal, headers: Mapping[bytes, bytes]
 ) -> EncodedContents:
-    """Read a target, with no cache. Raises ``ReadError`` or ``InputRequired``."""
-    ctx = ReadContext(Call(principal, headers), bindings.load(target)[0], target.uri, target.params)
+    """Read a resource, with no cache. Raises ``ReadError`` or ``InputRequired``."""
+    ctx = ReadContext(
+        Call(principal, headers), bindings.load(resource)[0], resource.uri, resource.params
+    )
     ctx.resolver = resolver(_current)
     return preview.read(ctx)
 

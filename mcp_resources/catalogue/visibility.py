@@ -30,8 +30,8 @@ class ResolvedResource:
     @property
     def label(self) -> str:
         """The label of the version."""
-        kept = (each.label for each in self.entry.kept if each.version_id == self.version_id)
-        return next(kept, self.entry.label)
+        pinned = (each.label for each in self.entry.pinned if each.version_id == self.version_id)
+        return next(pinned, self.entry.label)
 
 
 @dataclass(slots=True)
@@ -66,7 +66,7 @@ class View:
         )
 
     def find(self, uri: str) -> ResolvedResource | None:
-        """What a read of this URI would reach. A hidden winner never falls through."""
+        """The resource at a URI. If the best match is hidden, no other entry is tried."""
         addresses = self.snapshot.addresses
         params: Params = {}
         entry = addresses.exact.get(uri)
@@ -80,8 +80,8 @@ class View:
             template, entry, params = match
             if "" in params.values() and any(params.get(name) == "" for name in template.required):
                 return None
-            for rival in addresses.rivals(uri, match):
-                if not self.sees(rival):
+            for competitor in addresses.competitors(uri, match):
+                if not self.sees(competitor):
                     return None
         if entry.handler is None or not self.admits(entry.access, entry.tags):
             return None
@@ -89,26 +89,26 @@ class View:
 
     def resolve(self, uri: str, label: str | None = None) -> ResolvedResource:
         """Like ``find``, for the version with this label if one is given. Raises ``NotFound``."""
-        target = self.find(uri)
-        if target is None:
+        resource = self.find(uri)
+        if resource is None:
             raise OutOfView
-        if label is None or label == target.entry.label:
-            return target
-        for kept in target.entry.kept:
-            if kept.label == label:
+        if label is None or label == resource.entry.label:
+            return resource
+        for pinned in resource.entry.pinned:
+            if pinned.label == label:
                 return ResolvedResource(
-                    target.entry, kept.handler, kept.version_id, target.uri, target.params
+                    resource.entry, pinned.handler, pinned.version_id, resource.uri, resource.params
                 )
         raise OutOfView
 
     def versions_serving(self, uris: Iterable[str]) -> list[int | None]:
         """For each URI, the version that a read would reach, if any."""
-        return [target.version_id if target else None for target in map(self.find, uris)]
+        return [resource.version_id if resource else None for resource in map(self.find, uris)]
 
     def owns(self, entry: LiveEntry, uri: str) -> bool:
         """Whether this entry serves the URI, so that it may list, suggest or index it."""
-        target = self.find(uri)
-        return target is not None and target.entry.id == entry.id
+        resource = self.find(uri)
+        return resource is not None and resource.entry.id == entry.id
 
 
 def resolver(current: Callable[[], Snapshot]) -> Resolver:
@@ -123,6 +123,6 @@ def resolver(current: Callable[[], Snapshot]) -> Resolver:
 
 
 def whole(entry: LiveEntry) -> ResolvedResource:
-    """The target for listing or completing a published template."""
+    """A published template as a resource, for listing its children or completing its variables."""
     assert entry.handler is not None
     return ResolvedResource(entry, entry.handler, entry.version_id, entry.key, {})

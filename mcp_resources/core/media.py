@@ -63,7 +63,7 @@ def has_signature(mime_type: str) -> bool:
 
 
 def identify(data: bytes, name: str, presumed: str | None) -> str | None:
-    """A file's MIME type, by its signature or else its name. ``presumed`` stands if it can."""
+    """A file's MIME type, by its signature or else its name. ``presumed`` is kept if it fits."""
     signed: str | None = filetype.guess_mime(data)
     # Some signatures are letters that a text can start with, such as "BM" for a bitmap.
     if signed not in (None, "application/pdf") and decode_text(data) is not None:
@@ -82,8 +82,8 @@ def identify(data: bytes, name: str, presumed: str | None) -> str | None:
 
 
 @lru_cache(2**14)
-def _kept_guess(digest: bytes) -> dict[str, Any]:
-    """Where the guess for a content is kept, since a publish, the index and a read all ask."""
+def _cached_guess(digest: bytes) -> dict[str, Any]:
+    """The cache slot for a detected encoding, which publishing, indexing and reading all need."""
     return {}
 
 
@@ -91,7 +91,7 @@ def decode_text(data: bytes, min_confidence: float = 0) -> str | None:
     """A file's text, in whatever encoding it was saved, or None if it is binary."""
     import chardet  # Loads its models, which no management command should wait for.
 
-    guess = _kept_guess(hashlib.sha256(data).digest())
+    guess = _cached_guess(hashlib.sha256(data).digest())
     if not guess:
         guess |= chardet.detect(
             data,

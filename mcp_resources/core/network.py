@@ -46,7 +46,7 @@ def is_allowed(host: str, address: str) -> bool:
     for each in conf.current().PRIVATE_HOSTS:
         if each.lower().rstrip(".") == host.lower().rstrip("."):
             return True
-        with suppress(ValueError):  # A name.
+        with suppress(ValueError):  # It is a host name, not a network.
             if parsed in ip_network(each.strip("[]"), strict=False):
                 return True
     return False
@@ -83,7 +83,7 @@ def connect(host: str, port: int, timeout: float) -> socket.socket:
 
 
 def explain(error: BaseException) -> str:
-    """Why a link failed, in plain words that hold nothing that the server sent."""
+    """Why a connection failed, in plain words that quote nothing that the server sent."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"The server's certificate is not trusted: {error.verify_message.rstrip('.')}."
     if isinstance(error, ssl.SSLError):

@@ -17,7 +17,7 @@ class SingleFlight(Generic[K, T]):
         self._waiting: Counter[asyncio.Task[T]] = Counter()
 
     async def join(self, key: K, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """The result of the work for this key, which ``start`` begins if nobody has."""
+        """Await the task for this key. If there is none, ``start`` provides its coroutine."""
         task = self._tasks.get(key)
         if task is None or task.done():
             task = self._tasks[key] = asyncio.create_task(start())
@@ -37,5 +37,5 @@ class SingleFlight(Generic[K, T]):
         self._tasks = {key: task for key, task in self._tasks.items() if not matches(key)}
 
     def is_current(self, key: K) -> bool:
-        """Whether the work that asks is still the one for its key, and so may be cached."""
+        """Whether the calling task is still the one for this key, so its result may be cached."""
         return self._tasks.get(key) is asyncio.current_task()

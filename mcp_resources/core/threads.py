@@ -34,7 +34,7 @@ async def query(function: Callable[..., T], *args: Any, lane: str = "queries") -
 
 
 def _run(function: Callable[[], T]) -> T:
-    # A thread may have been idle for days, and each would fail one request after a restart.
+    # After a database restart, each idle thread's stale connection would fail one request.
     for connection in connections.all(initialized_only=True):
         if connection.connection is not None and not connection.is_usable():
             connection.close()

@@ -1,4 +1,4 @@
-"""Many items, a few at a time."""
+"""Split items into batches that fit in one query."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -10,6 +10,6 @@ BATCH = 900
 
 
 def batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    """The items as they are now, in lists that fit in one query."""
+    """A copy of the items, in lists of at most ``size``."""
     listed = list(items)
     return (listed[start : start + size] for start in range(0, len(listed), size))

@@ -14,7 +14,7 @@ from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Upload
 
-# What one query takes.
+# The most that one query writes.
 _BATCH_FILES, _BATCH_BYTES = 200, 4 * conf.MIB
 
 
@@ -45,7 +45,7 @@ def _store(files: Mapping[str, bytes]) -> None:
         if sha256 not in known or _is_lost(known[sha256], sha256)
     }
     for sha256 in wanted if alias else ():
-        # What a write that died left behind may be short.
+        # An interrupted write may have left a truncated file.
         storages[alias].delete(_path(sha256))
         storages[alias].save(_path(sha256), ContentFile(wanted[sha256]))
     Upload.objects.bulk_create(
@@ -66,7 +66,7 @@ def load(sha256: str) -> bytes:
 
 
 def lost(digests: Iterable[str]) -> set[str]:
-    """Those of the kept files that their storage no longer holds whole. ``store`` restores them."""
+    """The digests of the files that are missing or damaged. ``store`` restores them."""
     outside = Upload.objects.exclude(storage="").values_list("pk", "storage")
     return {
         sha256
@@ -77,7 +77,7 @@ def lost(digests: Iterable[str]) -> set[str]:
 
 
 def _is_lost(alias: str, sha256: str) -> bool:
-    # Any other failure passes on: a storage that is out of reach may well hold the file.
+    # Other errors propagate, since an unreachable storage may still hold the file.
     try:
         if alias:
             _read(alias, sha256)

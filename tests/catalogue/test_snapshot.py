@@ -56,9 +56,9 @@ def change_something(rng):
 def contents(snapshot):
     addresses = snapshot.addresses
     matches = [addresses.match(uri) for uri in ("d://q", "d://a/q", "d://a%26/q", "d://a&/q")]
-    rivals = [addresses.rivals("d://a&b", matches[0])] if matches[0] else []
+    competitors = [addresses.competitors("d://a&b", matches[0])] if matches[0] else []
     shared = (snapshot.entries, snapshot.collections, snapshot.audiences, snapshot.listers)
-    return (*shared, snapshot.resource_keys, snapshot.template_keys, matches, rivals)
+    return (*shared, snapshot.resource_keys, snapshot.template_keys, matches, competitors)
 
 
 @pytest.mark.django_db

@@ -24,9 +24,9 @@ FRESH_SECONDS = 0.9
 """If the last poll is older than this, as after a stall, requests wait for the next."""
 TRUST_SECONDS = 29.0
 """How long what was read from the database may be served while it is out of reach."""
-# How long a request waits for the database to answer a poll, and then for the news to load.
-PATIENCE_SECONDS = 2.0
-WAIT_SECONDS = 20.0
+# How long a request waits for the database to answer a poll, and then for the changes to load.
+POLL_WAIT_SECONDS = 2.0
+LOAD_WAIT_SECONDS = 20.0
 
 
 class Follower(Generic[T]):
@@ -51,7 +51,7 @@ class Follower(Generic[T]):
         self._next_round: asyncio.Future[bool] = self._loop.create_future()
         self._commits = 0
         # When the last good poll began, and how many commits this process had made by then.
-        self._heard = (-math.inf, 0)
+        self._last_poll = (-math.inf, 0)
         self._loading = False
         # While the database is out of reach: how many commits there were at the last try.
         self._failed_at: int | None = None
@@ -79,19 +79,19 @@ class Follower(Generic[T]):
         if self._failed_at != (commits := self._commits):
             self._woken.set()
             awaited = self._next_round
-            await asyncio.wait([awaited], timeout=PATIENCE_SECONDS)
-            if not awaited.done() and (self._loading or not self._trust_left()):
-                await asyncio.wait([awaited], timeout=WAIT_SECONDS)
+            await asyncio.wait([awaited], timeout=POLL_WAIT_SECONDS)
+            if not awaited.done() and (self._loading or not self._may_serve_stale()):
+                await asyncio.wait([awaited], timeout=LOAD_WAIT_SECONDS)
             if not awaited.done():
                 self._failed_at = commits
             elif awaited.result():
                 return True
-        return self._trust_left()
+        return self._may_serve_stale()
 
-    def _trust_left(self) -> bool:
-        """Whether the snapshot may stand in for a database that is out of reach."""
-        heard_at, commits = self._heard
-        return commits == self._commits and time.monotonic() < heard_at + TRUST_SECONDS
+    def _may_serve_stale(self) -> bool:
+        """Whether the snapshot may still be served while the database is unreachable."""
+        polled_at, commits = self._last_poll
+        return commits == self._commits and time.monotonic() < polled_at + TRUST_SECONDS
 
     def _committed(self) -> None:
         self._commits += 1
@@ -102,8 +102,8 @@ class Follower(Generic[T]):
     async def _round(self) -> bool:
         commits, started = self._commits, time.monotonic()
         try:
-            if news := await self._loop.run_in_executor(self._thread, self._poll):
-                position, touched, loaded = news
+            if polled := await self._loop.run_in_executor(self._thread, self._poll):
+                position, touched, loaded = polled
                 await self._apply(touched, loaded)
                 self.position = position
         except Exception:
@@ -116,7 +116,7 @@ class Follower(Generic[T]):
         if self._failed_at is not None:
             logger.warning("The catalogue is being refreshed again.")
         self._failed_at = None
-        self._heard = (started, commits)
+        self._last_poll = (started, commits)
         # Set first and check after, since another thread may commit between the two.
         self.good_until = started + FRESH_SECONDS
         if commits != self._commits:

@@ -26,7 +26,7 @@ class Kind(StrEnum):
     COLLECTION = "collection"  # by primary key
     USER = "user"  # by primary key as text, or EVERYONE: their credentials are checked again
     URI = "uri"  # normalised: its content changed
-    BACK_END = "back end"  # by type name: what its handler loaded, listed or read is outdated
+    BACK_END = "back end"  # by type name: all that is cached for the type is outdated
     SESSION = "session"  # by id: it has new records
 
 
@@ -41,7 +41,7 @@ _recording: ContextVar[Touched | None] = ContextVar("recording", default=None)
 
 
 class Position(NamedTuple):
-    """A place in the log."""
+    """A position in the log. The stamp detects a database that was restored from a backup."""
 
     generation: int = 0
     stamp: str = ""
@@ -68,7 +68,7 @@ def recording() -> Iterator[Touched]:
 
 
 def append_on_commit(kind: Kind, keys: Iterable[Any], using: str | None = None) -> None:
-    """Append once the site's own transaction has committed, so that it never holds the lock."""
+    """Append after the site's transaction commits, so that it never holds the counter's lock."""
     changed = set(keys)
 
     def append() -> None:
@@ -94,7 +94,7 @@ def _append(touched: Touched) -> None:
 
 
 def head() -> Position:
-    """The newest place in the log."""
+    """The newest position in the log."""
     return Position(*next(iter(Generation.objects.values_list("value", "stamp")), ()))
 
 
