@@ -20,20 +20,36 @@ class McpResourcesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from mcp_resources import (
-            checks,  # noqa: F401
-            search,
-        )
+        from mcp_resources import checks  # noqa: F401
         from mcp_resources.auth import revocation
+        from mcp_resources.db.changes import log
         from mcp_resources.types.model import row_changes
 
         revocation.connect_signals()
         row_changes.connect_signals()
-        search.connect_signals()
+        log.recorded.connect(_index_changed_entries)
+        post_migrate.connect(_index_migrated_entries, sender=self)
         post_migrate.connect(_publish_functions, sender=self)
         # Standard output is the protocol of mcp_stdio, and the result of other commands.
         with redirect_stdout(sys.stderr):
             autodiscover_modules("mcp_handlers")
+
+
+def _index_changed_entries(touched: Any, **kwargs: Any) -> None:
+    from mcp_resources.db.changes import Kind
+
+    if ids := touched.get(Kind.ENTRY):
+        from mcp_resources import search  # It is too slow to import during django.setup().
+
+        search.entries_changed(ids)
+
+
+def _index_migrated_entries(using: str, plan: Any = (), **kwargs: Any) -> None:
+    """Index the entries that migrations have noted, so that search is complete after an upgrade."""
+    if using == DEFAULT_DB_ALIAS and plan and _is_migrated():
+        from mcp_resources import search
+
+        list(search.work(search.ENTRIES, 0))
 
 
 def _publish_functions(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:

@@ -8,6 +8,7 @@ from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from mcp_resources import search
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
@@ -18,7 +19,6 @@ from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.datasources import SourceSpec
 from mcp_resources.schemas.entries import EntryState
 from mcp_resources.schemas.validation import validate
-from mcp_resources.search.datasources import document_parts
 from mcp_resources.types.datasource import visibility
 
 PUBLISHED, RETIRED = DataSource.Status.PUBLISHED, DataSource.Status.RETIRED
@@ -70,7 +70,7 @@ def save(
             permissions.require(user, "publish", old, why=why)
         if entry != old.follows:
             if old.pk:
-                document_parts.delete_documents(old.documents.exclude(origin=""))
+                search.delete_documents(old.documents.exclude(origin=""))
             old.synced_at, old.sync_due_at, old.sync_error = None, None, ""
             old.sync_version = 0 if entry else None
         if entry and (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
@@ -83,7 +83,7 @@ def save(
         except IntegrityError:
             raise ValidationError({"slug": _("Another data source has this slug.")}) from None
         old.groups.set(rule.groups)
-        document_parts.announce()
+        search.data_sources_changed()
     source.pk, source._state.adding = old.pk, False
     source.refresh_from_db()
     return source
@@ -107,7 +107,7 @@ def restrict(
             source.visibility, source.scopes = new.visibility, sorted(new.scopes)
             source.save(update_fields=["visibility", "scopes"])
             source.groups.set(new.groups)
-        document_parts.announce()
+        search.data_sources_changed()
     return changed
 
 
@@ -141,7 +141,7 @@ def delete(sources: Collection[DataSource], *, user: Any) -> None:
             if source.status == PUBLISHED:
                 message = _("%s is published. Retire it before you delete it.") % source.slug
                 raise ValidationError({NON_FIELD_ERRORS: message})
-            document_parts.delete_documents(source.documents.all())
+            search.delete_documents(source.documents.all())
             source.delete()
 
 
@@ -150,8 +150,10 @@ def sync_now(sources: Collection[DataSource], *, user: Any) -> int:
     permissions.require(user, "change", DataSource, *sources)
     following = DataSource.objects.filter(pk__in=[s.pk for s in sources], follows__status=PUBLISHED)
     with changes.recording():
-        document_parts.announce()
-        return following.update(sync_due_at=timezone.now(), enqueued_at=None)
+        search.data_sources_changed()
+        for source in following:
+            search.cancel_reservation(search.DATA_SOURCE, source.pk)  # Its task may be lost.
+        return following.update(sync_due_at=timezone.now())
 
 
 def _set_status(sources: Collection[DataSource], status: str, *before: str) -> list[DataSource]:
@@ -161,7 +163,7 @@ def _set_status(sources: Collection[DataSource], status: str, *before: str) -> l
             if DataSource.objects.filter(pk=source.pk, status__in=before).update(status=status):
                 source.status = status
                 changed.append(source)
-                document_parts.announce()
+                search.data_sources_changed()
     return changed
 
 

@@ -9,12 +9,12 @@ from django.core.files import File
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from mcp_resources import search
 from mcp_resources.actions import permissions
 from mcp_resources.db import changes, uploads
 from mcp_resources.extraction import extractor
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.models import DataSource, Document
-from mcp_resources.search.datasources import document_parts
 
 QUEUED, FAILED = Document.State.QUEUED, Document.State.FAILED
 
@@ -43,7 +43,7 @@ def add(source: DataSource, files: Iterable["File[Any]"], *, user: Any) -> Added
             if name in seen:
                 raise Unreadable(_("Another of these files has the same name."))
             seen.add(name)
-            document_parts.check_name(name)
+            search.check_document_name(name)
             extractor.check_size(file.size)
             queued = _queue(source, name, b"".join(file.chunks()))
         except (Unreadable, OSError) as error:
@@ -58,14 +58,14 @@ def reindex(documents: QuerySet[Document], *, user: Any) -> int:
     _require_change(documents, user)
     with changes.recording():
         count = documents.update(state=QUEUED, error="", attempts=0, sha256="")
-        document_parts.announce()
+        search.data_sources_changed()
     return count
 
 
 def remove(documents: QuerySet[Document], *, user: Any) -> int:
     """Delete documents. A followed file comes back with the next sync. Returns how many."""
     _require_change(documents, user)
-    return document_parts.delete_documents(documents)
+    return search.delete_documents(documents)
 
 
 def _require_change(documents: QuerySet[Document], user: Any) -> None:
@@ -81,7 +81,7 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
             # The next sync would drop the file.
             raise Unreadable(_("The data source now follows an entry, or has been deleted."))
         # Left by a followed entry that was deleted. Its text must not pass for the upload's.
-        document_parts.delete_documents(source.documents.filter(name=name).exclude(origin=""))
+        search.delete_documents(source.documents.filter(name=name).exclude(origin=""))
         document, _new = Document.objects.select_for_update().get_or_create(
             source=source, name=name
         )
@@ -94,5 +94,5 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
         document.state, document.error, document.attempts = QUEUED, "", 0
         document.save()
         uploads.discard([replaced])
-        document_parts.announce()
+        search.data_sources_changed()
     return True

@@ -1,4 +1,4 @@
-"""The task that indexes a data source, for whichever queue ``TASK_BACKEND`` names."""
+"""The task that indexes a source, for whichever queue ``TASK_BACKEND`` names."""
 
 import logging
 import time
@@ -8,8 +8,8 @@ from typing import Any
 
 import django
 
+from mcp_resources import search
 from mcp_resources.core import conf
-from mcp_resources.search.datasources import worker
 
 logger = logging.getLogger(__name__)
 
@@ -20,15 +20,15 @@ _tasks: Any = import_module("django.tasks" if django.VERSION >= (6, 0) else "dja
 
 
 @_tasks.task(backend=conf.current().TASK_BACKEND)  # type: ignore[untyped-decorator]
-def index_source(source_id: int) -> None:
-    """Sync a data source if that is due, and index its waiting documents."""
+def index_source(source_id: int, kind: str = search.DATA_SOURCE) -> None:
+    """Do the waiting work of one source of the indexing queue, such as a data source."""
     end = time.monotonic() + TURN_SECONDS
     try:
-        with closing(worker.work(source_id)) as documents:
-            for _document in documents:
+        with closing(search.work(kind, source_id)) as items:
+            for _item in items:
                 if time.monotonic() > end:
                     break
     except Exception:
         # Not every back end logs a task that fails.
-        logger.exception("Indexing data source %s broke off.", source_id)
+        logger.exception("Indexing %s %s broke off.", kind, source_id)
         raise

@@ -16,7 +16,7 @@ from mcp_resources.models.entries import (
     Version,
 )
 from mcp_resources.models.idempotency import CallRecord
-from mcp_resources.models.search import Passage, Posting, Unindexed
+from mcp_resources.models.search import IndexLease, Passage, Posting, Unindexed
 from mcp_resources.models.sessions import SessionRecord
 from mcp_resources.models.tokens import Ticket, Token
 from mcp_resources.models.usage import Usage
@@ -34,6 +34,7 @@ __all__ = [
     "Entry",
     "Event",
     "Generation",
+    "IndexLease",
     "Part",
     "Passage",
     "Posting",

@@ -32,12 +32,6 @@ class DataSource(AccessControlMixin):
     sync_version = models.BigIntegerField(null=True, editable=False)
     sync_error = models.TextField(_("sync error"), blank=True, editable=False)
 
-    # Set while a task waits in the queue, so that every process does not add its own.
-    enqueued_at = models.DateTimeField(null=True, editable=False)
-    # Who is indexing. The lease runs out if they stop renewing it.
-    lease = models.CharField(max_length=16, blank=True, editable=False)
-    leased_until = models.DateTimeField(null=True, editable=False)
-
     class Meta:
         ordering = ["slug"]
         verbose_name = _("data source")
@@ -65,6 +59,8 @@ class Document(models.Model):
         INDEXED = "indexed", _("Indexed")
         FAILED = "failed", _("Failed")
 
+    # To the holder of the source's lease, one that is being indexed was left by a dead worker.
+    WAITING = (State.QUEUED, State.INDEXING)
     NAME_LENGTH = 600
 
     source = models.ForeignKey(DataSource, models.CASCADE, related_name="documents", db_index=False)

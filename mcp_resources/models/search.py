@@ -69,3 +69,22 @@ class Unindexed(models.Model):
 
     def __str__(self) -> str:
         return str(self.entry_id)
+
+
+class IndexLease(models.Model):
+    """Which worker is indexing a source of the queue, or that a task has been enqueued for it."""
+
+    kind = models.CharField(max_length=32)
+    source_id = models.BigIntegerField()
+    # The worker's random token. It is empty until the task starts.
+    holder = models.CharField(max_length=16, blank=True)
+    until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["kind", "source_id"], name="mcp_index_lease")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.source_id}"

@@ -12,7 +12,7 @@ from mcp_resources.catalogue.children import Listing, Listings
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.core import threads
-from mcp_resources.core.caches import Lru
+from mcp_resources.core.caches import Budget
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.search import analysis, index
 from mcp_resources.search.candidates import LANE
@@ -50,7 +50,7 @@ def having_most(wanted: Sequence[str]) -> Order:
 
 
 async def matching(
-    order: Order, view: View, listings: Listings, cache: Lru[Any], limit: int
+    order: Order, view: View, listings: Listings, budget: Budget, limit: int
 ) -> list[tuple[str, PassageRow, bool]]:
     """The best children in view, each with whether the query is its very name or title."""
 
@@ -60,15 +60,17 @@ async def matching(
             if view.owns(entry, uri):
                 yield rank, uri, descriptor
 
-    found = []
+    cache, found = budget.cache(Inverted), []
     for entry, listing in listings:
         # A data source's documents are in the index, with their text.
         if entry.handler is None or entry.handler.data_source_role == "documents":
             continue
-        rows = cache.get(key := ("terms", listing.serial))
+        rows = cache.get(listing.serial)
         if rows is None:
             rows = await threads.query(_invert, listing, lane=LANE)
-            cache.put(key, rows, sum(200 + 8 * len(each) for each in rows.values()) + 700)
+            cache.put(
+                listing.serial, rows, sum(200 + 8 * len(each) for each in rows.values()) + 700
+            )
         found.append(best(entry, listing, rows))
     return [
         (uri, _text(orjson.loads(descriptor)), rank == _NAMED)

@@ -1,28 +1,28 @@
 """Keep the index in step with entries.
 
-A change only notes its entries, in its own transaction. They are indexed after the commit, so
-no lock is held while a PDF is read, and what a crash leaves undone is still noted.
+A change only notes its entries, in its own transaction. The same process indexes them after the
+commit, so no lock is held while a PDF is read. What a crash leaves undone is still noted, and the
+queue takes it up. All entries together are one source of the queue, with the id 0.
 """
 
-import asyncio
 import html
 import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from itertools import islice
 from typing import Any
 
 import orjson
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
-from mcp_resources.core import threads
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes, full_text, uploads
+from mcp_resources.db.batching import batches
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
@@ -35,7 +35,7 @@ BATCH = 500
 # The text that is held in memory, and written in one transaction, before the next is read.
 BATCH_CHARACTERS = 4_000_000
 ABOUT_CHARACTERS = 4000
-# Past this, the process that noted an entry is taken to have died.
+# After this long, the process that noted an entry is assumed to have died.
 ABANDONED = timedelta(minutes=2)
 
 _MARKUP = re.compile(
@@ -49,7 +49,7 @@ Descriptor = dict[str, Any]
 Encoded = list[tuple[PassageRow, str]]
 
 
-def note(ids: Iterable[int]) -> None:
+def entries_changed(ids: Iterable[int]) -> None:
     """Have these entries indexed once the transaction that changes them has committed."""
     ids = sorted(ids)
     now = timezone.now()
@@ -57,27 +57,28 @@ def note(ids: Iterable[int]) -> None:
     transaction.on_commit(lambda: catch_up(ids), robust=True)
 
 
-async def keep_recovering() -> None:
-    """Call ``recover`` now and then, until cancelled."""
-    while True:
-        await asyncio.sleep(ABANDONED.total_seconds() / 2)
-        try:
-            await threads.query(recover, lane="recovery")
-        except Exception:
-            logger.exception("Entries are waiting to be indexed. Trying again later.")
+def due() -> list[int]:
+    """The one source, if a process noted an entry long ago and never indexed it."""
+    return [0] if _abandoned().exists() else []
 
 
-def recover() -> None:
-    """Index the entries that were noted long ago, by a process that never got to them."""
-    rows = Unindexed.objects.filter(since__lt=timezone.now() - ABANDONED)
-    catch_up(sorted(set(rows.values_list("entry_id", flat=True))))
+def work(source_id: int) -> Iterator[int]:
+    """Index the abandoned entries, and yield the id of each."""
+    for batch in batches(sorted(set(_abandoned().values_list("entry_id", flat=True))), BATCH):
+        # If this attempt fails too, the next one waits as long again.
+        Unindexed.objects.filter(entry_id__in=batch).update(since=timezone.now())
+        catch_up(batch)
+        yield from batch
+
+
+def _abandoned() -> QuerySet[Unindexed]:
+    return Unindexed.objects.filter(since__lt=timezone.now() - ABANDONED)
 
 
 def catch_up(ids: Iterable[int]) -> None:
     """Index those of these entries that are still noted."""
-    rest = iter(ids)
-    while batch := list(islice(rest, BATCH)):
-        # Before the entries, so that a change after this is left for its own process.
+    for batch in batches(ids, BATCH):
+        # Read the notes before the entries, so that a later change is left to its own process.
         notes = defaultdict(set)
         for entry_id, pk in _notes(batch):
             notes[entry_id].add(pk)
@@ -159,7 +160,7 @@ def _searchable(content: str, mime_type: str) -> str:
 
 
 def _without_markup(page: str) -> str:
-    """What a page says, with spaces for the rest so that each word keeps its offset."""
+    """A page's text, with spaces in place of its markup so that each word keeps its offset."""
     text = _MARKUP.sub(lambda tag: " " * len(tag[0]), page)
     return _WORD_WITH_ENTITY.sub(lambda word: html.unescape(word[0]).ljust(len(word[0])), text)
 
@@ -181,7 +182,7 @@ def _mime_type(descriptor: Descriptor) -> str:
 
 
 def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
-    """These entries' texts by version. After a change of tags or access, they are indexed."""
+    """The indexed texts by version, so that a change of tags or access reads no file again."""
     pieces = defaultdict(list)
     rows = Passage.objects.filter(entry__in=ids).order_by("position")
     for version_id, text in rows.values_list("version_id", "text"):
@@ -196,6 +197,6 @@ def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None
     except ReadError as error:
         logger.warning("%s can be found by its description alone: %s", entry.key, error)
         if not isinstance(error, Unreadable):
-            # The storage failed and not the file, so a new note has ``recover`` try again.
+            # The storage failed and not the file, so a new note has the queue try again.
             Unindexed.objects.create(entry_id=entry.id)
         return ""

@@ -8,12 +8,12 @@ import math
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mcp_resources.catalogue.children import Listings
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.core import threads
-from mcp_resources.core.caches import Lru
+from mcp_resources.core.caches import Budget
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.models import Passage
 from mcp_resources.search import analysis, children, index, ranking
@@ -53,7 +53,7 @@ class _Pool:
 
 
 async def find(
-    query: str, view: Callable[[], View], listings: Listings, cache: Lru[Any]
+    query: str, view: Callable[[], View], listings: Listings, budget: Budget
 ) -> list[Hit]:
     """The resources with all of the query's terms, or else with most of them, best first."""
     query = query[:QUERY_CHARACTERS]
@@ -66,13 +66,13 @@ async def find(
     named = set(pool.members)
     await pool.fill(candidates.matching(*index.best_first(wanted)))
     listed = await children.matching(
-        children.having_all(query, wanted), view(), listings, cache, POOL
+        children.having_all(query, wanted), view(), listings, budget, POOL
     )
     weights = dict.fromkeys(wanted, 1.0)
     if not pool.members and not listed and len(wanted) > 1:
         weights |= await _relax(wanted, candidates, pool)
         listed = await children.matching(
-            children.having_most(wanted), view(), listings, cache, POOL
+            children.having_most(wanted), view(), listings, budget, POOL
         )
     asked = ranking.Query(weights, set(pairwise(analysis.of_text(query))))
     return await threads.query(_rank, asked, pool.members, named, listed, lane=LANE)

@@ -23,13 +23,11 @@ from mcp_resources.core.caches import Lru
 from mcp_resources.db.changes.follower import Follower
 from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
-from mcp_resources.search.datasources.scheduler import Scheduler
-from mcp_resources.search.entry_indexing import keep_recovering
+from mcp_resources.search import Scheduler
 from mcp_resources.server.clients.connection_limits import ConnectionLimits
 from mcp_resources.server.clients.session_relay import Records, Relay
 from mcp_resources.server.identity import Identity
 from mcp_resources.server.subscriptions.listeners import Subscriptions
-from mcp_resources.types.datasource.visibility import DOCUMENT_TYPE
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +84,6 @@ class Runtime:
             asyncio.create_task(service, context=Context())
             for service in (
                 self.follower.run(),
-                keep_recovering(),
                 self.grants.run(),
                 self.scheduler.run(),
                 self.connection_limits.run(),
@@ -166,8 +163,7 @@ class Runtime:
             self.pages.budget.clear()
         uris = None if touched is None else touched[Kind.URI]
         types = None if touched is None else touched[Kind.BACK_END]
-        if types is None or DOCUMENT_TYPE in types:
-            self.scheduler.wake()
+        self.scheduler.back_ends_changed(types)
         if types is not None and update.entries:
             types = types.union(self.snapshot.derived.values())
         if types is None or types:

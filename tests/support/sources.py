@@ -6,12 +6,12 @@ from django.contrib.auth.models import Group
 from django.core.files.base import ContentFile
 from PIL import Image
 
+from mcp_resources import search
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.extraction import extractor, formats
 from mcp_resources.models import DataSource, Part
 from mcp_resources.protocol.templates import Template
-from mcp_resources.search.datasources import folder_sync, leases, worker
 from mcp_resources.types.datasource import visibility
 from tests.support.servers import eventually
 
@@ -40,14 +40,10 @@ def add(source, files, user=SYSTEM):
 
 def index(source):
     """Do the source's waiting work here, or wait for the server that is doing it."""
-    row = DataSource.objects.filter(pk=source.pk)
 
     def done():
-        list(worker.work(source.pk))
-        return not (
-            row.filter(folder_sync.due() | ~leases.unleased()).exists()
-            or source.documents.filter(state__in=worker.WAITING).exists()
-        )
+        list(search.work(search.DATA_SOURCE, source.pk))
+        return not search.is_busy(search.DATA_SOURCE, source.pk)
 
     eventually(done)
     source.refresh_from_db()

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from mcp_resources import search
 from mcp_resources.actions import documents
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
 from mcp_resources.models import DataSource, Document, Part
-from mcp_resources.search.datasources import folder_sync, problems, worker
 from mcp_resources.types.datasource import visibility
 
 if TYPE_CHECKING:
@@ -39,18 +39,17 @@ def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> Ht
     page = Paginator(rows, DOCUMENTS_PER_PAGE).get_page(request.GET.get("page"))
     pictures = _pictures(source).filter(document__in=[each.pk for each in page])
     figures = dict(pictures.values_list("document").annotate(Count("pk")))
-    syncing = DataSource.objects.filter(folder_sync.due() | ~Q(lease=""), pk=pk).exists()
     return admin.render(
         request,
         "datasource_documents.html",
         title=_("Documents"),
         original=source,
-        problems=problems.of([source])[pk],
+        problems=search.data_source_problems([source])[pk],
         page=page,
         rows=[(each, figures.get(each.pk, 0)) for each in page],
         states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],
         state=state,
-        busy=syncing or any(each in counts for each in worker.WAITING),
+        busy=search.is_busy(search.DATA_SOURCE, pk),
         most_files=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         may_change=admin.has_change_permission(request, source),
         may_publish=admin.has_publish_permission(request, source),

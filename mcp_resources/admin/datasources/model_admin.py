@@ -149,9 +149,9 @@ class DataSourceAdmin(ActionAdmin):
 
 
 def _problems(sources: Any) -> dict[int, list[str]]:
-    from mcp_resources.search.datasources import problems
+    from mcp_resources import search
 
-    return problems.of(sources)
+    return search.data_source_problems(sources)
 
 
 def _actions() -> Any:

@@ -11,11 +11,11 @@ from django.core.files import File
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
+from mcp_resources import search
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.extraction import formats
 from mcp_resources.models import DataSource, Document
-from mcp_resources.search.datasources import problems, worker
 
 
 class Command(BaseCommand):
@@ -47,7 +47,7 @@ class Command(BaseCommand):
                 f"{len(queued) - len(broken)} indexed, {len(added.unchanged)} unchanged, "
                 f"{len(failures)} failed."
             )
-            for problem in problems.of([source])[source.pk]:
+            for problem in search.data_source_problems([source])[source.pk]:
                 self.stdout.write(problem)
         if failures:
             raise CommandError(f"{len(failures)} of {len(files)} files were not indexed.")
@@ -72,13 +72,13 @@ class Command(BaseCommand):
                     yield file, file.relative_to(path).as_posix()
 
     def _index(self, source: DataSource, verbosity: int) -> None:
-        waiting = source.documents.filter(state__in=worker.WAITING)
+        waiting = source.documents.filter(state__in=Document.WAITING)
         total = waiting.count()
         hidden = not (verbosity and total)
         with tqdm(total=total, unit="document", disable=hidden, file=self.stderr._out) as bar:
             while left := waiting.count():
                 bar.update(max(total - left - bar.n, 0))
-                for _document in worker.work(source.pk):
+                for _document in search.work(search.DATA_SOURCE, source.pk):
                     bar.update()
                 if waiting.exists():
                     time.sleep(0.2)  # A server has the source, and is doing the same work.

@@ -1,1 +1,1 @@
-"""Index the documents of data sources, in the background."""
+"""Sync data sources, index their documents, and explain why one serves nothing."""

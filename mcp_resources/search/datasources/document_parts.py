@@ -18,13 +18,13 @@ from mcp_resources.types.datasource import visibility
 BATCH = 500
 
 
-def announce() -> None:
+def data_sources_changed() -> None:
     """Make every process clear its caches of data sources, and look for indexing work."""
     with changes.recording() as touched:
         touched[changes.Kind.BACK_END].update(visibility.TYPES)
 
 
-def check_name(name: str) -> None:
+def check_document_name(name: str) -> None:
     """Refuse a document's name if no address could hold it."""
     if len(name) > Document.NAME_LENGTH:
         raise Unreadable(f"The name is longer than {Document.NAME_LENGTH} characters.")
@@ -65,7 +65,7 @@ def delete_documents(documents: QuerySet[Document]) -> int:
             Document.objects.filter(pk__in=ids).delete()
             uploads.discard([*files, *images])
         if rows:
-            announce()
+            data_sources_changed()
     return len(rows)
 
 

@@ -117,7 +117,7 @@ def _walk(source: DataSource) -> tuple[dict[str, dict[str, Any]], list[str]]:
     refused = []
     for name in list(files):
         try:
-            document_parts.check_name(name)
+            document_parts.check_document_name(name)
         except Unreadable as error:
             refused.append(f"{name[:100]!r}: {error}")
             del files[name]

@@ -12,7 +12,6 @@ from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.handlers import registry
 from mcp_resources.models import DataSource, Document, Entry, Part
-from mcp_resources.search.datasources import worker
 from mcp_resources.types.datasource import visibility
 
 
@@ -91,7 +90,7 @@ def _count_documents(sources: list[DataSource]) -> defaultdict[int, _Documents]:
     rows = Document.objects.filter(source__in=sources).values_list("source")
     counts = rows.annotate(
         total=Count("pk"),
-        waiting=Count("pk", filter=Q(state__in=worker.WAITING)),
+        waiting=Count("pk", filter=Q(state__in=Document.WAITING)),
         served=Count("pk", filter=current & Q(indexed_at__isnull=False)),
     )
     return defaultdict(_Documents, {pk: _Documents(*rest) for pk, *rest in counts})

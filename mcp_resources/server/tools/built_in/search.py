@@ -6,7 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_resources.handlers.content import Child, ToolResult
-from mcp_resources.search import children, queries
+from mcp_resources.search import find
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
@@ -36,9 +36,7 @@ async def search(
     listings = runtime.children.listings(request.view(), request)
     if not isinstance(listings, list):
         listings = await listings
-    hits = await queries.find(
-        query, request.view, listings, runtime.reader.budget.cache(children.Inverted)
-    )
+    hits = await find(query, request.view, listings, runtime.reader.budget)
     found = [
         Result(id=hit.uri, title=hit.title, url=results.url(request, hit.uri), text=hit.snippet)
         for hit in hits

@@ -13,6 +13,7 @@ from mcp_resources.db import uploads
 from mcp_resources.extraction import extractor
 from mcp_resources.models import Entry, Passage, Posting, Unindexed
 from mcp_resources.search import entry_indexing
+from mcp_resources.search.queue import enqueue_waiting
 from tests.support.catalogue import draft, only, publish, retire
 from tests.support.sources import pdf
 from tests.support.tools import caller, found, upload
@@ -102,10 +103,10 @@ def test_an_index_that_is_behind_shows_nothing_that_it_should_not(crash):
 
 def test_what_a_crash_left_undone_is_indexed_later(crash, monkeypatch):
     crash(lambda: publish("a://doc", "apple"))
-    entry_indexing.recover()
+    enqueue_waiting()
     assert found("apple") == []
     monkeypatch.setattr(entry_indexing, "ABANDONED", timedelta(0))
-    entry_indexing.recover()
+    enqueue_waiting()
     assert found("apple") == ["a://doc"]
 
 
@@ -169,7 +170,7 @@ def test_a_file_that_its_storage_failed_to_give_is_indexed_later(crash, monkeypa
     with monkeypatch.context() as outage:
         outage.setattr(uploads, "in_database", lambda digests: {})
         outage.setattr(uploads, "load", fail)
-        entry_indexing.recover()
+        enqueue_waiting()
     assert (found("apple"), found("walrus")) == (["a://doc.txt"], [])
-    entry_indexing.recover()
+    enqueue_waiting()
     assert found("walrus") == ["a://doc.txt"]

@@ -6,11 +6,11 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
+from mcp_resources import search
 from mcp_resources.actions import datasources
 from mcp_resources.actions.entries import drafts, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.models import DataSource, Entry, Part
-from mcp_resources.search.datasources import worker
+from mcp_resources.models import DataSource, Entry, IndexLease, Part
 from mcp_resources.types.datasource.visibility import DOCUMENT_TEMPLATE
 from mcp_resources.types.files import Folder
 from tests.support import catalogue, sources
@@ -51,7 +51,10 @@ def test_a_sync_indexes_only_what_is_new_or_changed(folder):
     (folder / "guide.md").write_text("A longer guide")
     (folder / "new.txt").write_text("New")
     datasources.sync_now([source], user=SYSTEM)
-    assert {each.name for each in worker.work(source.pk)} == {"guide.md", "new.txt"}
+    assert {each.name for each in search.work(search.DATA_SOURCE, source.pk)} == {
+        "guide.md",
+        "new.txt",
+    }
     assert texts() == {"guide.md": "A longer guide", "hr/pay day.md": "Pay", "new.txt": "New"}
 
 
@@ -122,9 +125,7 @@ HIDINGS = {
 def test_what_the_entry_stops_showing_is_gone_before_any_sync(folder, dial, hiding, monkeypatch):
     catalogue.publish(DOCUMENT_TEMPLATE, type="datasource", cache={"serverTtlMs": 600_000})
     source = sources.source("kb", follows=ENTRY)
-    monkeypatch.setattr(
-        "mcp_resources.search.datasources.scheduler._with_work", DataSource.objects.none
-    )
+    monkeypatch.setattr("mcp_resources.search.queue.waiting", list)
     uri, client = document_uri(source.pk, "hr/pay day.md"), dial()
     assert client.text(uri) == "Pay"
     assert uri in client.resources()
@@ -172,10 +173,10 @@ def during_the_walk(monkeypatch, event):
 WALK_AND_DIE = """
 import os, signal
 from mcp_resources.types.files import Folder
-from mcp_resources.search.datasources import worker
+from mcp_resources import search
 
 Folder.walk = lambda *args, **options: os.kill(os.getpid(), signal.{signal})
-list(worker.work({pk}))
+list(search.work(search.DATA_SOURCE, {pk}))
 """
 
 
@@ -191,7 +192,7 @@ def test_a_sync_resumes_after_its_process_ended_in_the_walk(folder, dial, signal
         capture_output=True,
     )
     assert ended.returncode == -Signals[signal], ended.stderr
-    DataSource.objects.update(leased_until=timezone.now())  # Spares the wait for the lease.
+    IndexLease.objects.update(until=timezone.now())  # Spares the wait for the lease.
     client = dial()
     eventually(lambda: client.finds(document_uri(source.pk, "guide.md")))
 

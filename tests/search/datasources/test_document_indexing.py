@@ -3,10 +3,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from mcp_resources import search
 from mcp_resources.actions import documents
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.models import DataSource, Document, Part, Upload
-from mcp_resources.search.datasources import leases, worker
+from mcp_resources.models import Document, IndexLease, Part, Upload
+from mcp_resources.search import leases
+from mcp_resources.search.datasources import document_indexing
 from tests.support import sources
 from tests.support.sources import PROSE, chart, pdf, png
 
@@ -37,7 +39,7 @@ def test_a_broken_replacement_loses_nothing():
 def test_an_unchanged_document_is_skipped():
     source = sources.source("kb", {"a.md": "One", "b.md": "Two"})
     assert sources.add(source, {"a.md": "One", "b.md": "2"}) == (["b.md"], ["a.md"], [])
-    assert [each.name for each in worker.work(source.pk)] == ["b.md"]
+    assert [each.name for each in search.work(search.DATA_SOURCE, source.pk)] == ["b.md"]
 
 
 def test_an_unchanged_figure_keeps_its_address_and_a_replaced_one_loses_it():
@@ -58,27 +60,30 @@ def test_an_unchanged_figure_keeps_its_address_and_a_replaced_one_loses_it():
 def test_one_worker_at_a_time_has_a_source():
     source = sources.source("kb")
     sources.add(source, {"a.md": "One"})
-    with leases.lease(source.pk):
-        assert list(worker.work(source.pk)) == []
-    assert len(list(worker.work(source.pk))) == 1
+    with leases.hold(search.DATA_SOURCE, source.pk):
+        assert list(search.work(search.DATA_SOURCE, source.pk)) == []
+    assert len(list(search.work(search.DATA_SOURCE, source.pk))) == 1
 
 
 def test_a_document_that_a_dead_worker_left_is_taken_up_again():
     source = sources.source("kb")
     sources.add(source, {"a.md": "One"})
     Document.objects.update(state="indexing", attempts=1)
-    DataSource.objects.update(lease="dead", leased_until=timezone.now() - timedelta(seconds=1))
+    expired = timezone.now() - timedelta(seconds=1)
+    IndexLease.objects.create(kind="datasource", source_id=source.pk, holder="dead", until=expired)
     sources.index(source)
     assert texts() == ["One"]
 
 
 def test_a_document_that_keeps_breaking_the_worker_is_given_up(monkeypatch):
-    source, extract = sources.source("kb"), worker.extract
+    source, extract = sources.source("kb"), document_indexing.extract
     sources.add(source, {"poison.md": "One", "b.md": "Two"})
     monkeypatch.setattr(
-        worker, "extract", lambda data, name: 1 / 0 if "poison" in name else extract(data, name)
+        document_indexing,
+        "extract",
+        lambda data, name: 1 / 0 if "poison" in name else extract(data, name),
     )
-    for _attempt in range(worker.ATTEMPTS):
+    for _attempt in range(document_indexing.ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
             sources.index(source)
     sources.index(source)
@@ -86,12 +91,12 @@ def test_a_document_that_keeps_breaking_the_worker_is_given_up(monkeypatch):
 
 
 def test_a_file_that_is_replaced_while_it_is_indexed_ends_as_the_new_one(monkeypatch):
-    source, extract = sources.source("kb"), worker.extract
+    source, extract = sources.source("kb"), document_indexing.extract
 
     def replace_meanwhile(data, name):
         sources.add(source, {name: "New"})
         return extract(data, name)
 
-    monkeypatch.setattr(worker, "extract", replace_meanwhile)
+    monkeypatch.setattr(document_indexing, "extract", replace_meanwhile)
     sources.source("kb", {"a.md": "Old"})
     assert texts() == ["New"]

@@ -1,8 +1,8 @@
-"""Do a data source's waiting work: its sync, and then its documents one by one."""
+"""Data sources in the indexing queue: a sync if it is due, and then each waiting document."""
 
-from collections.abc import Generator
+from collections.abc import Iterator
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from mcp_resources.core.exceptions import ReadError
@@ -10,32 +10,31 @@ from mcp_resources.db import changes, uploads
 from mcp_resources.extraction.extractor import extract
 from mcp_resources.extraction.values import Extraction, Unreadable
 from mcp_resources.models import DataSource, Document
-from mcp_resources.search.datasources import document_parts, folder_sync, leases
+from mcp_resources.search.datasources import document_parts, folder_sync
 
 State = Document.State
 
-# Under the lease, a document that is being indexed was left by a worker that died.
-WAITING = (State.QUEUED, State.INDEXING)
 ATTEMPTS = 3
 
 
-def work(source_id: int) -> Generator[Document, None, None]:
-    """Yield each document once it is done. Does nothing if another worker has the source."""
-    with leases.lease(source_id) as held:
-        if not held:
-            return
-        sources = DataSource.objects.filter(pk=source_id)
-        if (source := sources.filter(folder_sync.due()).first()) is not None:
-            folder_sync.sync(source)
-        waiting = Document.objects.filter(source=source_id, state__in=WAITING)
-        # A batch at a time, since putting those that wait in order reads them all.
-        while ids := list(
-            waiting.order_by("pk").values_list("pk", flat=True)[: document_parts.BATCH]
-        ):
-            for pk in ids:
-                if document := waiting.select_related("source").filter(pk=pk).first():
-                    _index(document)
-                    yield document
+def due() -> list[int]:
+    """The data sources that have a sync due or documents waiting."""
+    waiting = Document.objects.filter(source=OuterRef("pk"), state__in=Document.WAITING)
+    sources = DataSource.objects.filter(Exists(waiting) | folder_sync.due())
+    return list(sources.values_list("pk", flat=True))
+
+
+def work(source_id: int) -> Iterator[Document]:
+    """Sync a data source if that is due, and yield each waiting document once it is indexed."""
+    if source := DataSource.objects.filter(folder_sync.due(), pk=source_id).first():
+        folder_sync.sync(source)
+    waiting = Document.objects.filter(source=source_id, state__in=Document.WAITING)
+    # Take a batch of ids at a time, since each ordered query reads all of the waiting rows.
+    while ids := list(waiting.order_by("pk").values_list("pk", flat=True)[: document_parts.BATCH]):
+        for pk in ids:
+            if document := waiting.select_related("source").filter(pk=pk).first():
+                _index(document)
+                yield document
 
 
 def _index(document: Document) -> None:
@@ -77,7 +76,7 @@ def _succeed(
             Document.objects.filter(pk=document.pk).update(**done)
             document_parts.write_parts(document, found)
         elif version != document.origin_version:
-            document_parts.announce()
+            document_parts.data_sources_changed()
 
 
 def _fail(document: Document, row: QuerySet[Document], error: ReadError) -> None:
