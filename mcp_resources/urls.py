@@ -3,7 +3,7 @@
 from django.apps import apps
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from mcp_resources.api import citation_page, reference, routes
+from mcp_resources.api import citation_page, routes, swagger_ui
 from mcp_resources.api.misrouted import misrouted
 from mcp_resources.auth.challenges import has_oauth
 
@@ -11,9 +11,9 @@ app_name = "mcp_resources"
 urlpatterns: list[URLPattern | URLResolver] = [
     path("mcp-document/", citation_page.document, name="document"),
     *routes.urlpatterns(),
-    path(routes.PREFIX, reference.page, name="api"),
-    path(f"{routes.PREFIX}schema/", reference.schema, name="schema"),
-    path(f"{routes.PREFIX}assets/<name>", reference.asset),
+    path(routes.PREFIX, swagger_ui.page, name="api"),
+    path(f"{routes.PREFIX}schema/", swagger_ui.schema, name="schema"),
+    path(f"{routes.PREFIX}assets/<name>", swagger_ui.asset),
     re_path(r"^mcp(?:/[^/]*/?|/health/\w+)?$", misrouted),
 ]
 

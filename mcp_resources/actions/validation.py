@@ -9,8 +9,8 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.schemas.entries import EntryState
-from mcp_resources.schemas.validation import validate
+from mcp_resources.schemas.entries import STATE_KEYS, EntryState
+from mcp_resources.schemas.validation import validate, without_nulls
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class EntrySpec:
 
 def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
     """Validate an entry in the catalogue file's shape, and report every fault at once."""
-    given = {key: value for key, value in data.items() if value is not None}
-    placed = {key: given.pop(key) for key in EntryState.model_fields if key in given}
+    given = without_nulls(data)
+    placed = {key: given.pop(key) for key in STATE_KEYS if key in given}
     errors: dict[str, list[str]] = {}
     if ("uri" in given) == ("uriTemplate" in given):
         errors["uri"] = [_('Give an address: either "uri" or "uriTemplate".')]

@@ -1,4 +1,4 @@
-"""Who calls the API: the credentials of MCP, with more demanded of them."""
+"""Authentication for the API. It accepts MCP's credentials, and checks their scope or CSRF."""
 
 from django.http import HttpRequest
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
@@ -19,31 +19,35 @@ def headers_of(request: HttpRequest) -> dict[bytes, bytes]:
 
 
 class AnyCredential(BaseAuthentication):
-    """Whatever MCP accepts from a user. ``request.auth`` is the proof."""
+    """Accepts any credential with which a user can connect over MCP."""
 
     def authenticate(self, request: Request) -> tuple[object, credentials.Credential]:
-        proof = credentials.identify(headers_of(request._request), request.is_secure())
-        if proof is None:
+        credential = credentials.identify(headers_of(request._request), request.is_secure())
+        if credential is None:
             raise verification.no_credentials()
-        outcome = verification.verify([proof])[proof]
+        outcome = verification.verify([credential])[credential]
         if isinstance(outcome, Refusal):
             raise outcome
         if outcome.principal.user_id is None:
             raise verification.no_credentials()
-        self.check(request, proof, outcome.principal)
-        return outcome.principal.user, proof
+        self.check(request, credential, outcome.principal)
+        return outcome.principal.user, credential
 
-    def check(self, request: Request, proof: credentials.Credential, principal: Principal) -> None:
+    def check(
+        self, request: Request, credential: credentials.Credential, principal: Principal
+    ) -> None:
         """Raise if a valid credential is not enough."""
 
 
 class ManagingCredential(AnyCredential):
     """A token with the scope ``catalogue:manage``, or a login cookie with its CSRF token."""
 
-    def check(self, request: Request, proof: credentials.Credential, principal: Principal) -> None:
+    def check(
+        self, request: Request, credential: credentials.Credential, principal: Principal
+    ) -> None:
         sent = (
-            {name for name, _ in proof.headers}
-            if isinstance(proof, credentials.SiteCredential)
+            {name for name, _ in credential.headers}
+            if isinstance(credential, credentials.SiteCredential)
             else None
         )
         if sent == {b"cookie", b"host"}:

@@ -1,4 +1,4 @@
-"""The page that a tool's result cites."""
+"""The web page that shows a resource when a user follows a citation in a tool's result."""
 
 import base64
 from typing import Any
@@ -35,17 +35,17 @@ _POLICY = (
 @transaction.non_atomic_requests
 def document(request: HttpRequest) -> HttpResponse:
     """Show the resource ``?id=`` to a user who could read it over MCP with their login."""
-    response = _answer(request)
+    response = _respond(request)
     response["Content-Security-Policy"] = _POLICY
     response["X-Content-Type-Options"] = "nosniff"
     response["X-Robots-Tag"] = "noindex"
     return response
 
 
-def _answer(request: HttpRequest) -> HttpResponse:
+def _respond(request: HttpRequest) -> HttpResponse:
     settings, uri = conf.current(), request.GET.get("id", "")
     if not settings.BUILT_IN_TOOLS or len(uri.encode()) > settings.MAX_URI_BYTES:
-        return _missing()
+        return _not_found()
     user: Any = getattr(request, "user", None)
     signed_in = user is not None and user.is_authenticated
     connects = signed_in and user.has_perm(CONNECT)
@@ -55,14 +55,14 @@ def _answer(request: HttpRequest) -> HttpResponse:
             return _show(request, uri, principal_of(user) if connects else ANONYMOUS)
         except NotFound:
             if connects:
-                return _missing()
+                return _not_found()
         except InputRequired:
-            return _problem(400, _("This resource asks for input. Read it in an MCP client."))
+            return _error_page(400, _("This resource asks for input. Read it in an MCP client."))
         except ReadError as error:
-            return _problem(400 if isinstance(error, InvalidParams) else 502, str(error))
+            return _error_page(400 if isinstance(error, InvalidParams) else 502, str(error))
     if signed_in:
         message = _("Your account lacks the permission %s. Ask an operator for it.") % CONNECT
-        return _problem(403, message)
+        return _error_page(403, message)
     return redirect_to_login(request.get_full_path())
 
 
@@ -70,21 +70,21 @@ def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:
     with sync_access.view(principal) as view:
         if template := text_rendering.template_at(view, uri):
             return _page(uri, *text_rendering.explain(template))
-        target = view.resolve(uri)
-    reading = sync_access.read(target, principal, {b"host": request.get_host().encode()})
+        resource = view.resolve(uri)
+    contents = sync_access.read(resource, principal, {b"host": request.get_host().encode()})
     if "download" in request.GET:
-        name = target.uri.rpartition("/")[2] or "document"
+        name = resource.uri.rpartition("/")[2] or "document"
         return HttpResponse(
-            reading.contents(uri)[0].data,
+            contents.contents(uri)[0].data,
             content_type="application/octet-stream",
             headers={"Content-Disposition": content_disposition_header(True, unquote(name))},
         )
     try:
-        rendering = text_rendering.render(reading, target.uri)
+        rendering = text_rendering.render(contents, resource.uri)
     except Unreadable as error:
         rendering = text_rendering.Rendering(str(error))
     return _page(
-        uri, text_rendering.title(target, rendering), rendering, download=len(reading.parts) == 1
+        uri, text_rendering.title(resource, rendering), rendering, download=len(contents.parts) == 1
     )
 
 
@@ -101,11 +101,11 @@ def _page(
     return _render(200, title=title, uri=uri, text=rendering.text, media=media, download=download)
 
 
-def _missing() -> HttpResponse:
-    return _problem(404, _("Nothing is here, or your account may not see it."))
+def _not_found() -> HttpResponse:
+    return _error_page(404, _("Nothing is here, or your account may not see it."))
 
 
-def _problem(status: int, message: str) -> HttpResponse:
+def _error_page(status: int, message: str) -> HttpResponse:
     return _render(status, title=_("This document cannot be shown"), text=message)
 
 

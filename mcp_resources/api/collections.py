@@ -4,20 +4,20 @@ from django.db.models import QuerySet
 
 from mcp_resources.actions import collections
 from mcp_resources.actions.entries import editing
-from mcp_resources.actions.transfer import exporting
+from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.pagination import Paging
-from mcp_resources.api.shapes import read_only, shape
-from mcp_resources.api.views import Json, Table, without_nulls
+from mcp_resources.api.viewsets import CrudViewSet, Json
 from mcp_resources.models import Collection
 from mcp_resources.protocol.fields import Line
-from mcp_resources.schemas.collections import CollectionSpec
+from mcp_resources.schemas.collections import CollectionSpec, collection_json
+from mcp_resources.schemas.validation import without_nulls
 
 
 class CollectionFilters(Paging):
     slug: Line | None = None
 
 
-class Collections(Table):
+class Collections(CrudViewSet):
     """Selections by tag, each served at `/mcp/<slug>`. A change applies at once."""
 
     model, Filters = Collection, CollectionFilters
@@ -29,11 +29,11 @@ class Collections(Table):
         return super().rows().prefetch_related("tags", "groups")
 
     def represent(self, row: Collection) -> Json:
-        return {"id": row.pk, **exporting.collection_json(row)}
+        return {"id": row.pk, **collection_json(row)}
 
     def save(self, fields: Json, row: Collection | None = None) -> Collection:
         if row is not None:
-            fields = exporting.collection_json(row) | editing.with_whole_access(fields, row)
+            fields = collection_json(row) | editing.with_whole_access(fields, row)
         return collections.save(without_nulls(fields), row, user=self.request.user)
 
     def remove(self, row: Collection) -> None:

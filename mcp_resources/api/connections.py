@@ -7,9 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions import connections
+from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.pagination import Paging
-from mcp_resources.api.shapes import read_only, shape
-from mcp_resources.api.views import Json, Operation, Table
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation
 from mcp_resources.models import Connection
 from mcp_resources.protocol.fields import Line, WireModel
 from mcp_resources.schemas.connections import ConnectionSpec
@@ -27,7 +27,7 @@ class TestOutcome(WireModel):
     host_key: str = Field(description="An SFTP server's key. To confirm it, PATCH it as `hostKey`.")
 
 
-class Connections(Table):
+class Connections(CrudViewSet):
     """A back end's address and credentials. `secret` and `passphrase` are never sent back."""
 
     model, Filters = Connection, ConnectionFilters
@@ -51,7 +51,7 @@ class Connections(Table):
     def remove(self, row: Connection) -> None:
         connections.delete([row], user=self.request.user)
 
-    @Operation(gives=TestOutcome)
+    @Operation(response=TestOutcome)
     def test(self, request: Request, id: str) -> Response:
         """Reach the server and sign in, as a read would."""
         outcome = connections.test(self.find(id), user=request.user)

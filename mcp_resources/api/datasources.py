@@ -13,17 +13,17 @@ from rest_framework.response import Response
 
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.entries import editing
-from mcp_resources.actions.transfer import exporting
+from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.pagination import Paging
-from mcp_resources.api.shapes import read_only, shape
-from mcp_resources.api.views import Json, Operation, Table, one, timestamp, without_nulls
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, get_or_404, timestamp
 from mcp_resources.models import DataSource, Document
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel
-from mcp_resources.schemas.datasources import SourceSpec
+from mcp_resources.schemas.datasources import SourceSpec, source_json
+from mcp_resources.schemas.entries import Status
+from mcp_resources.schemas.validation import without_nulls
 from mcp_resources.search.datasources import problems
 
-Status = Literal["draft", "published", "retired"]
 State = Literal["queued", "indexing", "indexed", "failed"]
 
 
@@ -60,7 +60,7 @@ DocumentShape = shape(
 )
 
 
-class DataSources(Table):
+class DataSources(CrudViewSet):
     """Sets of documents that are indexed for search. A change applies at once."""
 
     model, Filters = DataSource, SourceFilters
@@ -92,7 +92,7 @@ class DataSources(Table):
         return [
             {
                 "id": row.pk,
-                **exporting.source_json(row),
+                **source_json(row),
                 "status": str(row.status),
                 "syncedAt": timestamp(row.synced_at),
                 "syncError": row.sync_error,
@@ -102,8 +102,8 @@ class DataSources(Table):
         ]
 
     def etag(self, row: DataSource) -> str:
-        # Not what background work changes, which would turn an edit into a false conflict.
-        return json_digest([row.pk, exporting.source_json(row), str(row.status)])[:20]
+        # Fields that a background sync changes are left out, or edits would conflict with it.
+        return json_digest([row.pk, source_json(row), str(row.status)])[:20]
 
     def save(self, fields: Json, row: DataSource | None = None) -> DataSource:
         if row is not None and editing.is_only_access(fields):
@@ -112,27 +112,27 @@ class DataSources(Table):
             row.refresh_from_db()
             return row
         if row is not None:
-            fields = exporting.source_json(row) | editing.with_whole_access(fields, row)
+            fields = source_json(row) | editing.with_whole_access(fields, row)
         return datasources.save(without_nulls(fields), row, user=self.request.user)
 
     def remove(self, row: DataSource) -> None:
         datasources.delete([row], user=self.request.user)
 
-    @Operation(gives="Shape", etag=True)
+    @Operation(response="Shape")
     def publish(self, request: Request, id: str) -> Response:
         """Show it to clients."""
         with self.changing(id) as source:
             datasources.publish([source], user=request.user)
         return self.reply(source)
 
-    @Operation(gives="Shape", etag=True)
+    @Operation(response="Shape")
     def retire(self, request: Request, id: str) -> Response:
         """Take it away from clients, and keep everything."""
         with self.changing(id) as source:
             datasources.retire([source], user=request.user)
         return self.reply(source)
 
-    @Operation(gives="Shape", status=202, etag=True)
+    @Operation(response="Shape", status=202)
     def sync(self, request: Request, id: str) -> Response:
         """Sync it with the entry that it follows, in the background."""
         source = self.find(id)
@@ -140,7 +140,7 @@ class DataSources(Table):
             raise ValidationError({"follows": _("This data source follows no published entry.")})
         return self.reply(source, 202)
 
-    @Operation(gives=DocumentShape, query=DocumentFilters, paged=True)
+    @Operation(response=DocumentShape, query=DocumentFilters, paged=True)
     def list_documents(self, request: Request, id: str) -> Response:
         """List the documents, with the state of their indexing."""
         source, filters = self.find(id), self.query(DocumentFilters)
@@ -160,7 +160,7 @@ class DataSources(Table):
     def destroy_document(self, request: Request, id: str, document: str) -> Response:
         """Delete a document. A followed file comes back with the next sync."""
         found = self.find(id).documents
-        documents.remove(found.filter(pk=one(found, pk=document).pk), user=request.user)
+        documents.remove(found.filter(pk=get_or_404(found, pk=document).pk), user=request.user)
         return Response(status=204)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -15,13 +15,15 @@ from rest_framework.response import Response
 
 from mcp_resources.actions.entries import drafts, editing, publishing
 from mcp_resources.actions.transfer import exporting
+from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.pagination import Paging
-from mcp_resources.api.shapes import read_only, shape
-from mcp_resources.api.views import Json, Operation, Table, one, timestamp
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, get_or_404, timestamp
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol.fields import Line, Storable, WireModel
-from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.access import Visibility
+from mcp_resources.schemas.entries import ADDRESS_KEYS, EntryState, Status
+from mcp_resources.schemas.key_order import in_order
 from mcp_resources.schemas.validation import validate
 
 Address = Annotated[str, Storable]
@@ -31,9 +33,9 @@ Label = Annotated[
 
 
 class EntryFilters(Paging):
-    status: Literal["draft", "published", "retired"] | None = None
+    status: Status | None = None
     type: Line | None = None
-    visibility: Literal["authenticated", "public", "groups"] | None = None
+    visibility: Visibility | None = None
     tag: list[Line] = Field([], max_length=20, description="Repeat it to demand several tags.")
     search: Line | None = Field(None, description="Part of the address, name or title.")
     has_unpublished_changes: bool | None = None
@@ -75,7 +77,7 @@ VersionSummary = shape("VersionSummary", VersionShape, without=["config"])
 def _shapes(name: str, address: str, example: Json) -> tuple[type[BaseModel], ...]:
     field: Any = {address: (str, ...)}
     new = shape(f"New{name}", shape(name, **field), Draft, EntryState, example=example)
-    whole = shape(
+    full = shape(
         name,
         new,
         id=read_only(int),
@@ -83,12 +85,12 @@ def _shapes(name: str, address: str, example: Json) -> tuple[type[BaseModel], ..
         has_unpublished_changes=read_only(bool),
         updated_at=read_only(datetime),
     )
-    summary = shape(f"{name}Summary", whole, without=["config"])
-    return new, shape(f"{name}Patch", new, partial=True, example={"tags": ["hr"]}), whole, summary
+    summary = shape(f"{name}Summary", full, without=["config"])
+    return new, shape(f"{name}Patch", new, partial=True, example={"tags": ["hr"]}), full, summary
 
 
-class Entries(Table):
-    """An entry shows its draft. What clients get is its live version."""
+class Entries(CrudViewSet):
+    """The base of resources and templates. A reply shows the draft, not the live version."""
 
     model = Entry
     kind: ClassVar[Entry.Kind]
@@ -113,23 +115,23 @@ class Entries(Table):
         if filters.has_unpublished_changes is not None:
             changed = Entry.with_unpublished_changes()
             entries = entries.filter(changed if filters.has_unpublished_changes else ~changed)
-        # Ids alone come from an index. SQLite would read and sort every whole row for one page.
+        # Select only ids, which an index covers. Otherwise SQLite sorts all the rows for a page.
         return entries.values("id")
 
     def represent(self, row: Entry) -> Json:
-        return _entry_json(row, self.definition(row), exporting.states([row]))
+        return _entry_json(row, self.definition(row), exporting.states_json([row]))
 
     def definition(self, entry: Entry, version: Version | None = None) -> Json:
-        """A draft or a version. The reply to a change cannot fail, since the change is made."""
-        reading = self.request.method in SAFE_METHODS
-        return exporting.definition_json(entry, version, must_load=reading)
+        """A draft or a version. A lost upload fails a read, but not the reply to a saved change."""
+        is_read = self.request.method in SAFE_METHODS
+        return exporting.definition_json(entry, version, must_load=is_read)
 
     def summarise(self, page: list[Json]) -> list[Json]:
         ids = [each["id"] for each in page]
         found = Entry.objects.filter(pk__in=ids).select_related("live").order_by("pk")
         entries = list(found.defer("config", *_UNSHOWN))
-        placed = exporting.states(entries)
-        return [_entry_json(entry, _without_config(entry), placed) for entry in entries]
+        states = exporting.states_json(entries)
+        return [_entry_json(entry, _without_config(entry), states) for entry in entries]
 
     def etag(self, row: Entry) -> str:
         return f"{row.pk}-{row.edits}"
@@ -140,7 +142,7 @@ class Entries(Table):
         yield self.find(id)
 
     def save(self, fields: Json, row: Entry | None = None) -> Entry:
-        for other in {"uri", "uriTemplate"} - {self.address_key}:
+        for other in {*ADDRESS_KEYS} - {self.address_key}:
             if fields.get(other) is not None:
                 message = _('Give "%s" here. Resources and templates each have their own path.')
                 raise ValidationError({other: message % self.address_key})
@@ -152,21 +154,21 @@ class Entries(Table):
     def remove(self, row: Entry) -> None:
         drafts.delete([row], user=self.request.user)
 
-    @Operation(gives="Shape", etag=True)
+    @Operation(response="Shape")
     def publish(self, request: Request, id: str) -> Response:
         """Make the draft live, after a trial read."""
         entry = self.find(id)
         publishing.publish([entry], user=request.user)
         return self.reply(entry)
 
-    @Operation(gives="Shape", etag=True)
+    @Operation(response="Shape")
     def retire(self, request: Request, id: str) -> Response:
         """Take it away from clients, and keep everything."""
         entry = self.find(id)
         publishing.retire([entry], user=request.user)
         return self.reply(entry)
 
-    @Operation(takes=Rollback, gives="Shape", etag=True)
+    @Operation(request=Rollback, response="Shape")
     def rollback(self, request: Request, id: str) -> Response:
         """Publish an old version's content as a new version."""
         entry, wanted = self.find(id), validate(Rollback, dict(request.data))
@@ -176,7 +178,7 @@ class Entries(Table):
         publishing.roll_back(entry, version, label=wanted.label, user=request.user)
         return self.reply(entry)
 
-    @Operation(gives=VersionSummary, query=Paging, paged=True)
+    @Operation(response=VersionSummary, query=Paging, paged=True)
     def list_versions(self, request: Request, id: str) -> Response:
         """List the versions, newest first."""
         entry = self.find(id)
@@ -187,18 +189,18 @@ class Entries(Table):
             "-number",
         )
 
-    @Operation(gives=VersionShape)
+    @Operation(response=VersionShape)
     def retrieve_version(self, request: Request, id: str, number: str) -> Response:
         """Get a version, with its content."""
         entry = self.find(id)
-        version = one(entry.versions, number=number)
+        version = get_or_404(entry.versions, number=number)
         return Response(_version_json(entry, version, self.definition(entry, version)))
 
-    @Operation(takes=Availability, gives=VersionShape)
+    @Operation(request=Availability, response=VersionShape)
     def update_version(self, request: Request, id: str, number: str) -> Response:
         """Keep a version available to clients, or withdraw it."""
         entry = self.find(id)
-        version = one(entry.versions, number=number)
+        version = get_or_404(entry.versions, number=number)
         available = validate(Availability, dict(request.data)).available
         publishing.keep_available(entry, version, available, user=request.user)
         return Response(_version_json(entry, version, self.definition(entry, version)))
@@ -237,10 +239,10 @@ def _without_config(entry: Entry, version: Version | None = None) -> Json:
     return {key: value for key, value in stored_json(entry, version).items() if key != "config"}
 
 
-def _entry_json(entry: Entry, definition: Json, placed: dict[int, Json]) -> Json:
+def _entry_json(entry: Entry, definition: Json, states: dict[int, Json]) -> Json:
     return {
         "id": entry.pk,
-        **exporting.in_order(definition | placed[entry.pk]),
+        **in_order(definition | states[entry.pk]),
         "liveVersion": entry.live.label if entry.live else None,
         "hasUnpublishedChanges": entry.has_unpublished_changes,
         "updatedAt": timestamp(entry.updated_at),
@@ -248,12 +250,12 @@ def _entry_json(entry: Entry, definition: Json, placed: dict[int, Json]) -> Json
 
 
 def _version_json(entry: Entry, version: Version, definition: Json) -> Json:
-    fields = {k: v for k, v in definition.items() if k not in ("uri", "uriTemplate", "version")}
+    fields = {k: v for k, v in definition.items() if k not in (*ADDRESS_KEYS, "version")}
     return {
         "number": version.number,
         "version": version.label,
         "live": version.pk == entry.live_id,
         "available": version.available,
         "publishedAt": timestamp(version.published_at),
-        **exporting.in_order(fields),
+        **in_order(fields),
     }

@@ -1,4 +1,8 @@
-"""The OpenAPI schema, made from the routes and the pydantic models of their operations."""
+"""The OpenAPI schema, made from the routes and the pydantic models of their operations.
+
+drf-spectacular is not used because its settings are global to the process: the site's settings
+would change this schema, and overriding them would change the site's schema in other threads.
+"""
 
 import inspect
 import re
@@ -9,7 +13,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from mcp_resources.api.routes import PREFIX, ROUTES, Route
-from mcp_resources.api.views import Json, Operation
+from mcp_resources.api.viewsets import Json, Operation
 from mcp_resources.core.access import MANAGE_SCOPE
 
 _SCHEMAS = "#/components/schemas/"
@@ -57,7 +61,7 @@ class _Plain(GenerateJsonSchema):
 
 @cache
 def document() -> Json:
-    """The schema, less the ``servers`` that depend on where the site is mounted."""
+    """The schema, without the ``servers`` that depend on where the site is mounted."""
     models: dict[type[BaseModel], None] = {}
     paths: Json = {}
     tags = {}
@@ -92,11 +96,11 @@ def _operation(route: Route, method: str, view_set: Any, models: dict[Any, None]
     action = route.actions[method]
     function = getattr(view_set, action)
     operation: Operation = function.operation
-    takes, gives, query = (
+    request, response, query = (
         getattr(view_set, shape) if isinstance(shape, str) else shape
-        for shape in (operation.takes, operation.gives, operation.query)
+        for shape in (operation.request, operation.response, operation.query)
     )
-    models.update(dict.fromkeys(filter(None, (takes, gives))))
+    models.update(dict.fromkeys(filter(None, (request, response))))
     summary, _, description = (inspect.getdoc(function) or "").partition("\n\n")
     names = _PARAMETER.findall(route.path)
     parameters = [
@@ -107,16 +111,16 @@ def _operation(route: Route, method: str, view_set: Any, models: dict[Any, None]
         header = {"name": "If-Match", "in": "header", "schema": {"type": "string"}}
         parameters.append(header | {"description": "The ETag that you read. Optional."})
     success: Json = {"description": "Done."}
-    if gives:
-        schema = _page(_ref(gives.__name__)) if operation.paged else _ref(gives.__name__)
-        success["content"] = _content(schema, *(() if takes else operation.media_types))
-    if operation.etag:
+    if response:
+        schema = _page(_ref(response.__name__)) if operation.paged else _ref(response.__name__)
+        success["content"] = _content(schema, *(() if request else operation.media_types))
+    if operation.response == "Shape":
         success["headers"] = {"ETag": {"required": True, "schema": {"type": "string"}}}
     errors = {400, 401, 403, 503}
     errors |= {404, 412} if names else set()
     errors |= {409} if method != "get" else set()
-    errors |= {411, 413, 415} if takes else set()
-    errors |= {502} if method == "get" and gives and not operation.paged else set()
+    errors |= {411, 413, 415} if request else set()
+    errors |= {502} if method == "get" and response and not operation.paged else set()
     described = {
         "operationId": f"{view_set.__name__.lower()}_{action}",
         "tags": [view_set.__name__],
@@ -125,8 +129,8 @@ def _operation(route: Route, method: str, view_set: Any, models: dict[Any, None]
         "parameters": parameters + (_query(query) if query else []),
         "responses": {str(operation.status): success} | {str(s): _error(s) for s in sorted(errors)},
     }
-    if takes:
-        content = _content(_ref(takes.__name__), *operation.media_types)
+    if request:
+        content = _content(_ref(request.__name__), *operation.media_types)
         described["requestBody"] = {"required": True, "content": content}
     return described
 

@@ -13,14 +13,14 @@ from mcp_resources.protocol.fields import WireModel
 
 
 class Paging(WireModel):
-    """The query of a list. A misspelt filter is refused, lest a script act on everything."""
+    """The query of a list. An unknown filter is an error, because ignoring it matches every row."""
 
     cursor: str = Field("", description="From the `next` or `previous` link of a page.")
     limit: int = Field(100, ge=1, le=1000, description="Items a page.")
 
 
 class Pages(CursorPagination):
-    """Pages in the order of a unique column of numbers."""
+    """Cursor pagination over a unique integer column."""
 
     def __init__(self, size: int, ordering: str) -> None:
         self.page_size, self.ordering = size, ordering

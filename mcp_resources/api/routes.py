@@ -1,4 +1,8 @@
-"""The API's URLs, as a table that both the URLconf and the OpenAPI schema are made from."""
+"""The API's URLs, as a table from which the URLconf and the OpenAPI schema are built.
+
+A DRF router needs the view set classes when the URLconf loads, so every management command would
+import DRF, pydantic and the actions. This table names them, and imports each on its first request.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -72,7 +76,7 @@ ROUTES = [
 
 
 def urlpatterns() -> list[URLPattern]:
-    """The patterns. A view is imported at its first request, so that no command waits for DRF."""
+    """A URL pattern for each route."""
     return [path(PREFIX + route.path, _lazy(route), name=route.name) for route in ROUTES]
 
 

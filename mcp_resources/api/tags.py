@@ -8,13 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions import tags
+from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.pagination import Paging
-from mcp_resources.api.shapes import read_only, shape
-from mcp_resources.api.views import Json, Operation, Table
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Tag
 from mcp_resources.protocol.fields import Line, WireModel
-from mcp_resources.schemas.tags import TagName
+from mcp_resources.schemas.tags import TagName, TagSpec
 from mcp_resources.schemas.validation import validate
 
 
@@ -22,21 +22,18 @@ class TagFilters(Paging):
     name: Line | None = None
 
 
-class NewTag(WireModel):
-    name: TagName
-
-
 class Merge(WireModel):
     into: TagName = Field(description="The name of the tag to keep.")
 
 
-class Tags(Table):
+class Tags(CrudViewSet):
     """Labels on entries, by which collections select. A change applies at once."""
 
-    model, Filters, New = Tag, TagFilters, NewTag
-    Patch = shape("TagPatch", NewTag, partial=True)
+    model, Filters = Tag, TagFilters
+    New = shape("NewTag", TagSpec)
+    Patch = shape("TagPatch", TagSpec, partial=True)
     Shape = Summary = shape(
-        "Tag", NewTag, id=read_only(int), entries=read_only(int, "How many entries have it.")
+        "Tag", TagSpec, id=read_only(int), entries=read_only(int, "How many entries have it.")
     )
 
     def represent(self, row: Tag) -> Json:
@@ -50,13 +47,13 @@ class Tags(Table):
         return [{"id": t.pk, "name": t.name, "entries": counts.get(t.pk, 0)} for t in page]
 
     def save(self, fields: Json, row: Tag | None = None) -> Tag:
-        name = validate(NewTag, ({"name": row.name} if row else {}) | fields).name
+        name = validate(TagSpec, ({"name": row.name} if row else {}) | fields).name
         return tags.save(name, row, user=self.request.user)
 
     def remove(self, row: Tag) -> None:
         tags.delete([row], user=self.request.user)
 
-    @Operation(takes=Merge, gives="Shape", etag=True)
+    @Operation(request=Merge, response="Shape")
     def merge(self, request: Request, id: str) -> Response:
         """Give its entries and collections another tag, and delete it. Answers with that tag."""
         with self.changing(id) as tag:

@@ -14,8 +14,8 @@ from mcp_resources.actions import permissions
 from mcp_resources.actions.transfer import exporting, formats, importing
 from mcp_resources.actions.transfer.reports import Kind, Step
 from mcp_resources.api.entries import Draft, Resources, Templates
-from mcp_resources.api.shapes import shape
-from mcp_resources.api.views import Operation, View
+from mcp_resources.api.openapi_models import shape
+from mcp_resources.api.viewsets import BaseViewSet, Operation
 from mcp_resources.models import Entry
 from mcp_resources.protocol.fields import WireModel
 from mcp_resources.schemas.collections import CollectionSpec
@@ -63,7 +63,7 @@ CatalogueFile = shape(
 _MEDIA_TYPES = tuple(formats.MEDIA_TYPES.values())
 
 
-class Transfer(View):
+class Transfer(BaseViewSet):
     """The whole catalogue as one JSON or YAML file."""
 
     parser_classes = (MultiPartParser,)
@@ -94,7 +94,7 @@ class Transfer(View):
             }
         )
 
-    @Operation(gives=CatalogueFile, query=ExportOptions, media_types=_MEDIA_TYPES)
+    @Operation(response=CatalogueFile, query=ExportOptions, media_types=_MEDIA_TYPES)
     def export_file(self, request: Request) -> HttpResponse:
         """Export the catalogue, with its content and without secrets."""
         format = self.query(ExportOptions).format

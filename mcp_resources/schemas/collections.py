@@ -1,12 +1,12 @@
 """A collection."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
 from mcp_resources.models import Collection
 from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
-from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.access import AccessSpec, access_json
 from mcp_resources.schemas.tags import TagName
 
 
@@ -29,3 +29,8 @@ class CollectionSpec(WireModel):
             tags=sorted(tag.name for tag in collection.tags.all()),
             access=AccessSpec.of(collection),
         )
+
+
+def collection_json(collection: Collection) -> dict[str, Any]:
+    """A collection as the API and catalogue files show it."""
+    return CollectionSpec.of(collection).to_json() | {"access": access_json(collection)}

@@ -1,12 +1,12 @@
 """A data source."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
 from mcp_resources.models import DataSource
 from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
-from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.access import AccessSpec, access_json
 from mcp_resources.schemas.entries import Status
 
 
@@ -37,3 +37,9 @@ class ListedSource(SourceSpec):
     """A data source in a catalogue file. Without ``follows``, one that exists keeps its own."""
 
     status: Status | None = None
+
+
+def source_json(source: DataSource) -> dict[str, Any]:
+    """A data source as JSON. Defaults are included, so that an import applies them."""
+    fields = SourceSpec.of(source).model_dump(mode="json", by_alias=True)
+    return fields | {"access": access_json(source)}

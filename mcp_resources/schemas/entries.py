@@ -19,6 +19,7 @@ from mcp_resources.protocol.fields import (
 from mcp_resources.protocol.templates import Template
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.tags import TagName
+from mcp_resources.schemas.validation import json_names
 
 Status = Literal["draft", "published", "retired"]
 _Trimmed = StringConstraints(strip_whitespace=True)
@@ -73,6 +74,10 @@ class EntryState(WireModel):
     tags: list[TagName] | None = None
     access: AccessSpec | None = None
     status: Status | None = None
+
+
+ADDRESS_KEYS = ("uri", "uriTemplate")
+STATE_KEYS = tuple(json_names(EntryState))
 
 
 class StoredField(NamedTuple):

@@ -1,6 +1,7 @@
 """Validate data against a schema, and report its errors by field as Django does."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import pydantic
@@ -22,3 +23,18 @@ def validate(model: type[M], data: Any, context: Any = None) -> M:
                 message = _("There is no such field.")
             errors[".".join(map(str, each["loc"])) or NON_FIELD_ERRORS].append(message)
         raise ValidationError(dict(errors)) from None
+
+
+def json_names(model: type[pydantic.BaseModel]) -> list[str]:
+    """The JSON names of a model's fields, in the order of their declaration."""
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that are not null. Validation then gives the others their defaults."""
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def messages_by_field(error: ValidationError) -> dict[str, list[str]]:
+    """An error's messages. Those that name no field are under ``NON_FIELD_ERRORS``."""
+    return ValidationError(error.update_error_dict({})).message_dict

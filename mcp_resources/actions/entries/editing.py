@@ -20,7 +20,7 @@ from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
 from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.schemas.access import AccessSpec
-from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.entries import STATE_KEYS, EntryState
 from mcp_resources.schemas.validation import validate
 
 
@@ -35,7 +35,7 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         permissions.require_to_save(user, entry)
     fields = with_whole_access(fields, entry)
     spec = None
-    if entry.pk and fields.keys() <= EntryState.model_fields.keys():
+    if entry.pk and fields.keys() <= set(STATE_KEYS):
         # This works for an entry whose type is gone, too.
         state = validate(EntryState, fields)
     else:

@@ -13,7 +13,7 @@ from mcp_resources.actions.transfer.faults import Place
 from mcp_resources.actions.transfer.file_entries import Item, Listed
 from mcp_resources.actions.transfer.reports import Change, Step
 from mcp_resources.actions.transfer.runs import Run
-from mcp_resources.actions.transfer.shared_plans import Write, check_unique
+from mcp_resources.actions.transfer.shared_plans import Write
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
@@ -58,11 +58,9 @@ def plan(listed: Listed, going_live: Mapping[str, Definition], run: Run) -> list
     known = rows.in_bulk(field_name="slug")
     # Adding a template that the exporting site had deleted would open what it kept closed.
     has_templates = any(each.type in visibility.TYPES for each in going_live.values())
-    seen: dict[str, Place] = {}
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
-            check_unique(seen, place, "slug")
             given = {k: v for k, v in data.items() if v is not None or k == "follows"}
             spec = validate(ListedSource, given)
             old = known.get(spec.slug) or DataSource()
@@ -101,10 +99,8 @@ def _compare(old: DataSource, spec: SourceSpec, place: Place, run: Run) -> list[
     fields = set(SourceSpec.model_fields) - {"access"}
     if spec.model_dump(include=fields) != SourceSpec.of(old).model_dump(include=fields):
         steps.append("updated")
-    if spec.access and (rule := run.groups.rule(spec.access)) != old.access:
+    if rule := run.changed_access(place, spec.access, old.access):
         steps.append("restricted")
-        if rule.widens(old.access):
-            run.widens(place)
         permissions.require_for_live_access(run.user, old, old.access, rule)
     return steps
 

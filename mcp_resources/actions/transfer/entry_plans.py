@@ -53,7 +53,7 @@ class Plan:
 
 
 class Planner:
-    """Holds what the catalogue has at a file's addresses, loaded in few queries."""
+    """Compares a file's entries with the stored ones, which it loads in a few queries."""
 
     def __init__(
         self, items: Sequence[Item], connections: Mapping[str, Connection], run: Run
@@ -81,26 +81,26 @@ class Planner:
             if each.file
         )
         self.going_live: dict[str, Definition] = {}
-        """What the file publishes or retires, even if it has to wait, by its address's key."""
+        """The definitions that the file asks to publish or retire, by their address's key."""
 
     def plan(self, item: Item) -> Plan:
-        """What to do with an item. It goes into the run's report, or its faults."""
+        """Plan the writes for an item, and add them to the run's report or its faults."""
         plan = Plan(self._entries.get(item.key) or Entry())
         entry = plan.entry
         permissions.require_to_save(self._run.user, entry)
         with self._run.faults.at(item.place):
             has_edit = item.has_edit
             if entry.pk:
-                self._adapt(item, entry)
+                self._reconcile(item, entry)
             status = self._run.status(item.state.status, entry.status)
             if status in (PUBLISHED, RETIRED):
                 self.going_live[item.key] = item.definition
-            if status == PUBLISHED and self._has_to_wait(item):
+            if status == PUBLISHED and self._must_stay_draft(item):
                 status = Entry.Status.DRAFT
             if item.key in self._held and entry.pk is None:
                 plan.detail = own_drafts.HELD
             if has_edit:
-                self._plan_edit(plan, item, waits=status == Entry.Status.DRAFT)
+                self._plan_edit(plan, item, stays_draft=status == Entry.Status.DRAFT)
             self._plan_draft(plan, item)
             self._plan_restoring(plan, item)
             self._plan_status(plan, item.definition, status)
@@ -108,7 +108,7 @@ class Planner:
         self._run.report.add(Change(kind, item.definition.address, tuple(plan.steps)))
         return plan
 
-    def _adapt(self, item: Item, entry: Entry) -> None:
+    def _reconcile(self, item: Item, entry: Entry) -> None:
         given = item.definition
         if entry.type == given.type and given.handler.code_owned:
             # The code owns the definition, and operators only its tags, access and status.
@@ -130,7 +130,7 @@ class Planner:
             item.definition = given.model_copy(update=spelling)
             item.draft = item.draft.model_copy(update=spelling)
 
-    def _has_to_wait(self, item: Item) -> bool:
+    def _must_stay_draft(self, item: Item) -> bool:
         """Whether an item cannot be published yet. The report then says why."""
         definition = item.definition
         if reason := self._held.get(item.key):
@@ -145,11 +145,11 @@ class Planner:
                 return True
         return False
 
-    def _plan_edit(self, plan: Plan, item: Item, waits: bool) -> None:
-        """Publishing takes the draft, so an edit stays aside while the definition has to wait."""
+    def _plan_edit(self, plan: Plan, item: Item, stays_draft: bool) -> None:
+        """Defer the file's edit while its definition is unpublished and so occupies the draft."""
         entry, kept = plan.entry, self._deferred.get(plan.entry.pk)
-        is_served = entry.status == PUBLISHED and _holds(entry, entry.live, item.definition)
-        if is_served or not waits:
+        is_served = entry.status == PUBLISHED and _matches(entry, entry.live, item.definition)
+        if is_served or not stays_draft:
             plan.detail, plan.replaces_deferred = deferred_edits.IMPORTED_EDIT, kept is not None
             return
         plan.deferred, item.draft = item.draft, item.definition
@@ -183,24 +183,23 @@ class Planner:
         if entry.pk is None:
             plan.steps.append("created")
         else:
-            if not _holds(entry, None, draft):
+            if not _matches(entry, None, draft):
                 plan.steps.append("updated")
-                # Publishing or keeping the very edit that is there loses nothing.
+                # Nothing is lost if the file publishes or defers the edit that is stored.
                 kept = filter(None, (item.definition, plan.deferred))
-                if self._has_others_edit(entry) and not any(_holds(entry, None, d) for d in kept):
+                if self._has_others_edit(entry) and not any(_matches(entry, None, d) for d in kept):
                     message = _("This would overwrite an unpublished edit.")
                     self._run.needs_force(item.place, "", message)
             elif plan.replaces_deferred:
                 plan.steps.append("updated")
             if tags is not None and set(tags) != self._tags[entry.pk]:
                 plan.steps.append("tagged")
-            if access and (rule := self._run.groups.rule(access)) != self._access[entry]:
+            old = self._access[entry]
+            if rule := self._run.changed_access(item.place, access, old):
                 plan.steps.append("restricted")
-                if rule.widens(self._access[entry]):
-                    self._run.widens(item.place)
-                    if entry.status == PUBLISHED:
-                        permissions.require(self._run.user, "publish", entry)
-                elif entry.status == PUBLISHED and rule.closes(self._access[entry]):
+                if entry.status == PUBLISHED and rule.widens(old):
+                    permissions.require(self._run.user, "publish", entry)
+                elif entry.status == PUBLISHED and rule.closes(old):
                     permissions.require(self._run.user, "retire", entry)
         if plan.steps:
             if plan.steps[0] in ("created", "updated"):
@@ -210,7 +209,7 @@ class Planner:
 
     def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
         entry = plan.entry
-        is_live = entry.live is not None and _holds(entry, entry.live, definition)
+        is_live = entry.live is not None and _matches(entry, entry.live, definition)
         if status == RETIRED and not (is_live and entry.status == RETIRED):
             permissions.require(self._run.user, "retire", entry)
             plan.steps.append("retired")
@@ -238,7 +237,7 @@ class Planner:
             plan.release = Release(definition, orjson.dumps(preview.describe(definition)).decode())
 
 
-def _holds(entry: Entry, version: Version | None, definition: Definition) -> bool:
+def _matches(entry: Entry, version: Version | None, definition: Definition) -> bool:
     """Whether an entry's draft, or a version of it, is this definition."""
     if entry.address != definition.address:
         return False

@@ -15,16 +15,12 @@ from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
-from mcp_resources.models.access_control import AccessControlMixin
-from mcp_resources.schemas.collections import CollectionSpec
+from mcp_resources.schemas.access import access_json
+from mcp_resources.schemas.collections import collection_json
 from mcp_resources.schemas.connections import ConnectionSpec
-from mcp_resources.schemas.datasources import SourceSpec
-
-_ORDER = (
-    *("uri", "uriTemplate", "slug", "name", "title", "description", "instructions", "mimeType"),
-    *("size", "icons", "annotations", "_meta", "tags", "access", "status", "version", "cache"),
-    *("timeout", "directFetch", "type", "config", "draft", "follows", "syncMinutes"),
-)
+from mcp_resources.schemas.datasources import source_json
+from mcp_resources.schemas.entries import ADDRESS_KEYS
+from mcp_resources.schemas.key_order import in_order
 
 
 def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
@@ -57,24 +53,6 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
     return formats.render(sections, format)
 
 
-def source_json(source: DataSource) -> dict[str, Any]:
-    """A data source's definition and access. It names each field, so that an import applies it."""
-    fields = SourceSpec.of(source).model_dump(mode="json", by_alias=True)
-    return fields | {"access": access_json(source)}
-
-
-def collection_json(collection: Collection) -> dict[str, Any]:
-    """A collection in the catalogue file's shape."""
-    return in_order(CollectionSpec.of(collection).to_json() | {"access": access_json(collection)})
-
-
-def access_json(guarded: AccessControlMixin, groups: Iterable[str] | None = None) -> dict[str, Any]:
-    """An access rule. It names even the default visibility, so that an import applies it."""
-    names = [group.name for group in guarded.groups.all()] if groups is None else groups
-    lists = {"groups": sorted(names), "scopes": guarded.scopes}
-    return {"visibility": str(guarded.visibility)} | {k: v for k, v in lists.items() if v}
-
-
 def definition_json(
     entry: Entry, version: Version | DeferredEdit | None = None, *, must_load: bool = True
 ) -> dict[str, Any]:
@@ -100,7 +78,7 @@ def definition_json(
     return data
 
 
-def states(entries: list[Entry]) -> dict[int, dict[str, Any]]:
+def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     """The tags, access and status of each entry, in two queries."""
     ids = [entry.pk for entry in entries]
     tags = bulk.links(Entry.tags, "tag__name", ids)
@@ -115,15 +93,6 @@ def states(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     }
 
 
-def in_order(data: dict[str, Any]) -> dict[str, Any]:
-    """The fields in reading order. Keys inside them are sorted, as databases differ in theirs."""
-    return {
-        key: in_order(data[key]) if key == "draft" else _sorted(data[key])
-        for key in _ORDER
-        if key in data
-    }
-
-
 def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
     rows = permissions.accessible(user, Entry.objects.filter(kind=kind))
     # Sorted here, since each database has a collation of its own.
@@ -131,7 +100,7 @@ def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
     for ids in batches(pk for _address, pk in order):
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
-        placed = states(entries)
+        states = states_json(entries)
         deferred = deferred_edits.of(entries)
         for entry in entries:
             data, edit = definition_json(entry, entry.live), deferred.get(entry.pk)
@@ -139,17 +108,11 @@ def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
             # A draft that waits beside a live version is the earlier of two edits.
             last = None if entry.has_unpublished_changes else edit
             if edited and (draft := definition_json(entry, last)) != data:
-                data["draft"] = {k: v for k, v in draft.items() if k not in ("uri", "uriTemplate")}
-            yield in_order(data | placed[entry.pk])
+                data["draft"] = {k: v for k, v in draft.items() if k not in ADDRESS_KEYS}
+            yield in_order(data | states[entry.pk])
 
 
 def _is_orphan(entry: Entry) -> bool:
     """Whether its function is gone. It then has no content, and no site could import it."""
     handler = registry.find(entry.type)
     return handler is not None and handler.code_owned and not handler.for_entry(entry.address)
-
-
-def _sorted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _sorted(value[key]) for key in sorted(value)}
-    return [_sorted(item) for item in value] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""Gather what is wrong with a file, so that it is all reported at once."""
+"""Collect the validation errors of a catalogue file, so that all are reported at once."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+
+from mcp_resources.schemas.validation import messages_by_field
 
 
 class Place(NamedTuple):
@@ -15,7 +17,7 @@ class Place(NamedTuple):
     name: str = ""
 
     def inside(self, key: str | int, item: Any = None) -> "Place":
-        """The place of a member. It takes the item's name, if it has none yet."""
+        """The place of a key or an index inside this one. The outermost name is kept."""
         keys = ("uri", "uriTemplate", "slug", "name") if isinstance(item, dict) else ()
         name = self.name or next((item[k] for k in keys if isinstance(item.get(k), str)), "")
         return Place(f"{self.path}.{key}".lstrip("."), name[:200])
@@ -40,8 +42,8 @@ class Faults:
         try:
             yield
         except ValidationError as error:
-            for field, errors in error.update_error_dict({}).items():
-                for message in ValidationError(errors).messages:
+            for field, messages in messages_by_field(error).items():
+                for message in messages:
                     self.add(place, "" if field == NON_FIELD_ERRORS else field, message)
 
     def check(self) -> None:
@@ -54,8 +56,8 @@ def lines(error: ValidationError) -> list[str]:
     """An import's error as one line per fault."""
     return [
         message if field == NON_FIELD_ERRORS else f"{field}: {message}"
-        for field, errors in error.update_error_dict({}).items()
-        for message in ValidationError(errors).messages
+        for field, messages in messages_by_field(error).items()
+        for message in messages
     ]
 
 

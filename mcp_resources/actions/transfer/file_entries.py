@@ -13,16 +13,17 @@ from mcp_resources.actions.transfer.formats import FORMAT
 from mcp_resources.actions.validation import EntrySpec, validate_entry
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry
-from mcp_resources.schemas.entries import EntryState
+from mcp_resources.schemas.entries import ADDRESS_KEYS, STATE_KEYS, EntryState
 
 Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 """Wraps the items of a stage and its name, as ``tqdm`` does."""
 
 Listed = list[tuple[Place, dict[str, Any]]]
 
-ADDRESS_KEYS = {"resources": "uri", "resourceTemplates": "uriTemplate"}
-SECTIONS = ("connections", "collections", "dataSources", *ADDRESS_KEYS)
-# What the REST API adds to the same shapes.
+_ENTRY_SECTIONS = {"resources": "uri", "resourceTemplates": "uriTemplate"}
+_UNIQUE_KEYS = {"connections": "name", "collections": "slug", "dataSources": "slug"}
+SECTIONS = (*_UNIQUE_KEYS, *_ENTRY_SECTIONS)
+# The REST API's read-only fields are ignored, so that its replies can be imported.
 _REPLY_ONLY = {
     *("id", "liveVersion", "hasUnpublishedChanges", "updatedAt"),
     *("lacksSecret", "syncedAt", "syncError", "problems"),
@@ -41,7 +42,7 @@ class Item:
 
     @property
     def has_edit(self) -> bool:
-        """Whether the file gives an unpublished edit. What the site's code defines has none."""
+        """Whether the file gives an unpublished edit. An entry defined in code cannot have one."""
         if self.draft is self.definition or self.definition.handler.code_owned:
             return False
         return bool(self.draft.columns["digest"] != self.definition.columns["digest"])
@@ -64,12 +65,16 @@ def sections(document: Any, faults: Faults) -> dict[str, Listed]:
         if not isinstance(section, list | None):
             faults.add(Place(), name, _("Give a list."))
             continue
+        seen: dict[str, Place] = {}
         for index, data in enumerate(section or ()):
             place = Place(name).inside(index, data)
-            if isinstance(data, dict):
-                listed.append((place, {k: v for k, v in data.items() if k not in _REPLY_ONLY}))
-            else:
+            first = seen.setdefault(place.name, place)
+            if not isinstance(data, dict):
                 faults.add(place, "", _("Give a mapping of fields."))
+            elif name in _UNIQUE_KEYS and place.name and first is not place:
+                faults.add(place, _UNIQUE_KEYS[name], _("%s has it too.") % first.path)
+            else:
+                listed.append((place, {k: v for k, v in data.items() if k not in _REPLY_ONLY}))
     return found
 
 
@@ -87,7 +92,7 @@ def entries(listed: Iterable[Any], folder: Folder | None, faults: Faults) -> lis
 def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Faults) -> Item | None:
     draft = data.pop("draft", None)
     section = place.path.partition(".")[0]
-    for other, key in ADDRESS_KEYS.items():
+    for other, key in _ENTRY_SECTIONS.items():
         if other != section and data.get(key) is not None:
             faults.add(place, key, _('An entry with this key belongs under "%s".') % other)
     spec = draft_spec = None
@@ -96,23 +101,21 @@ def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Fau
     if draft is not None:
         draft_spec = None
         with faults.at(place.inside("draft")):
-            draft_spec = _validate(_whole_draft(draft, data), folder)
+            draft_spec = _validate(_draft_with_address(draft, data), folder)
     if spec is None or draft_spec is None:
         return None
     key = Entry.key_of(spec.definition.address)
     return Item(place, key, spec.definition, draft_spec.definition, spec.state)
 
 
-def _whole_draft(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
+def _draft_with_address(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(draft, dict):
         raise ValidationError(_("Give a mapping of fields."))
     if data.get("status") is None:
         raise ValidationError(_('Only an entry with a "status" has one.'))
-    if shared := [
-        key for key in (*ADDRESS_KEYS.values(), *EntryState.model_fields) if key in draft
-    ]:
+    if shared := [key for key in (*ADDRESS_KEYS, *STATE_KEYS) if key in draft]:
         raise ValidationError(dict.fromkeys(shared, _("This belongs beside the draft, not in it.")))
-    return draft | {key: data.get(key) for key in ADDRESS_KEYS.values()}
+    return draft | {key: data.get(key) for key in ADDRESS_KEYS}
 
 
 def _validate(data: dict[str, Any], folder: Folder | None) -> EntrySpec:

@@ -19,7 +19,7 @@ from mcp_resources.protocol import uris
 
 @dataclass(frozen=True)
 class _FileOnDisk(File):
-    """Read again when it is needed, so that a folder need not fit in memory."""
+    """A file whose content is read on demand, so that a folder need not fit in memory."""
 
     path: str = field(default="", compare=False)
 
@@ -38,13 +38,13 @@ class _FileOnDisk(File):
 
 
 class Folder:
-    """A folder that paths cannot leave."""
+    """Reads the files in a folder, and refuses paths and links that lead outside it."""
 
     def __init__(self, path: Path) -> None:
         self._root = os.path.join(os.path.realpath(path), "")
         self._walked: dict[str, str] = {}
         self.skipped: list[str] = []
-        """Why ``entries`` left each file out. Dotfiles are left out without a word."""
+        """Why ``entries`` left each file out. Dotfiles are left out silently."""
 
     def file(self, name: Any) -> File:
         """The file at a path that is relative to the folder."""
@@ -106,8 +106,8 @@ class Folder:
                 self.skipped.append(_("Skipped %s: it is not a file.") % name)
 
 
-def whole_prefix(uri_prefix: str) -> str:
-    """A folder's URI prefix, checked, and ending so that a path can follow it."""
+def normalise_prefix(uri_prefix: str) -> str:
+    """Validate a folder's URI prefix, and add a slash if a path cannot follow it directly."""
     try:
         uris.check(uri_prefix)
     except ValueError as error:

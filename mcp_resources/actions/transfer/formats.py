@@ -1,4 +1,4 @@
-"""A catalogue file's bytes, as JSON or YAML."""
+"""Parse and render catalogue files as JSON or YAML."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Find the files of a folder that an import must leave as drafts, for their access."""
+"""Find the files that a folder import leaves as drafts, as they may expose restricted content."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _COLUMNS = ("address", "address_key", "status", "visibility", "scopes", "upload"
 
 
 def find(items: Sequence[Item], uri_prefix: str) -> dict[str, str]:
-    """The reason for each of these files that has to wait, by its item's key."""
+    """The reason why each such file must stay a draft, by its item's key."""
     files = Entry.objects.filter(Q(upload__isnull=False) | Q(live__upload__isnull=False))
     created = Event.objects.filter(entry=OuterRef("pk"), action=Event.Action.CREATED)
     # The history keeps a file waiting even when the entry that it was moved from is deleted.
@@ -56,12 +56,12 @@ def find(items: Sequence[Item], uri_prefix: str) -> dict[str, str]:
 def _known(
     rules: dict[Entry, Access], present: set[str]
 ) -> tuple[list[FolderFile], list[FolderFile]]:
-    """The files that count: those of entries that have been published, and those of drafts."""
+    """The stored files to compare with: those of entries with a live version, and of drafts."""
     published: list[FolderFile] = []
     drafts: list[FolderFile] = []
     for entry, rule in rules.items():
         restricted = Access().widens(rule)
-        # What clients cannot read now is no proof that anyone is meant to.
+        # An unrestricted entry that is not published does not show that its content is open.
         if not (restricted or entry.status == Entry.Status.PUBLISHED):
             continue
         digests = {entry.live and entry.live.upload_id, entry.upload_id if restricted else None}

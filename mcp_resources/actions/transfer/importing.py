@@ -1,4 +1,4 @@
-"""Import a catalogue file or a folder: all or nothing, and the same when it is run again."""
+"""Import a catalogue file or a folder: atomically, and so that a second run changes nothing."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,7 @@ from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import datasource_plans, file_entries, formats, shared_plans
 from mcp_resources.actions.transfer.entry_plans import Plan, Planner
 from mcp_resources.actions.transfer.file_entries import Progress
-from mcp_resources.actions.transfer.folders import Folder, whole_prefix
+from mcp_resources.actions.transfer.folders import Folder, normalise_prefix
 from mcp_resources.actions.transfer.reports import Change, Report
 from mcp_resources.actions.transfer.runs import Run
 from mcp_resources.core import conf
@@ -25,7 +25,7 @@ from mcp_resources.types.connections import override_connections
 from mcp_resources.types.datasource.documents import assuming_sources
 
 
-def _quietly(stage: Sequence[Any], name: str) -> Iterable[Any]:
+def _no_progress(stage: Sequence[Any], name: str) -> Iterable[Any]:
     return stage
 
 
@@ -57,14 +57,14 @@ def import_path(
     publish: bool = False,
     dry_run: bool = False,
     force: bool = False,
-    progress: Progress = _quietly,
+    progress: Progress = _no_progress,
 ) -> Report:
     """Import a catalogue file, or with ``uri_prefix`` a folder. For management commands only."""
     folder = Folder(path.parent if uri_prefix is None else path)
     if uri_prefix is None:
         document = formats.parse(path.read_bytes(), formats.format_of(path.name))
     else:
-        uri_prefix = whole_prefix(uri_prefix)
+        uri_prefix = normalise_prefix(uri_prefix)
         document = {"resources": folder.entries(uri_prefix)}
     report = Report(dry_run, notes=folder.skipped)
     run = Run(SYSTEM, report, publish, force, uri_prefix)
@@ -72,7 +72,7 @@ def import_path(
 
 
 def _import(
-    document: Any, run: Run, folder: Folder | None = None, progress: Progress = _quietly
+    document: Any, run: Run, folder: Folder | None = None, progress: Progress = _no_progress
 ) -> Report:
     report = run.report
     sections = file_entries.sections(document, run.faults)

@@ -1,4 +1,4 @@
-"""What an import writes into an entry's history, by which a later one knows its own drafts."""
+"""Recognise the drafts that an earlier import wrote, from the entries' history."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +12,7 @@ IMPORTED = "import"
 """The detail of the history lines that an import writes."""
 
 HELD = "import, waiting for its access to be checked"
-"""That of a new file which would get round a restriction."""
+"""The detail for a new file that stays a draft, because it might bypass a restriction."""
 
 
 def own_drafts(entries: Iterable[Entry], user: Any) -> set[int]:

@@ -22,7 +22,7 @@ LABELS = {
 
 
 class Change(NamedTuple):
-    """What happens to one thing, which ``name`` gives the address, slug or name of."""
+    """The steps that an import takes for one object. ``name`` is its address, slug or name."""
 
     kind: Kind
     name: str

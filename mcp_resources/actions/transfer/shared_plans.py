@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import collections, connections, permissions
@@ -17,7 +16,7 @@ from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.models import Collection, Connection
 from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
-from mcp_resources.schemas.validation import validate
+from mcp_resources.schemas.validation import validate, without_nulls
 from mcp_resources.types.connections import unseal
 
 Write = Callable[[], Any]
@@ -26,11 +25,9 @@ Write = Callable[[], Any]
 def plan_connections(listed: Listed, run: Run) -> tuple[dict[str, Connection], list[Write]]:
     """Every connection as it will be after the import, by name, and the writes."""
     known = Connection.objects.in_bulk(field_name="name")
-    seen: dict[str, Place] = {}
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
-            check_unique(seen, place, "name")
             old = known.get(place.name)
             row = known[place.name] = connections.prepare(data, old, user=run.user)
             steps: tuple[Step, ...] = ("created",)
@@ -47,12 +44,10 @@ def plan_connections(listed: Listed, run: Run) -> tuple[dict[str, Connection], l
 def plan_collections(listed: Listed, run: Run) -> list[Write]:
     """The writes for the collections that are new or differ."""
     known = Collection.objects.prefetch_related("tags", "groups").in_bulk(field_name="slug")
-    seen: dict[str, Place] = {}
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
-            check_unique(seen, place, "slug")
-            spec = validate(CollectionSpec, {k: v for k, v in data.items() if v is not None})
+            spec = validate(CollectionSpec, without_nulls(data))
             old = known.get(spec.slug)
             permissions.require_to_save(run.user, old or Collection())
             run.groups.look_up([spec.access])
@@ -71,15 +66,9 @@ def _write_collection(spec: CollectionSpec, old: Collection | None, user: Any) -
     collections.save(spec.to_json(), now, user=user)
 
 
-def check_unique(seen: dict[str, Place], place: Place, field: str) -> None:
-    """Refuse an item whose name an earlier one of its section has."""
-    if place.name and (first := seen.setdefault(place.name, place)) is not place:
-        raise ValidationError({field: _("%s has it too.") % first.path})
-
-
 def _same_connection(old: Connection, new: Connection) -> bool:
     if ConnectionSpec.of(old).to_json() == ConnectionSpec.of(new).to_json():
-        # Encrypting one secret twice gives two texts.
+        # Encryption is randomised, so equal secrets can have different ciphertexts.
         with suppress(ReadError):
             return old.sealed == new.sealed or unseal(old) == unseal(new)
     return False
@@ -91,8 +80,6 @@ def _compare(old: Collection, spec: CollectionSpec, place: Place, run: Run) -> t
         steps.append("updated")
     if spec.tags is not None and set(spec.tags) != {tag.name for tag in old.tags.all()}:
         steps.append("tagged")
-    if spec.access and (rule := run.groups.rule(spec.access)) != old.access:
+    if run.changed_access(place, spec.access, old.access):
         steps.append("restricted")
-        if rule.widens(old.access):
-            run.widens(place)
     return tuple(steps)

@@ -1,4 +1,4 @@
-"""YAML that means what it seems to: JSON's values, with comments, blocks and anchors.
+"""Read and write a subset of YAML: JSON's values, with comments, blocks and anchors.
 
 PyYAML's own loader follows YAML 1.1, where ``no`` is false, ``010`` is 8 and ``1:30`` is 90. It
 also keeps the last of two equal keys, and recurses in C without a limit. So values are built here

@@ -17,7 +17,7 @@ def shape(
     example: Any = None,
     **extra: Any,
 ) -> type[BaseModel]:
-    """A model with the fields of others. In a ``partial`` one, each is optional."""
+    """Build a model from the fields of other models. With ``partial``, all are optional."""
     fields: dict[str, Any] = {}
     for model in models:
         for key, info in model.model_fields.items():

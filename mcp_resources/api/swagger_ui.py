@@ -1,4 +1,4 @@
-"""The OpenAPI schema and a page to browse it. Neither tells anything of the catalogue."""
+"""The OpenAPI schema and a page to browse it. Both are public, and show no catalogue data."""
 
 from importlib import resources
 

@@ -1,4 +1,4 @@
-"""What the API's view sets share. None of it depends on the site's ``REST_FRAMEWORK``."""
+"""The base classes of the API's view sets. They ignore the site's ``REST_FRAMEWORK``."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -22,13 +22,14 @@ from rest_framework.viewsets import ViewSet
 
 from mcp_resources.actions import errors, permissions
 from mcp_resources.api import authentication, codecs
+from mcp_resources.api.errors import error_response
 from mcp_resources.api.pagination import Pages, Paging
 from mcp_resources.auth import challenges, origins
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
 from mcp_resources.protocol.errors import Refusal
-from mcp_resources.schemas.validation import validate
+from mcp_resources.schemas.validation import json_names, validate
 
 F = TypeVar("F", bound=Callable[..., Any])
 Q = TypeVar("Q", bound=BaseModel)
@@ -43,14 +44,13 @@ _CORS = {
 
 @dataclass(frozen=True)
 class Operation:
-    """What the OpenAPI schema says of a method. A shape is a model, or a view set's attribute."""
+    """Describes a method for the OpenAPI schema. A string names a model on the view set."""
 
-    takes: type[BaseModel] | str | None = None
-    gives: type[BaseModel] | str | None = None
+    request: type[BaseModel] | str | None = None
+    response: type[BaseModel] | str | None = None
     query: type[BaseModel] | str | None = None
     status: int = 200
     paged: bool = False
-    etag: bool = False
     media_types: Sequence[str] = ("application/json",)
 
     def __call__(self, method: F) -> F:
@@ -58,7 +58,7 @@ class Operation:
         return method
 
 
-class View(ViewSet):
+class BaseViewSet(ViewSet):
     """Checks the origin, the credentials and the size of a request, and answers in JSON."""
 
     authentication_classes: Any = (authentication.ManagingCredential,)
@@ -71,7 +71,7 @@ class View(ViewSet):
     _extra_headers: origins.Headers = ()
     _is_operator = False
 
-    # A body may hold a connection's secret, which an error report must not.
+    # A body may hold a connection's secret, which must stay out of error reports.
     @sensitive_variables()
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         return super().dispatch(request, *args, **kwargs)
@@ -96,7 +96,7 @@ class View(ViewSet):
         return HttpResponse(status=204)
 
     def get_exception_handler(self) -> Any:
-        return codecs.error_response
+        return error_response
 
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, errors.ERRORS):
@@ -133,8 +133,8 @@ class View(ViewSet):
         return pages.get_paginated_response(results)
 
 
-class Table(View):
-    """A model's rows. Subclasses change them through actions, which check the permissions."""
+class CrudViewSet(BaseViewSet):
+    """Lists and edits a model's rows. Subclasses write through actions, which check permissions."""
 
     model: ClassVar[type[Model]]
     Filters: ClassVar[Any] = Paging
@@ -142,6 +142,12 @@ class Table(View):
     Shape: ClassVar[type[BaseModel]]
     New: ClassVar[type[BaseModel]]
     Patch: ClassVar[type[BaseModel]]
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        # DRF gives OPTIONS the action "metadata", and a method that is not allowed has none.
+        if self.action not in (None, "metadata", "create"):
+            permissions.require(request.user, "view", self.model)
 
     def rows(self) -> QuerySet[Any]:
         """The user's rows, with what ``represent`` needs of their relations."""
@@ -169,17 +175,16 @@ class Table(View):
         raise NotImplementedError
 
     def etag(self, row: Any) -> str:
-        """What changes whenever the row does."""
+        """A value that changes whenever the row does."""
         return hashlib.sha256(orjson.dumps(self.represent(row))).hexdigest()[:20]
 
-    @Operation(gives="Summary", query="Filters", paged=True)
+    @Operation(response="Summary", query="Filters", paged=True)
     def list(self, request: Request) -> Response:
         """List, oldest first."""
-        self.require_view()
         filters = self.query(self.Filters)
         return self.page(self.filtered(filters), filters, self.summarise)
 
-    @Operation(takes="New", gives="Shape", status=201, etag=True)
+    @Operation(request="New", response="Shape", status=201)
     def create(self, request: Request) -> Response:
         """Create."""
         row = self.save(self.fields())
@@ -189,15 +194,14 @@ class Table(View):
         response["Location"] = location
         return response
 
-    @Operation(gives="Shape", etag=True)
+    @Operation(response="Shape")
     def retrieve(self, request: Request, id: str) -> Response:
         """Get."""
         return self.reply(self.find(id))
 
-    @Operation(takes="Patch", gives="Shape", etag=True)
+    @Operation(request="Patch", response="Shape")
     def update(self, request: Request, id: str) -> Response:
         """Replace the fields that are given."""
-        self.require_view()
         fields = self.fields()  # Before the lock, since a slow client may still be sending.
         with self.changing(id) as row:
             self.save(fields, row)
@@ -211,20 +215,15 @@ class Table(View):
         return Response(status=204)
 
     def fields(self) -> Json:
-        """The body, less what only replies have, so that a reply can be edited and sent back."""
-        read_only = aliases(self.Shape) - aliases(self.Patch)
+        """The body without read-only fields, so that a reply can be edited and sent back."""
+        read_only = {*json_names(self.Shape)} - {*json_names(self.Patch)}
         return {
             key: value for key, value in dict(self.request.data).items() if key not in read_only
         }
 
-    def require_view(self) -> None:
-        """Refuse a user who may neither view nor change the rows."""
-        permissions.require(self.request.user, "view", self.model)
-
     def find(self, id: str) -> Any:
         """The row with this id. It has to match ``If-Match``, if that is sent."""
-        self.require_view()
-        row = one(self.rows(), pk=id)
+        row = get_or_404(self.rows(), pk=id)
         permissions.require(self.request.user, "view", row)
         if (header := self.request.headers.get("If-Match")) is not None:
             # A compressing proxy makes our ETag a weak one.
@@ -236,36 +235,25 @@ class Table(View):
     @contextmanager
     def changing(self, id: str) -> Iterator[Any]:
         """Find a row, and keep others from changing it until the block ends."""
-        self.require_view()
         with changes.recording():
-            one(self.model._default_manager.select_for_update().only("pk"), pk=id)
+            get_or_404(self.model._default_manager.select_for_update().only("pk"), pk=id)
             yield self.find(id)
 
     def reply(self, row: Any, status: int = 200) -> Response:
         """The row as it is stored now, with its ETag."""
         if self.request.method not in ("GET", "HEAD"):
-            row = one(self.rows(), pk=str(row.pk))
+            row = get_or_404(self.rows(), pk=str(row.pk))
         return Response(self.represent(row), status, headers={"ETag": f'"{self.etag(row)}"'})
 
 
-def one(rows: QuerySet[Any], **numbers: str) -> Any:
-    """The row with these numbers from a path, or else a 404."""
+def get_or_404(rows: QuerySet[Any], **numbers: str) -> Any:
+    """The row that has these integers from the URL's path. Raises a 404 if there is none."""
     if all(each.isascii() and each.isdigit() and len(each) < 19 for each in numbers.values()):
         for row in rows.filter(**numbers):
             return row
     raise NotFound(_("Not found."))
 
 
-def aliases(model: type[BaseModel]) -> set[str]:
-    """The JSON names of a model's fields."""
-    return {field.alias or name for name, field in model.model_fields.items()}
-
-
 def timestamp(moment: datetime | None) -> str | None:
     """A time in UTC, with or without ``USE_TZ``."""
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z") if moment else None
-
-
-def without_nulls(fields: Json) -> Json:
-    """The fields that are not null. An action gives the others their defaults."""
-    return {key: value for key, value in fields.items() if value is not None}
