@@ -11,6 +11,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from mcp_resources import search
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.entries import editing
 from mcp_resources.api.openapi_models import read_only, shape
@@ -22,7 +23,6 @@ from mcp_resources.protocol.fields import Line, WireModel
 from mcp_resources.schemas.datasources import SourceSpec, source_json
 from mcp_resources.schemas.entries import Status
 from mcp_resources.schemas.validation import without_nulls
-from mcp_resources.search.datasources import problems
 
 State = Literal["queued", "indexing", "indexed", "failed"]
 
@@ -88,7 +88,7 @@ class DataSources(CrudViewSet):
         return self.summarise([row])[0]
 
     def summarise(self, page: list[DataSource]) -> list[Json]:
-        found = problems.of(page)
+        found = search.data_source_problems(page)
         return [
             {
                 "id": row.pk,

@@ -5,7 +5,7 @@ from mcp_resources.search.datasources.document_parts import (
     data_sources_changed,
     delete_documents,
 )
-from mcp_resources.search.datasources.problems import of as data_source_problems
+from mcp_resources.search.datasources.problems import data_source_problems
 from mcp_resources.search.entry_indexing import entries_changed
 from mcp_resources.search.leases import cancel_reservation
 from mcp_resources.search.queries import Hit, find

@@ -21,8 +21,8 @@ class _Documents(NamedTuple):
     served: int = 0
 
 
-def of(sources: Iterable[DataSource]) -> dict[int, list[str]]:
-    """Every cause for each source, by primary key."""
+def data_source_problems(sources: Iterable[DataSource]) -> dict[int, list[str]]:
+    """Every reason why clients get nothing of each source, by primary key."""
     sources = list(sources)
     prefetch_related_objects(sources, "groups", "follows__groups")
     templates, documents = _Templates(), _count_documents(sources)
