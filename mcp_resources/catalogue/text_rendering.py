@@ -1,4 +1,4 @@
-"""Contents as a model or a person can read them."""
+"""Render a resource's contents as text, for the ``fetch`` tool, the document page and search."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ TITLE_CHARACTERS = 255
 
 
 class Rendering(NamedTuple):
-    """A read as one text, beside its images and sounds."""
+    """A resource's contents as one text, with its images and audio attached."""
 
     text: str
     mime_type: str | None = None
@@ -39,9 +39,9 @@ def of(content: Content, name: str, timeout: float | None = None) -> str | None:
     return extractor.extract_text(data, name, mime_type, timeout=timeout)
 
 
-def render(reading: EncodedContents, uri: str) -> Rendering:
-    """All of a read's contents. It blocks on a PDF or Office file, and raises ``Unreadable``."""
-    contents = reading.contents(uri)
+def render(encoded: EncodedContents, uri: str) -> Rendering:
+    """Render all of the contents. It blocks on a PDF or Office file, and raises ``Unreadable``."""
+    contents = encoded.contents(uri)
     sections, attached, caption = [], [], ""
     for content in contents:
         text = of(content, content.uri or uri, conf.current().READ_TIMEOUT)
@@ -62,12 +62,12 @@ def render(reading: EncodedContents, uri: str) -> Rendering:
     return Rendering("\n\n".join(sections), contents[0].mime_type, tuple(attached), caption)
 
 
-def title(target: ResolvedResource, rendering: Rendering) -> str:
-    """What to call a resource. One under a template goes by its caption, or its variables."""
-    own = _title(target.entry)
-    if target.entry.template is not None:
-        values = (v if isinstance(v, str) else "/".join(v) for v in target.params.values())
-        path = target.params.get("path")
+def title(resource: ResolvedResource, rendering: Rendering) -> str:
+    """A resource's title. A template's child is titled by its caption, path or variables."""
+    own = _title(resource.entry)
+    if resource.entry.template is not None:
+        values = (v if isinstance(v, str) else "/".join(v) for v in resource.params.values())
+        path = resource.params.get("path")
         own = rendering.caption or (
             path if isinstance(path, str) else ": ".join(filter(None, (own, ", ".join(values))))
         )
@@ -75,13 +75,13 @@ def title(target: ResolvedResource, rendering: Rendering) -> str:
 
 
 def template_at(view: View, address: str) -> LiveEntry | None:
-    """The template in view that has this very address, as a search result can."""
+    """The visible template with exactly this address, which a search result can have as its id."""
     entry = view.snapshot.addresses.templates.get(address)
     return entry if view.sees(entry) else None
 
 
 def explain(entry: LiveEntry) -> tuple[str, Rendering]:
-    """The title of a template, and in place of content how to use it."""
+    """A template's title, and instructions for using it in place of content."""
     assert entry.template is not None
     advice = (
         f"{entry.key} is a template. To read a resource, fill in its variables, "

@@ -1,7 +1,7 @@
-"""From a file's bytes to its text and figures.
+"""Extract a file's text and figures.
 
 Every format but plain text is read in a process of its own. pdfium is not thread-safe, a parser
-would hold the server's GIL, and only a process can be stopped in time or crash alone.
+would hold the server's GIL, and only a process can be stopped at a timeout or crash harmlessly.
 """
 
 import logging
@@ -54,7 +54,7 @@ def extract(
     if format == "text":
         return formats.read(format, job)
     with _processes:
-        return _read_apart(format, job, timeout or settings.INDEX_TIMEOUT)
+        return _read_in_subprocess(format, job, timeout or settings.INDEX_TIMEOUT)
 
 
 def check_size(size: int) -> None:
@@ -63,7 +63,7 @@ def check_size(size: int) -> None:
         raise Unreadable(f"The file is larger than the limit of {limit:,} bytes.")
 
 
-def _read_apart(format: str, job: Job, timeout: float) -> Extraction:
+def _read_in_subprocess(format: str, job: Job, timeout: float) -> Extraction:
     try:
         process = subprocess.run(
             [sys.executable, "-P", "-m", formats.__name__],

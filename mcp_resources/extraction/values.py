@@ -1,4 +1,4 @@
-"""What extraction takes and gives. Like ``formats``, it knows no Django."""
+"""The inputs and results of extraction. Like ``formats``, this module imports no Django."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Job(NamedTuple):
 
 
 class Section(NamedTuple):
-    """The text of a page, slide or sheet, or with no ``page`` of a format that has none."""
+    """The text of a page, slide or sheet. ``page`` is None if the format has no pages."""
 
     text: str
     page: int | None = None
@@ -41,7 +41,7 @@ class Picture(NamedTuple):
 
 @dataclass(slots=True)
 class Extraction:
-    """What a document holds."""
+    """A document's text, pictures and number of pages."""
 
     sections: list[Section] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)

@@ -56,7 +56,9 @@ def sync(source):
 
 def read_here(monkeypatch):
     """Read files in this process, which spares the start of one for each."""
-    monkeypatch.setattr(extractor, "_read_apart", lambda name, job, _: formats.read(name, job))
+    monkeypatch.setattr(
+        extractor, "_read_in_subprocess", lambda name, job, _: formats.read(name, job)
+    )
 
 
 def document_uri(source_id, name):
