@@ -19,7 +19,6 @@ from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
 from mcp_resources.schemas.datasources import ListedSource, SourceSpec
 from mcp_resources.schemas.validation import validate
-from mcp_resources.types.datasource import visibility
 
 
 def with_implied(listed: Listed, items: list[Item], run: Run) -> Listed:
@@ -30,7 +29,8 @@ def with_implied(listed: Listed, items: list[Item], run: Run) -> Listed:
     serving = [
         item
         for item in items
-        if item.definition.type == visibility.DOCUMENT_TYPE and item.state.status == PUBLISHED
+        if item.definition.handler.data_source_role == "documents"
+        and item.state.status == PUBLISHED
     ]
     known = {"", *DataSource.objects.values_list("slug", flat=True)}
     known.update(data["slug"] for _place, data in listed if isinstance(data.get("slug"), str))
@@ -57,7 +57,7 @@ def plan(listed: Listed, going_live: Mapping[str, Definition], run: Run) -> list
     rows = DataSource.objects.select_related("follows").prefetch_related("groups")
     known = rows.in_bulk(field_name="slug")
     # Adding a template that the exporting site had deleted would open what it kept closed.
-    has_templates = any(each.type in visibility.TYPES for each in going_live.values())
+    has_templates = any(each.handler.data_source_role for each in going_live.values())
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):

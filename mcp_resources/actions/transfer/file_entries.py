@@ -11,6 +11,8 @@ from mcp_resources.actions.transfer.faults import Faults, Place
 from mcp_resources.actions.transfer.folders import Folder
 from mcp_resources.actions.transfer.formats import FORMAT
 from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.handlers import registry
+from mcp_resources.handlers.config_fields import file_fields
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry
 from mcp_resources.schemas.entries import ADDRESS_KEYS, STATE_KEYS, EntryState
@@ -118,22 +120,31 @@ def _draft_with_address(draft: Any, data: dict[str, Any]) -> dict[str, Any]:
     return draft | {key: data.get(key) for key in ADDRESS_KEYS}
 
 
+def _file_field(type: Any) -> str | None:
+    """The field in which a type stores its content as a file, which ``path`` can stand for."""
+    handler = registry.find(type) if isinstance(type, str) else None
+    if handler is None or "path" in handler.Config.model_fields:
+        return None
+    return handler.content_field if handler.content_field in file_fields(handler.Config) else None
+
+
 def _validate(data: dict[str, Any], folder: Folder | None) -> EntrySpec:
     config = data.get("config")
-    if data.get("type") != "upload" or not isinstance(config, dict) or "path" not in config:
+    field = _file_field(data.get("type"))
+    if field is None or not isinstance(config, dict) or "path" not in config:
         return validate_entry(data)
     config, errors = dict(config), {}
     path = config.pop("path")
     try:
         if folder is None:
-            message = _('Only the mcp_import command reads a path. Give the content as "blob".')
-            raise ValidationError({"config.path": message})
-        if "blob" in config:
-            raise ValidationError({"config.path": _('Give either "blob" or "path".')})
-        config["blob"] = folder.file(path)
+            message = _('Only the mcp_import command reads a path. Give the content as "%s".')
+            raise ValidationError({"config.path": message % field})
+        if field in config:
+            raise ValidationError({"config.path": _('Give either "%s" or "path".') % field})
+        config[field] = folder.file(path)
     except ValidationError as error:
         # The other fields are still checked.
-        config["blob"], errors = b"", error.message_dict
+        config[field], errors = b"", error.message_dict
     try:
         spec = validate_entry(data | {"config": config})
     except ValidationError as error:
