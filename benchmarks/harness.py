@@ -79,7 +79,7 @@ def publish(entries: Iterable[dict[str, Any]]) -> None:
     prepared = {
         entry: publish_checks.prepare(spec.definition, user=SYSTEM) for entry, spec in specs
     }
-    publishing.write_releases(prepared, user=SYSTEM)
+    publishing.write_versions(prepared, user=SYSTEM)
 
 
 def tokens(count: int = 1, prefix: str = "reader", scopes: Sequence[str] = ()) -> list[str]:

@@ -36,7 +36,7 @@ TEST_SECONDS = 10
 class Outcome:
     """What a test found. ``host_key`` is a key that waits for the operator to confirm it.
 
-    ``unverified`` is set, and ``ok`` is not, if the server's answer proves nothing either way.
+    ``unverified`` is set, and ``ok`` is not, if the server's answer is inconclusive.
     """
 
     ok: bool
@@ -75,7 +75,7 @@ def save(data: Mapping[str, Any], connection: Connection | None = None, *, user:
     types = list(_handlers())
     try:
         with changes.recording() as touched:
-            # The stored row, or a stale copy could pair a newer secret with an older address.
+            # Reload the row, since a stale copy could pair a newer secret with an older host.
             old = connection and Connection.objects.select_for_update().get(pk=connection.pk)
             row = prepare(data, old, user=user)
             if old is None or row.sealed != old.sealed or _changed(old, row):
@@ -142,7 +142,7 @@ def _test_as(handler: ConnectionHandler, connection: Connection) -> Outcome:
 
 @sensitive_variables()
 def encrypt_again() -> tuple[int, list[str]]:
-    """Put every secret under today's ``SECRET_KEY``. Returns how many, and what failed."""
+    """Encrypt every secret with the current ``SECRET_KEY``. Returns the count and the errors."""
     done, failures = 0, []
     with changes.writing():
         for row in Connection.objects.select_for_update().exclude(sealed=""):
@@ -157,7 +157,7 @@ def encrypt_again() -> tuple[int, list[str]]:
 
 
 def entries_using(connection: Connection, types: Iterable[str] = ()) -> QuerySet[Entry]:
-    """The entries that name this connection: in a draft or an edit, or a version still served."""
+    """The entries whose draft, deferred edit or served version names this connection."""
     names = Q(type__in=list(types or _handlers()), config__connection=connection.name)
     versions = Version.objects.filter(names)
     return Entry.objects.filter(
@@ -182,7 +182,7 @@ def _changed(old: Connection, new: Connection) -> set[str]:
 
 
 def _redirects(old: Connection, new: Connection) -> bool:
-    # The first host key only narrows whom the secret goes to, and removing one is a change.
+    # Setting the first host key only narrows where the secret goes. Any later change counts.
     return bool(_changed(old, new) - ({"name"} if old.host_key else {"name", "host_key"}))
 
 

@@ -23,7 +23,7 @@ from mcp_resources.types.datasource import visibility
 
 PUBLISHED, RETIRED = DataSource.Status.PUBLISHED, DataSource.Status.RETIRED
 
-# They are public because they show nothing themselves: each source's own rule decides.
+# These templates are public, because each data source's own rule guards its documents.
 _TEMPLATES = [
     {
         "uriTemplate": visibility.DOCUMENT_TEMPLATE,
@@ -77,12 +77,10 @@ def save(
             old.sync_due_at = timezone.now()
         old.slug, old.title, old.description = spec.slug, spec.title, spec.description
         old.follows, old.sync_minutes = entry, spec.sync_minutes
-        old.visibility, old.scopes = rule.visibility, sorted(rule.scopes)
         try:
-            old.save()
+            tags_and_access.save_with_access(old, rule)
         except IntegrityError:
             raise ValidationError({"slug": _("Another data source has this slug.")}) from None
-        old.groups.set(rule.groups)
         search.data_sources_changed()
     source.pk, source._state.adding = old.pk, False
     source.refresh_from_db()
@@ -104,9 +102,7 @@ def restrict(
         changed = [source for source in now if now[source] != new]
         for source in changed:
             permissions.require_for_live_access(user, source, now[source], new)
-            source.visibility, source.scopes = new.visibility, sorted(new.scopes)
-            source.save(update_fields=["visibility", "scopes"])
-            source.groups.set(new.groups)
+            tags_and_access.save_with_access(source, new)
         search.data_sources_changed()
     return changed
 
@@ -117,7 +113,7 @@ def publish(
     """Show data sources to clients. The first one publishes the templates that serve them all."""
     permissions.require(user, "publish", DataSource, *sources)
     with changes.recording():
-        # Bringing back a template that was deleted would open the sources that it kept closed.
+        # Only for the first source: recreating a deleted template would expose the others.
         first = with_templates and not DataSource.objects.filter(status=PUBLISHED).exists()
         published = _set_status(sources, PUBLISHED, DataSource.Status.DRAFT, RETIRED)
         for template in _TEMPLATES if published and first else ():
@@ -168,8 +164,8 @@ def _set_status(sources: Collection[DataSource], status: str, *before: str) -> l
 
 
 def check_followed(definition: Definition | None, source: DataSource, user: Any) -> None:
-    """Refuse to let a data source follow an entry with this live definition, or with none."""
-    # The admin shows what is indexed, so following is as good as a preview.
+    """Check that a data source can follow an entry with this live definition, if it has one."""
+    # The admin shows what is indexed, so following needs the permission of a preview.
     permissions.require(user, "view", Entry)
     if definition is None or definition.type not in visibility.FOLLOWED_TYPES:
         message = _("Choose a published entry of one of these types: %s.")

@@ -28,7 +28,7 @@ class Added(NamedTuple):
 
 
 def add(source: DataSource, files: Iterable["File[Any]"], *, user: Any) -> Added:
-    """Queue files, each in place of the document of its name. One refusal stops no other."""
+    """Queue files, replacing documents of the same name. A refused file does not stop the rest."""
     permissions.require(user, "change", source)
     if source.status == DataSource.Status.PUBLISHED:
         why = _("Clients would see these documents, since %s is published.") % source.slug
@@ -76,17 +76,17 @@ def _require_change(documents: QuerySet[Document], user: Any) -> None:
 def _queue(source: DataSource, name: str, data: bytes) -> bool:
     sha256 = uploads.digest(data)
     with changes.recording():
-        # An upload puts a source whose entry was deleted to a new use.
+        # If the entry that the source followed was deleted, an upload ends the following.
         if not DataSource.objects.filter(pk=source.pk, follows=None).update(sync_version=None):
             # The next sync would drop the file.
             raise Unreadable(_("The data source now follows an entry, or has been deleted."))
-        # Left by a followed entry that was deleted. Its text must not pass for the upload's.
+        # A deleted entry may have left a document of this name, whose text must not be served.
         search.delete_documents(source.documents.filter(name=name).exclude(origin=""))
         document, _new = Document.objects.select_for_update().get_or_create(
             source=source, name=name
         )
         replaced = document.upload_id
-        # Even an unchanged file, since uploading it again restores one that was lost.
+        # An unchanged file is stored too, since that restores one that was lost.
         uploads.store([data])
         if replaced == sha256 and document.state != FAILED:
             return False

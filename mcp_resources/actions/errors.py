@@ -1,4 +1,4 @@
-"""Failures of the database or the disk, for which an operator gets the cause and not a crash."""
+"""Turn a failure of the database or the storage into a message for the operator."""
 
 import logging
 
@@ -12,7 +12,7 @@ ERRORS = (*threads.DATABASE_ERRORS, OSError)
 
 
 def report(error: Exception, *, with_cause: bool = True) -> str:
-    """Log one of ``ERRORS``, and put it into words. The cause can name a host or an account."""
+    """Log one of ``ERRORS`` and return a message. Its cause can name a host or an account."""
     logger.error("The database or the storage failed.", exc_info=error)
     if not with_cause:
         return _("The server cannot use its database. Try again.")

@@ -1,6 +1,6 @@
-"""Which of a folder's new files would get round a restriction, if they were published unseen.
+"""Find the new files of a folder that would bypass a restriction if published without review.
 
-Access is given file by file, so a file that is added or moved has none of its neighbours'.
+Access is given file by file, so an added or moved file does not inherit its neighbours' rule.
 """
 
 from collections import defaultdict
@@ -33,11 +33,11 @@ def exposing(
     Of a known file that is not under ``root``, only the content counts.
     """
     folder = _Folder(known, root)
-    return {file.path: reason for file in arriving if (reason := folder.objection(file))}
+    return {file.path: reason for file in arriving if (reason := folder.reason_to_wait(file))}
 
 
 class _Folder:
-    """The rules of the known files, by each thing that can tie another file to them."""
+    """The rules of the known files, indexed by content, by folder and by name."""
 
     def __init__(self, files: Iterable[FolderFile], root: str) -> None:
         self._root = root
@@ -49,10 +49,10 @@ class _Folder:
         self._gone_by_folder: defaultdict[str, Rules] = defaultdict(dict)
         self._gone_content: defaultdict[tuple[str, str], Rules] = defaultdict(dict)
         for file in sorted(files, key=lambda file: file.path):
-            for rules in self._places(file):
+            for rules in self._indexes_of(file):
                 rules.setdefault(file.access, file.path)
 
-    def objection(self, file: FolderFile) -> str | None:
+    def reason_to_wait(self, file: FolderFile) -> str | None:
         """Why a file has to wait, if it does."""
         if other := _all_narrower(self._by_content.get(file.digest, {}), file):
             return _("it has the content of %s, which is restricted") % other
@@ -62,7 +62,7 @@ class _Folder:
         renamed = self._gone_content.get((folders[0], file.digest))
         if renamed and not _all_narrower(renamed, file):
             return None
-        # A file that was moved and edited at once has only its name or its folder to show for it.
+        # A file that was both moved and edited can be recognised only by its name or folder.
         gone = (self._gone_by_name[_name(file)], self._gone_by_folder[folders[0]])
         for rule, path in (item for rules in gone for item in rules.items()):
             if file.access.widens(rule):
@@ -72,7 +72,7 @@ class _Folder:
             return _("the files around it, such as %s, are all restricted") % other
         return None
 
-    def _places(self, file: FolderFile) -> Iterator[Rules]:
+    def _indexes_of(self, file: FolderFile) -> Iterator[Rules]:
         yield self._by_content[file.digest]
         if not file.path.startswith(self._root):
             return
@@ -98,7 +98,7 @@ def _name(file: FolderFile) -> str:
 
 
 def _all_narrower(rules: Mapping[Access, str], file: FolderFile) -> str | None:
-    """One of the paths, if each of the rules keeps out someone whom the file's lets in."""
+    """The path of one of these files, if each has a rule that is narrower than this file's."""
     if all(file.access.widens(rule) for rule in rules):
         return next(iter(rules.values()), None)
     return None

@@ -27,7 +27,7 @@ def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
         with changes.recording() as touched:
             saved.save(force_update=bool(pk))
             entries = _locked_entries([saved])
-            names = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+            names = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
             bulk.update(entries)
             details = ((entry, ", ".join(sorted(names[entry.pk]))) for entry in entries)
             bulk.record(user, ((entry, Event.Action.TAGGED, text) for entry, text in details))
@@ -58,7 +58,7 @@ def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:
     dropped = {tag.name for tag in old}
     with changes.recording() as touched:
         entries = _locked_entries(old)
-        names = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        names = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
         wanted = {entry: (names[entry.pk] - dropped) | new.keys() for entry in entries}
         bulk.update(tags_and_access.write_tags(wanted, user=user))
         for batch in batches(old):

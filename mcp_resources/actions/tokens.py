@@ -40,7 +40,7 @@ def issue(
         raise PermissionDenied(_("Only a superuser can issue a token for another user."))
     spec = validate(TokenSpec, {"name": name, "scopes": list(scopes)})
     if set(spec.scopes) - {MANAGE_SCOPE}:
-        # Or whoever may issue their own token could read what any scope guards.
+        # Otherwise anyone who may issue a token could read whatever a scope guards.
         why = _("A scope opens entries, so only someone who may view them all can give one.")
         permissions.require(user, "view", Entry, why=why)
     if not owner.is_active:
@@ -58,7 +58,7 @@ def issue(
 
 
 def revoke(tokens: Iterable[Token], *, user: Any) -> list[Token]:
-    """End tokens everywhere within a second. Whoever may issue a token may revoke their own."""
+    """Revoke tokens, in every process within a second. Returns those that were not revoked yet."""
     revoked = [token for token in tokens if token.revoked_at is None]
     permissions.require(user, "change", Token, *revoked)
     now = timezone.now()

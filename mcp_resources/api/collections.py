@@ -33,7 +33,7 @@ class Collections(CrudViewSet):
 
     def save(self, fields: Json, row: Collection | None = None) -> Collection:
         if row is not None:
-            fields = collection_json(row) | editing.with_whole_access(fields, row)
+            fields = collection_json(row) | editing.with_complete_access(fields, row)
         return collections.save(without_nulls(fields), row, user=self.request.user)
 
     def remove(self, row: Collection) -> None:

@@ -107,12 +107,12 @@ class DataSources(CrudViewSet):
 
     def save(self, fields: Json, row: DataSource | None = None) -> DataSource:
         if row is not None and editing.is_only_access(fields):
-            access = editing.with_whole_access(fields, row)["access"]
+            access = editing.with_complete_access(fields, row)["access"]
             datasources.restrict([row], access, user=self.request.user)
             row.refresh_from_db()
             return row
         if row is not None:
-            fields = source_json(row) | editing.with_whole_access(fields, row)
+            fields = source_json(row) | editing.with_complete_access(fields, row)
         return datasources.save(without_nulls(fields), row, user=self.request.user)
 
     def remove(self, row: DataSource) -> None:

@@ -24,7 +24,7 @@ def lock(entries: Iterable[Entry]) -> None:
 
 
 def update(entries: Sequence[Entry], *columns: str) -> None:
-    """Write these columns of locked entries, and count the edit."""
+    """Write these columns of locked entries, and increment their ``edits``."""
     now = timezone.now()
     for entry in entries:
         entry.edits += 1
@@ -32,7 +32,7 @@ def update(entries: Sequence[Entry], *columns: str) -> None:
     bulk_writes.update(Entry, entries, (*columns, "edits", "updated_at"))
 
 
-def links(relation: Any, column: str, ids: Iterable[int]) -> dict[int, set[Any]]:
+def related_values(relation: Any, column: str, ids: Iterable[int]) -> dict[int, set[Any]]:
     """For each of these entries, one column of its rows in a many-to-many relation."""
     found: dict[int, set[Any]] = {pk: set() for pk in ids}
     for batch in batches(found):
@@ -42,7 +42,7 @@ def links(relation: Any, column: str, ids: Iterable[int]) -> dict[int, set[Any]]
     return found
 
 
-def relink(relation: Any, column: str, wanted: Mapping[int, Iterable[int]]) -> None:
+def set_related(relation: Any, column: str, wanted: Mapping[int, Iterable[int]]) -> None:
     """Replace these entries' rows in a many-to-many relation."""
     through = relation.through
     for batch in batches(wanted):

@@ -9,7 +9,7 @@ from mcp_resources.models import Entry, Version
 
 
 def refresh(spec: EntrySpec, old: Entry | Version) -> EntrySpec:
-    """Correct the size and MIME type that new content has inherited. Those that changed stand."""
+    """Correct a size and MIME type left from the old content. Values that the user set are kept."""
     new = spec.definition
     if old.pk is None or not new.handler.static or new.to_json()["config"] == old.config:
         return spec
@@ -17,7 +17,7 @@ def refresh(spec: EntrySpec, old: Entry | Version) -> EntrySpec:
     mime_type = _mime_type(new) if (new.mime_type or "") == old.mime_type else new.mime_type
     fields = {name: getattr(new, name) for name in Definition.model_fields}
     fields.update(size=size, mime_type=mime_type)
-    # A copy would take along the cached columns, and their digest.
+    # model_copy() would keep the cached columns, with the old digest.
     return replace(spec, definition=Definition.model_construct(**fields))
 
 

@@ -1,4 +1,4 @@
-"""Keep an imported edit aside while the definition before it waits, as the draft, to go live."""
+"""Store an imported edit until the entry's draft is published, and then make it the draft."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -24,7 +24,7 @@ def of(entries: Iterable[Entry]) -> dict[int, DeferredEdit]:
 
 
 def replace(edits: Mapping[Entry, Definition | None]) -> None:
-    """Keep an edit for each of these locked entries, or none, in place of the one it had."""
+    """Replace the deferred edit of each of these locked entries. None removes it."""
     replaced = _take(edits).values()
     given = {entry: edit for entry, edit in edits.items() if edit}
     drafts.store_files(given.values())

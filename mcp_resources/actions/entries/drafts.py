@@ -30,7 +30,7 @@ Draft = tuple[Entry, EntrySpec]
 def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
     """Create an entry or replace its draft, from the catalogue file's shape.
 
-    ``entry`` is changed in place. Its ``edits`` is the one that the operator saw.
+    ``entry`` is changed in place. ``Conflict`` is raised if its ``edits`` is out of date.
     """
     entry = entry or Entry()
     write_drafts([(entry, content_replacement.refresh(validate_entry(data), entry))], user=user)
@@ -72,7 +72,7 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
     try:
         with changes.recording():
             bulk.lock(entry for entry, _spec in drafts if entry.pk)
-            # An unchanged draft's file too, since uploading it again restores one that was lost.
+            # An unchanged draft's file is stored too, since that restores one that was lost.
             store_files(spec.definition for _entry, spec in drafts)
             for entry, definition in redefined:
                 assign(entry, definition)
@@ -80,11 +80,11 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             bulk.record(user, ((entry, Event.Action.CREATED, detail) for entry in new))
             bulk.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
             bulk.update(edited, "address", "address_key", *COLUMNS)
-            placed = _place(drafts, user)
+            retagged_or_restricted = _write_tags_and_access(drafts, user)
             uploads.discard(replaced)
     except IntegrityError as error:
         raise Conflict(_("Someone else took this address in the meantime.")) from error
-    return list(dict.fromkeys((*new, *edited, *placed)))
+    return list(dict.fromkeys((*new, *edited, *retagged_or_restricted)))
 
 
 def assign(entry: Entry, definition: Definition) -> None:
@@ -97,7 +97,7 @@ def assign(entry: Entry, definition: Definition) -> None:
 
 
 def store_files(definitions: Iterable[Definition]) -> None:
-    """Keep the uploads that these definitions bring."""
+    """Store the files that were uploaded with these definitions."""
     files = (definition.file for definition in definitions)
     uploads.store(file.read() for file in files if file and not file.is_stored)
 
@@ -135,7 +135,7 @@ def _is_code_owned(entry: Entry) -> bool:
 
 
 def check_owner(entry: Entry, definition: Definition) -> None:
-    """Refuse to give an entry that the code defines any definition but the code's."""
+    """Refuse a definition that differs from the code's, for an entry that the code defines."""
     if definition.handler.code_owned:
         publish_checks.check(definition, permissions.SYSTEM)
     elif _is_code_owned(entry):
@@ -147,7 +147,7 @@ def _differs(entry: Entry, spec: EntrySpec) -> bool:
     return (entry.address, entry.digest) != (definition.address, definition.columns["digest"])
 
 
-def _place(drafts: Sequence[Draft], user: Any) -> list[Entry]:
+def _write_tags_and_access(drafts: Sequence[Draft], user: Any) -> list[Entry]:
     states = {entry: spec.state for entry, spec in drafts}
     tags = {entry: set(each.tags) for entry, each in states.items() if each.tags is not None}
     access = {entry: each.access for entry, each in states.items() if each.access is not None}

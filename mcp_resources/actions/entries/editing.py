@@ -27,13 +27,13 @@ from mcp_resources.schemas.validation import validate
 def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
     """Create an entry, or replace these fields of its draft. None clears a field.
 
-    A ``status`` other than the entry's own publishes or retires it, or else nothing is saved.
+    A new ``status`` publishes or retires the entry. If that fails, nothing is saved.
     """
     entry = entry or Entry()
     # A change of access alone has a check of its own, which a publisher can pass.
     if not (entry.pk and is_only_access(fields)):
         permissions.require_to_save(user, entry)
-    fields = with_whole_access(fields, entry)
+    fields = with_complete_access(fields, entry)
     spec = None
     if entry.pk and fields.keys() <= set(STATE_KEYS):
         # This works for an entry whose type is gone, too.
@@ -42,11 +42,11 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         spec = content_replacement.refresh(validate_entry(_draft(entry, fields) | fields), entry)
         state = spec.state
     status = None if state.status == entry.status else state.status
-    release = None
+    prepared = None
     if status == "published":
         permissions.require(user, "publish", entry)
         definition = spec.definition if spec else publish_checks.stored_definition(entry)
-        release = publish_checks.prepare(definition, user=user)
+        prepared = publish_checks.prepare(definition, user=user)
     elif status == "draft":
         raise ValidationError({"status": _("What was published stays so, or is retired.")})
     elif status and entry.status == Entry.Status.DRAFT:
@@ -55,9 +55,9 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         if spec:
             drafts.write_drafts([(entry, spec)], user=user)
         else:
-            _place(entry, state, user)
-        if release:
-            publishing.write_releases({entry: release}, user=user)
+            _set_tags_and_access(entry, state, user)
+        if prepared:
+            publishing.write_versions({entry: prepared}, user=user)
         elif status:
             publishing.retire([entry], user=user)
     return entry
@@ -68,11 +68,11 @@ def is_only_access(fields: Mapping[str, Any]) -> bool:
     return fields.keys() == {"access"} and fields["access"] is not None
 
 
-def with_whole_access(fields: Mapping[str, Any], guarded: AccessControlMixin) -> dict[str, Any]:
+def with_complete_access(fields: Mapping[str, Any], row: AccessControlMixin) -> dict[str, Any]:
     """Complete an ``access`` that names no visibility, so that adding a scope opens nothing."""
     access = fields.get("access")
-    if guarded.pk and isinstance(access, dict) and "visibility" not in access:
-        return {**fields, "access": AccessSpec.of(guarded).to_json() | access}
+    if row.pk and isinstance(access, dict) and "visibility" not in access:
+        return {**fields, "access": AccessSpec.of(row).to_json() | access}
     return dict(fields)
 
 
@@ -85,7 +85,7 @@ def _draft(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
     return draft
 
 
-def _place(entry: Entry, state: EntryState, user: Any) -> None:
+def _set_tags_and_access(entry: Entry, state: EntryState, user: Any) -> None:
     if state.tags is not None:
         gone = [tag.name for tag in entry.tags.all() if tag.name not in state.tags]
         tags_and_access.tag([entry], add=state.tags, remove=gone, user=user)

@@ -12,28 +12,28 @@ from mcp_resources.types.function import FunctionHandler
 
 
 @dataclass
-class Lineage:
+class FunctionMatch:
     """A function, its entry, and the entries whose restrictions it has to keep."""
 
     declared: Resource
     entry: Entry | None
     """The entry at the function's address, or else the predecessor that is to move there."""
     predecessors: list[Entry] = field(default_factory=list)
-    likeness: int = 0
-    """How many of their traits the predecessors share with the function."""
+    score: int = 0
+    """How many of path, address, name and description the predecessors have in common with it."""
 
 
-def trace() -> list[Lineage]:
-    """The lineage of every registered function."""
+def match_functions() -> list[FunctionMatch]:
+    """Match every registered function with its entry and its earlier entries."""
     stored = list(Entry.objects.filter(type=FunctionHandler.type).order_by("-pk"))
     vacated = [entry for entry in stored if _path_serving(entry) != entry.config.get("name")]
-    lineages = [_trace(declared, vacated) for declared in resources.registered.values()]
+    matches = [_match(declared, vacated) for declared in resources.registered.values()]
     free = set(filter(is_orphan, vacated))
-    for lineage in sorted(lineages, key=lambda each: -each.likeness):
-        if lineage.entry is None and (found := [e for e in lineage.predecessors if e in free]):
-            lineage.entry = found[0]
+    for match in sorted(matches, key=lambda each: -each.score):
+        if match.entry is None and (found := [e for e in match.predecessors if e in free]):
+            match.entry = found[0]
             free.remove(found[0])
-    return lineages
+    return matches
 
 
 def is_orphan(entry: Entry) -> bool:
@@ -41,23 +41,23 @@ def is_orphan(entry: Entry) -> bool:
     return _path_serving(entry) is None
 
 
-def _trace(declared: Resource, vacated: list[Entry]) -> Lineage:
+def _match(declared: Resource, vacated: list[Entry]) -> FunctionMatch:
     entry = Entry.objects.filter(address_key=Entry.key_of(declared.address)).first()
     path = path_of(declared.function)
     own = [each for each in vacated if each.config.get("name") == path]
     if entry is None:
         candidates = [each for each in vacated if each in own or is_orphan(each)]
-        likeness = {each: _likeness(declared, each) for each in candidates}
-        best = max(likeness.values(), default=0)
-        found = [each for each in candidates if likeness[each] == best > 0]
-        return Lineage(declared, None, found, best)
+        score = {each: _score(declared, each) for each in candidates}
+        best = max(score.values(), default=0)
+        found = [each for each in candidates if score[each] == best > 0]
+        return FunctionMatch(declared, None, found, best)
     if entry.config.get("name") == path:
         # Release 0.1.0 gave a changed address a second entry. Another address that the function
         # has merely lost is no predecessor: decorators can be stacked, and lambdas share a path.
         own = [each for each in own if _words(each.address) == _words(declared.address)]
     # An entry loses its declared rule once it has passed its restrictions on.
     unsettled = [each for each in own if DeclaredAccess.objects.filter(entry=each).exists()]
-    return Lineage(declared, entry, unsettled)
+    return FunctionMatch(declared, entry, unsettled)
 
 
 def _path_serving(entry: Entry) -> str | None:
@@ -65,7 +65,7 @@ def _path_serving(entry: Entry) -> str | None:
     return path_of(declared.function) if declared else None
 
 
-def _likeness(declared: Resource, entry: Entry) -> int:
+def _score(declared: Resource, entry: Entry) -> int:
     traits = (
         entry.config.get("name") == path_of(declared.function),
         _words(entry.address) == _words(declared.address),

@@ -13,7 +13,7 @@ from mcp_resources.actions.entries import (
     publishing,
     tags_and_access,
 )
-from mcp_resources.actions.entries.function_matching import Lineage
+from mcp_resources.actions.entries.function_matching import FunctionMatch
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.validation import EntrySpec
 from mcp_resources.auth import named_groups
@@ -32,24 +32,24 @@ _UNRESTRICTED = Access(PUBLIC)
 
 
 def sync() -> list[str]:
-    """Publish new functions and follow changed ones. Returns a line for each that is news.
+    """Publish new functions and follow changed ones. Returns a message for each change.
 
-    Tags and status are set once, and are then the operators'. Access can only be narrowed.
+    The code sets tags and status once, and operators own them after that. It only narrows access.
     """
     lines: list[str] = []
     faults = []
-    lineages = function_matching.trace()
+    matches = function_matching.match_functions()
     # Read before any is changed, since two functions can swap addresses.
-    former = tags_and_access.current_access(e for each in lineages for e in each.predecessors)
-    for lineage in lineages:
+    former = tags_and_access.current_access(e for each in matches for e in each.predecessors)
+    for match in matches:
         try:
-            lines += _sync(lineage, [former[entry] for entry in lineage.predecessors])
+            lines += _sync(match, [former[entry] for entry in match.predecessors])
         except Conflict as error:
             lines.append(f"{error} Run migrate again.")
         except ImproperlyConfigured as error:
             faults.append(error)
         except ValidationError as error:
-            faults.append(misdeclared(lineage.declared.function, " ".join(error.messages)))
+            faults.append(misdeclared(match.declared.function, " ".join(error.messages)))
     declarations = (d for kind in (resources, tools, prompts) for d in kind.registered.values())
     lines += named_groups.declare(
         named_groups.DECORATORS, {n for d in declarations for n in d.rule.groups}
@@ -59,10 +59,10 @@ def sync() -> list[str]:
     return lines
 
 
-def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
-    declared, entry = lineage.declared, lineage.entry or Entry()
+def _sync(match: FunctionMatch, inherited: list[Access]) -> Iterator[str]:
+    declared, entry = match.declared, match.entry or Entry()
     # No trial read: the function may need tables or services that are not there yet.
-    release = publish_checks.prepare(definition_of(declared), user=SYSTEM, trial=False)
+    prepared = publish_checks.prepare(definition_of(declared), user=SYSTEM, trial=False)
     address, digest = declared.address, definition_of(declared).columns["digest"]
     if entry.pk and not (entry.type == FunctionHandler.type == (entry.live or entry).type):
         yield (
@@ -73,41 +73,41 @@ def _sync(lineage: Lineage, inherited: list[Access]) -> Iterator[str]:
     is_new, lines = entry.pk is None, []
     has_moved = not is_new and entry.address != address
     # A new address takes its status from wherever the function was before.
-    origins = lineage.predecessors if is_new else [entry]
+    origins = match.predecessors if is_new else [entry]
     is_retired = any(each.status == Entry.Status.RETIRED for each in origins)
     with changes.recording():
         before = _UNRESTRICTED if is_new else entry.access
-        access = before.narrowed(_limit_in_code(lineage), *inherited)
+        access = before.narrowed(_required_by_code(match), *inherited)
         if has_moved:
             lines.append(f"Moved {entry.address} to {address}.")
-            _move(entry, release)
+            _move(entry, prepared)
         state = _state(access, sorted(declared.tags) if is_new else None)
-        drafts.write_drafts([(entry, EntrySpec(release.definition, state))], user=SYSTEM)
+        drafts.write_drafts([(entry, EntrySpec(prepared.definition, state))], user=SYSTEM)
         if state.access and access != before and (inherited or not is_new):
             lines.append(f"Restricted {address} ({tags_and_access.summary(state.access)}).")
         is_outdated = entry.live is not None and entry.live.digest != digest
         if is_new or (has_moved and entry.live) or (is_outdated and not is_retired):
             # A version's descriptor holds the address, which its digest leaves out.
-            publishing.write_releases(
-                {entry: release}, user=SYSTEM, retired=is_retired, reuse=False
+            publishing.write_versions(
+                {entry: prepared}, user=SYSTEM, retired=is_retired, reuse=False
             )
             lines.append(f"{address} stays retired." if is_retired else f"Published {address}.")
-        _remember(entry, declared.rule)
-        for left in lineage.predecessors:
+        _store_declared_rule(entry, declared.rule)
+        for left in match.predecessors:
             if left != entry and function_matching.is_orphan(left):
                 DeclaredAccess.objects.filter(entry=left).delete()
                 lines.append(f"{address} keeps the restrictions of {left.address}.")
-                if not lineage.likeness:
+                if not match.score:
                     lines.append(f"Retire and delete {left.address}, which may hide its URIs.")
     yield from lines
 
 
-def _limit_in_code(lineage: Lineage) -> Access:
-    """The code's rule if that is new or has been narrowed. Else operators have the last word."""
-    rule = lineage.declared.rule
-    last = DeclaredAccess.objects.filter(entry=lineage.entry).first()
+def _required_by_code(match: FunctionMatch) -> Access:
+    """The code's rule if it is new or narrower than before. Otherwise the operators' rule stays."""
+    rule = match.declared.rule
+    last = DeclaredAccess.objects.filter(entry=match.entry).first()
     # With one trait in common the entry may be another function's, opened for other content.
-    if last is None or lineage.likeness == 1:
+    if last is None or match.score == 1:
         return _resolve(rule, create=True)
     old = Rule(last.visibility, frozenset(last.groups), frozenset(last.scopes))
     if old == rule:
@@ -118,23 +118,22 @@ def _limit_in_code(lineage: Lineage) -> Access:
 
 def _resolve(rule: Rule, *, create: bool = False) -> Access:
     ids = named_groups.resolve(named_groups.DECORATORS, rule.groups, create=create)
-    # A group that cannot be found any more still counts as one that the rule let in.
-    return Access(rule.visibility, frozenset(ids.get(n, -1) for n in rule.groups), rule.scopes)
+    return Access.by_name(rule, ids)
 
 
-def _remember(entry: Entry, rule: Rule) -> None:
+def _store_declared_rule(entry: Entry, rule: Rule) -> None:
     columns = {"groups": sorted(rule.groups), "scopes": sorted(rule.scopes)}
     DeclaredAccess.objects.update_or_create(
         entry=entry, defaults={"visibility": rule.visibility, **columns}
     )
 
 
-def _move(entry: Entry, release: publish_checks.Release) -> None:
+def _move(entry: Entry, prepared: publish_checks.PreparedVersion) -> None:
     """Give an entry its function's new address, which operators cannot do once it is published."""
     with changes.recording() as touched:
         bulk.lock([entry])
         bulk.record(SYSTEM, [(entry, Event.Action.EDITED, f"moved from {entry.address}")])
-        drafts.assign(entry, release.definition)
+        drafts.assign(entry, prepared.definition)
         bulk.update([entry], "kind", "address", "address_key", *COLUMNS)
         touched[changes.Kind.ENTRY].add(entry.pk)
 

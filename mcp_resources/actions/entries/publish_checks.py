@@ -23,7 +23,7 @@ from mcp_resources.schemas.validation import validate
 
 
 @dataclass(frozen=True)
-class Release:
+class PreparedVersion:
     """A definition that can be published, and the JSON that clients will be shown."""
 
     definition: Definition
@@ -37,7 +37,7 @@ def stored_definition(entry: Entry, version: Version | None = None) -> Definitio
 
 def prepare(
     definition: Definition, *, user: Any, principal: Principal | None = None, trial: bool = True
-) -> Release:
+) -> PreparedVersion:
     """Check a definition and, for a resource, read it as the operator.
 
     A caller with many definitions passes the user's ``principal``, to save a query for each.
@@ -57,14 +57,14 @@ def prepare(
     elif definition.direct_fetch:
         raise ValidationError({"directFetch": _("Clients can fetch only an https address.")})
     if trial and definition.template is None:
-        reading = _read(
+        encoded = _read(
             definition, principal or principal_of(user), None, descriptor.get("mimeType")
         )
-        if reading is not None and definition.handler.static:
-            descriptor["size"] = reading.size
+        if encoded is not None and definition.handler.static:
+            descriptor["size"] = encoded.size
             if "mimeType" not in descriptor:
-                descriptor["mimeType"] = reading.contents(definition.address)[0].mime_type
-    return Release(definition, orjson.dumps(descriptor).decode())
+                descriptor["mimeType"] = encoded.contents(definition.address)[0].mime_type
+    return PreparedVersion(definition, orjson.dumps(descriptor).decode())
 
 
 def read_preview(
@@ -94,12 +94,12 @@ def _read(
     variables: Mapping[str, str] | None,
     mime_type: str | None,
 ) -> EncodedContents | None:
-    # A file that came with the definition waits for no back end, and an import has thousands.
+    # A file in memory cannot block, and a thread for each would slow a large import down.
     file = definition.file if definition.handler.content_field else None
-    at_hand = file is not None and not file.is_stored
+    is_in_memory = file is not None and not file.is_stored
     try:
         ctx = preview.context(definition, principal, variables, mime_type)
-        return preview.read(ctx, on_thread=not at_hand)
+        return preview.read(ctx, on_thread=not is_in_memory)
     except InputRequired:
         return None
     except NotFound as error:

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from mcp_resources import signals
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, deferred_edits, drafts, publish_checks
-from mcp_resources.actions.entries.publish_checks import Release
+from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.validation import name_entries
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import bulk_writes, changes, uploads
@@ -53,11 +53,11 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
         for entry in respelled:
             drafts.assign(entry, prepared[entry].definition)
         bulk.update(respelled, *COLUMNS)
-        return write_releases(prepared, user=user)
+        return write_versions(prepared, user=user)
 
 
-def write_releases(
-    prepared: Mapping[Entry, Release],
+def write_versions(
+    prepared: Mapping[Entry, PreparedVersion],
     *,
     user: Any,
     action: Event.Action = Event.Action.PUBLISHED,
@@ -77,9 +77,9 @@ def write_releases(
         bulk.lock(entries)
         # A draft's own file is stored already.
         drafts.store_files(
-            release.definition
-            for entry, release in prepared.items()
-            if release.definition.columns["upload_id"] != entry.upload_id
+            checked.definition
+            for entry, checked in prepared.items()
+            if checked.definition.columns["upload_id"] != entry.upload_id
         )
         versions = _versions(prepared, reuse=reuse and action == Event.Action.PUBLISHED)
         bulk_writes.create(
@@ -101,7 +101,7 @@ def write_releases(
 
 
 def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
-    """Take entries away from clients, and keep everything. Returns those that were published."""
+    """Hide entries from clients, without deleting anything. Returns those that were published."""
     entries = list(entries)
     permissions.require(user, "retire", Entry, *entries)
     with changes.recording() as touched:
@@ -121,10 +121,10 @@ def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> 
     permissions.require(user, "publish", entry)
     _check_owner(entry, version)
     definition = validate(Definition, stored_json(entry, version) | {"version": label}, STORED)
-    release = publish_checks.prepare(definition, user=user)
+    checked = publish_checks.prepare(definition, user=user)
     draft_follows, replaced = not entry.has_unpublished_changes, entry.upload_id
     with changes.recording():
-        write_releases({entry: release}, user=user, action=Event.Action.ROLLED_BACK)
+        write_versions({entry: checked}, user=user, action=Event.Action.ROLLED_BACK)
         if draft_follows:
             drafts.assign(entry, definition)
             bulk.update([entry], *COLUMNS)
@@ -165,23 +165,23 @@ def label_taken(label: str) -> ValidationError:
     return ValidationError({"version": message})
 
 
-def _versions(prepared: Mapping[Entry, Release], reuse: bool) -> dict[Entry, Version]:
+def _versions(prepared: Mapping[Entry, PreparedVersion], reuse: bool) -> dict[Entry, Version]:
     """The version that each entry will serve: a new one, or its last if nothing differs."""
     labels = used_labels(prepared)
     versions, failures = {}, []
-    for entry, release in prepared.items():
-        columns, used = release.definition.columns, labels[entry.pk]
+    for entry, checked in prepared.items():
+        columns, used = checked.definition.columns, labels[entry.pk]
         if reuse and entry.live is not None and entry.live.digest == columns["digest"]:
             versions[entry] = entry.live
             continue
         number = count = len(used) + 1
         while str(count) in used:
             count += 1
-        label = release.definition.version or str(count)
+        label = checked.definition.version or str(count)
         if label in used:
             failures.append((entry.address, label_taken(label)))
         versions[entry] = Version(
-            entry_id=entry.pk, number=number, label=label, descriptor=release.descriptor, **columns
+            entry_id=entry.pk, number=number, label=label, descriptor=checked.descriptor, **columns
         )
     if failures:
         raise name_entries(failures)

@@ -27,7 +27,7 @@ def tag(
     added = set(validate(EntryState, {"tags": list(add)}).tags or ())
     with changes.recording():
         bulk.lock(entries)
-        now = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        now = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
         wanted = {entry: (now[entry.pk] | added) - set(remove) for entry in entries}
         changed = write_tags(wanted, user=user)
         bulk.update(changed)
@@ -71,7 +71,7 @@ def save_with_access(row: Collection | DataSource, rule: Access) -> None:
 def current_access(entries: Iterable[Entry]) -> dict[Entry, Access]:
     """The rule that each entry has now, in few queries."""
     entries = list(entries)
-    groups = bulk.links(Entry.groups, "group_id", (entry.pk for entry in entries))
+    groups = bulk.related_values(Entry.groups, "group_id", (entry.pk for entry in entries))
     return {entry: Access.of(entry, groups[entry.pk]) for entry in entries}
 
 
@@ -86,11 +86,13 @@ def tags_named(names: Iterable[str]) -> dict[str, int]:
 
 def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
     """Set the tags of locked entries. Returns those that changed, for ``bulk.update``."""
-    now = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in wanted))
+    now = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in wanted))
     changed = [entry for entry, names in wanted.items() if names != now[entry.pk]]
     ids = tags_named(name for entry in changed for name in wanted[entry])
-    bulk.relink(Entry.tags, "tag_id", {e.pk: [ids[name] for name in wanted[e]] for e in changed})
-    _announce(Event.Action.TAGGED, {e: ", ".join(sorted(wanted[e])) for e in changed}, user)
+    bulk.set_related(
+        Entry.tags, "tag_id", {e.pk: [ids[name] for name in wanted[e]] for e in changed}
+    )
+    _record(Event.Action.TAGGED, {e: ", ".join(sorted(wanted[e])) for e in changed}, user)
     return changed
 
 
@@ -103,8 +105,8 @@ def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry
         permissions.require_for_live_access(user, entry, now[entry], rules[entry])
     for entry in changed:
         entry.visibility, entry.scopes = rules[entry].visibility, sorted(rules[entry].scopes)
-    bulk.relink(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})
-    _announce(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
+    bulk.set_related(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})
+    _record(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
     return changed
 
 
@@ -115,7 +117,7 @@ def summary(spec: AccessSpec) -> str:
     return f"{rule}; scopes: {', '.join(spec.scopes)}" if spec.scopes else rule
 
 
-def _announce(action: Event.Action, details: Mapping[Entry, str], user: Any) -> None:
+def _record(action: Event.Action, details: Mapping[Entry, str], user: Any) -> None:
     with changes.recording() as touched:
         bulk.record(user, ((entry, action, detail) for entry, detail in details.items()))
         touched[changes.Kind.ENTRY].update(entry.pk for entry in details if entry.live_id)

@@ -19,7 +19,7 @@ from mcp_resources.actions.entries import (
     publishing,
     tags_and_access,
 )
-from mcp_resources.actions.entries.publish_checks import Release
+from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.transfer import held_files, own_drafts
 from mcp_resources.actions.transfer.file_entries import Item
 from mcp_resources.actions.transfer.reports import Change, Kind, Step
@@ -48,7 +48,7 @@ class Plan:
     restoring: Sequence[Definition] = ()
     replaces_deferred: bool = False
     deferred: Definition | None = None
-    release: Release | None = None
+    release: PreparedVersion | None = None
     steps: list[Step] = field(default_factory=list)
 
 
@@ -67,7 +67,7 @@ class Planner:
             for entry in Entry.objects.filter(address_key__in=keys).select_related("live")
         }
         entries = self._entries.values()
-        self._tags = bulk.links(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        self._tags = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
         self._access = tags_and_access.current_access(entries)
         self._labels = publishing.used_labels(entries)
         self._own_drafts = own_drafts.own_drafts(entries, run.user)
@@ -234,7 +234,9 @@ class Planner:
                 definition, user=self._run.user, principal=self._principal, trial=trial
             )
         except ValidationError:
-            plan.release = Release(definition, orjson.dumps(preview.describe(definition)).decode())
+            plan.release = PreparedVersion(
+                definition, orjson.dumps(preview.describe(definition)).decode()
+            )
 
 
 def _matches(entry: Entry, version: Version | None, definition: Definition) -> bool:

@@ -81,8 +81,8 @@ def definition_json(
 def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     """The tags, access and status of each entry, in two queries."""
     ids = [entry.pk for entry in entries]
-    tags = bulk.links(Entry.tags, "tag__name", ids)
-    groups = bulk.links(Entry.groups, "group__name", ids)
+    tags = bulk.related_values(Entry.tags, "tag__name", ids)
+    groups = bulk.related_values(Entry.groups, "group__name", ids)
     return {
         entry.pk: {
             "tags": sorted(tags[entry.pk]),

@@ -118,7 +118,7 @@ def _write(planned: list[Plan], user: Any) -> None:
         deferred_edits.replace({p.entry: p.deferred for p in planned if p.replaces_deferred})
         for step in ("published", "retired"):
             if prepared := {p.entry: p.release for p in planned if p.release and step in p.steps}:
-                publishing.write_releases(prepared, user=user, retired=step == "retired")
+                publishing.write_versions(prepared, user=user, retired=step == "retired")
     except ReadError as error:
         raise ValidationError({NON_FIELD_ERRORS: str(error)}) from error
     if retiring := [p.entry for p in planned if "retired" in p.steps and not p.release]:

@@ -49,16 +49,16 @@ class Command(BaseCommand):
 
 
 def _save(pieces: Iterable[bytes], path: Path) -> None:
-    """Replace a file only once the export is whole."""
+    """Replace a file only once the export is complete."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             device.writelines(pieces)
         return
     path = path.resolve()
     with TemporaryDirectory(dir=path.parent, prefix=".mcp-export-") as scratch:
-        whole = Path(scratch, path.name)
-        with whole.open("wb") as output:
+        complete = Path(scratch, path.name)
+        with complete.open("wb") as output:
             output.writelines(pieces)
         if path.exists():
-            shutil.copymode(path, whole)
-        whole.replace(path)
+            shutil.copymode(path, complete)
+        complete.replace(path)

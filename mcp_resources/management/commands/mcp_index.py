@@ -53,7 +53,7 @@ class Command(BaseCommand):
             raise CommandError(f"{len(failures)} of {len(files)} files were not indexed.")
 
     def _find(self, path: Path) -> Iterator[tuple[Path, str]]:
-        """Each file with its document's name: its own, or its path inside the folder."""
+        """Each file with the name of its document, which in a folder is its relative path."""
         if not path.is_dir():
             if not path.is_file():
                 raise CommandError(f"There is no file or folder {path}.")
@@ -81,7 +81,7 @@ class Command(BaseCommand):
                 for _document in search.work(search.DATA_SOURCE, source.pk):
                     bar.update()
                 if waiting.exists():
-                    time.sleep(0.2)  # A server has the source, and is doing the same work.
+                    time.sleep(0.2)  # A server holds the lease, and is indexing these.
             bar.update(max(total - bar.n, 0))
 
 

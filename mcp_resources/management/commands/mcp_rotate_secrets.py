@@ -4,6 +4,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from mcp_resources.actions import connections
+
 
 class Command(BaseCommand):
     help = (
@@ -12,8 +14,6 @@ class Command(BaseCommand):
     )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from mcp_resources.actions import connections
-
         done, failures = connections.encrypt_again()
         self.stdout.write(f"Secrets encrypted under the current key: {done}.")
         if failures:

@@ -30,20 +30,20 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, user: str, scope: list[str], **options: Any) -> None:
         input, output = _take_standard_streams()
-        proof = UserCredential(str(find_user(user).pk), frozenset(scope))
+        credential = UserCredential(str(find_user(user).pk), frozenset(scope))
         connections.close_all()
         try:
             with suppress(KeyboardInterrupt):
-                asyncio.run(_serve(input, output, proof, options["collection"]))
+                asyncio.run(_serve(input, output, credential, options["collection"]))
         except RpcError as error:
             raise CommandError(error.message) from None
 
 
 async def _serve(
-    input: BinaryIO, output: BinaryIO, proof: UserCredential, slug: str | None
+    input: BinaryIO, output: BinaryIO, credential: UserCredential, slug: str | None
 ) -> None:
     try:
-        await stdio.serve(input, output, proof, slug)
+        await stdio.serve(input, output, credential, slug)
     finally:
         await stop_runtime()
 
