@@ -30,8 +30,7 @@ class Groups:
 
     def rule(self, spec: AccessSpec) -> Access:
         """A rule with its groups by primary key. Call ``look_up`` on it first."""
-        ids = frozenset(self._ids.get(name, -1) for name in spec.groups)
-        return Access(spec.visibility, ids, frozenset(spec.scopes))
+        return Access.by_name(spec, self._ids)
 
     def create_missing(self) -> None:
         """Create the missing groups. They have no members, so they give nobody access."""
