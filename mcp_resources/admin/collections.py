@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
-from mcp_resources.admin.forms.fields import ExactText, tags_field
+from mcp_resources.admin.forms.fields import tags_field
 from mcp_resources.admin.forms.merging import MergingForm, Slot
 from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import Collection
@@ -24,25 +24,24 @@ _ACCESS_NOTE = _(
 
 
 class CollectionForm(AccessFields, MergingForm):
-    slug = ExactText(
-        label=_("Slug"),
-        required=True,
-        help_text=_("Clients connect to /mcp/ and this slug. Changing it cuts them off."),
-    )
-    title = ExactText(label=_("Title"))
     tags = tags_field(
         label=_("Tags"),
         help_text=_("It holds the entries with any of these tags. With no tags it is empty."),
-    )
-    instructions = ExactText(
-        label=_("Instructions"),
-        widget=TextArea(8),
-        help_text=_("Tells a model what the collection holds, and how to use it."),
     )
 
     def prepare(self) -> None:
         from mcp_resources.schemas.collections import CollectionSpec
 
+        self.add_model_fields(
+            "slug",
+            "title",
+            "instructions",
+            widgets={"instructions": TextArea(8)},
+            help_texts={
+                "slug": _("Clients connect to /mcp/ and this slug. Changing it cuts them off."),
+                "instructions": _("Tells a model what the collection holds, and how to use it."),
+            },
+        )
         if self.instance.pk:
             self.document = CollectionSpec.of(self.instance).to_json()
         for name in _FIELDS:

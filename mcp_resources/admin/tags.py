@@ -13,20 +13,14 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm
-from mcp_resources.admin.forms.fields import ExactText
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.models import Entry, Tag
 
 
 class TagForm(SharedForm):
-    name = ExactText(
-        label=_("Name"),
-        required=True,
-        help_text=_("A new name applies at once, to every entry and collection with this tag."),
-    )
-
     def prepare(self) -> None:
-        self.initial["name"] = self.instance.name
+        note = _("A new name applies at once, to every entry and collection with this tag.")
+        self.add_model_fields("name", help_texts={"name": note})
 
     def save(self) -> Tag:
         from mcp_resources.actions import tags

@@ -15,8 +15,8 @@ from django.utils.translation import ngettext
 
 from mcp_resources.admin import badges
 from mcp_resources.admin.base import ActionAdmin
-from mcp_resources.admin.forms.base import ActionForm
-from mcp_resources.admin.forms.fields import ExactText, ScopesField, UserField
+from mcp_resources.admin.forms.base import ActionForm, Fieldset
+from mcp_resources.admin.forms.fields import ScopesField, UserField
 from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.models import Token
 
@@ -28,7 +28,6 @@ class TokenForm(ActionForm):
     """However often one form is sent, it issues one token."""
 
     nonce = forms.CharField(widget=forms.HiddenInput, required=False, initial=secrets.token_hex)
-    name = ExactText(label=_("Name"), help_text=_("What it is for, such as the host that uses it."))
     owner = UserField(
         label=_("Owner"),
         help_text=_("The user that it acts as. Only a superuser can name someone else."),
@@ -39,23 +38,29 @@ class TokenForm(ActionForm):
             "Separate them with commas. %s opens the REST API: never give it to an AI client."
         ),
     )
-    expires_at = forms.DateTimeField(
-        label=_("Expires"),
-        required=False,
-        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
-        help_text=_("If empty, it lasts until it is revoked."),
-    )
 
     def prepare(self) -> None:
         token = self.instance
+        self.add_model_fields(
+            "name",
+            "expires_at",
+            widgets={
+                "expires_at": forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+            },
+            help_texts={
+                "name": _("What it is for, such as the host that uses it."),
+                "expires_at": _("If empty, it lasts until it is revoked."),
+            },
+        )
         self.fields["scopes"].help_text %= MANAGE_SCOPE
         self.fields["owner"].disabled = not self.user.is_superuser
         self.initial.update(
-            name=token.name,
             owner=(token.user if token.pk else self.user).get_username(),
             scopes=", ".join(token.scopes),
-            expires_at=token.expires_at,
         )
+
+    def fieldsets(self) -> list[Fieldset]:
+        return [(None, {"fields": ["nonce", "name", "owner", "scopes", "expires_at"]})]
 
     def field_for(self, key: str) -> str | None:
         return "owner" if key == "user" else super().field_for(key)

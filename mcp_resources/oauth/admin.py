@@ -14,7 +14,6 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from mcp_resources.admin.base import ActionAdmin, FilteredAdmin
-from mcp_resources.admin.forms.base import Fieldset
 from mcp_resources.admin.forms.fields import ScopesField
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.core.access import MANAGE_SCOPE
@@ -33,9 +32,6 @@ class GroupScopesForm(SharedForm):
 
     def prepare(self) -> None:
         self.initial.update(group=self.instance.group_id, scopes=", ".join(self.instance.scopes))
-
-    def fieldsets(self) -> list[Fieldset]:
-        return [(None, {"fields": ["group", "scopes"]})]
 
     def clean_scopes(self) -> list[str]:
         from mcp_resources.schemas.access import AccessSpec

@@ -6,12 +6,10 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
-from pydantic.alias_generators import to_snake
 
 from mcp_resources.actions import connections
 from mcp_resources.admin.forms.base import ActionForm, Fieldset
 from mcp_resources.admin.forms.shared_form import SharedForm
-from mcp_resources.admin.forms.widgets import LineInput
 from mcp_resources.models import Connection
 from mcp_resources.schemas.connections import AUTHS, COLUMNS, ONLY_WITH, ConnectionSpec
 from mcp_resources.types.connections import fingerprint
@@ -32,27 +30,23 @@ class _WriteOnlyArea(forms.Textarea):
         return None
 
 
-def _text(label: Any, help_text: Any = "", widget: Any = LineInput, **options: Any) -> Any:
-    return forms.CharField(
-        label=label, help_text=help_text, widget=widget, **{"required": False, **options}
-    )
-
-
 def _password(label: Any) -> Any:
     # A browser would fill in the operator's own password.
     widget = forms.PasswordInput({"class": "vTextField", "autocomplete": "new-password"})
-    return _text(label, widget=widget, strip=False)
+    return forms.CharField(label=label, widget=widget, required=False, strip=False)
 
 
 class _SecretForm(ActionForm):
     secret = _password(_("Password or token"))
-    private_key = _text(_("Private key"), widget=_WriteOnlyArea(_CODE | {"data-secret": True}))
+    private_key = forms.CharField(
+        label=_("Private key"), required=False, widget=_WriteOnlyArea(_CODE | {"data-secret": True})
+    )
     passphrase = _password(_("Passphrase"))
 
     def field_for(self, key: str) -> str | None:
         if key == "secret" and self.cleaned_data.get("auth", self.instance.auth) == "key":
             key = "private_key"
-        return super().field_for(to_snake(key))
+        return super().field_for(key)
 
     def write(self, values: dict[str, Any]) -> Connection:
         """Save the values that apply to the chosen scheme and credentials."""
@@ -67,38 +61,33 @@ class _SecretForm(ActionForm):
 
 
 class ConnectionForm(_SecretForm, SharedForm):
-    name = _text(_("Name"), _("Entries use the connection by this name."), required=True)
+    # The model's field would start on an empty choice.
     scheme = forms.ChoiceField(label=_("Scheme"), choices=Connection.Scheme.choices)
-    host = _text(_("Host"), _("A name such as files.example.com, or an IP address."), required=True)
-    port = forms.IntegerField(
-        label=_("Port"),
-        required=False,
-        help_text=_("Leave it empty for the scheme's usual port."),
-    )
-    path = _text(_("Base path"), _("Entries can reach only what is under it."))
-    implicit_tls = forms.BooleanField(
-        label=_("Implicit TLS"), required=False, help_text=_("For a server on port 990.")
-    )
-    ca_certificate = _text(
-        _("CA certificate"),
-        _("Only if no public authority signed the server's certificate. In PEM format."),
-        forms.Textarea(_CODE),
-    )
-    host_key = _text(
-        _("Host key"),
-        _("Leave it empty, and a test shows the server's key for you to confirm."),
-        forms.Textarea(_CODE),
-    )
-    auth = forms.ChoiceField(label=_("Sign in with"), choices=Connection.Auth.choices)
-    username = _text(_("User name"))
-    header = _text(_("Header"), _("Its name, such as X-API-Key."))
 
     def prepare(self) -> None:
+        self.add_model_fields(
+            *COLUMNS,
+            text_field=forms.CharField,
+            labels={"auth": _("Sign in with")},
+            widgets=dict.fromkeys(("ca_certificate", "host_key"), forms.Textarea(_CODE)),
+            help_texts={
+                "name": _("Entries use the connection by this name."),
+                "host": _("A name such as files.example.com, or an IP address."),
+                "port": _("Leave it empty for the scheme's usual port."),
+                "path": _("Entries can reach only what is under it."),
+                "implicit_tls": _("For a server on port 990."),
+                "ca_certificate": _(
+                    "Only if no public authority signed the server's certificate. In PEM format."
+                ),
+                "host_key": _(
+                    "Leave it empty, and a test shows the server's key for you to confirm."
+                ),
+                "header": _("Its name, such as X-API-Key."),
+            },
+        )
         for name, (other, wanted) in _ONLY_WITH.items():
             self.fields[name].widget.attrs["data-only-with"] = " ".join((other, *wanted))
         self.fields["auth"].widget.attrs["data-by-scheme"] = json.dumps(AUTHS)
-        if self.instance.pk:
-            self.initial.update({name: getattr(self.instance, name) for name in COLUMNS})
         if self.instance.host_key:
             self.fields["host_key"].help_text = fingerprint(self.instance.host_key)
         if self.instance.sealed:
@@ -144,5 +133,4 @@ class HostKeyForm(_SecretForm):
             raise ValidationError(str(error)) from None
 
     def save(self) -> Connection:
-        stored = {name: getattr(self.instance, name) for name in COLUMNS}
-        return self.write(stored | self.cleaned_data)
+        return self.write(forms.model_to_dict(self.instance, COLUMNS) | self.cleaned_data)

@@ -8,7 +8,6 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import datasources, permissions
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
-from mcp_resources.admin.forms.fields import ExactText
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import DataSource, Entry
@@ -20,8 +19,6 @@ class DataSourceForm(AccessFields, SharedForm):
         label=_("Slug"),
         help_text=_("Its name in commands and entries. It is fixed once published."),
     )
-    title = ExactText(label=_("Title"))
-    description = ExactText(label=_("Description"), widget=TextArea())
     follows = forms.ChoiceField(
         label=_("Follows"),
         required=False,
@@ -34,8 +31,9 @@ class DataSourceForm(AccessFields, SharedForm):
 
     def prepare(self) -> None:
         source = self.instance
-        for name in ("slug", "title", "description", "sync_minutes"):
-            self.initial[name] = getattr(source, name)
+        self.add_model_fields(
+            "slug", "title", "description", "sync_minutes", widgets={"description": TextArea()}
+        )
         self.initial["follows"] = source.follows.address if source.follows else ""
         self.fields["slug"].disabled = source.status != DataSource.Status.DRAFT
         offered = Q(pk=source.follows_id)
@@ -57,9 +55,6 @@ class DataSourceForm(AccessFields, SharedForm):
             (_("Folder"), {"fields": ["follows", "sync_minutes"]}),
             ACCESS_FIELDSET,
         ]
-
-    def field_for(self, key: str) -> str | None:
-        return "sync_minutes" if key == "syncMinutes" else super().field_for(key)
 
     def save(self) -> Any:
         cleaned = self.cleaned_data

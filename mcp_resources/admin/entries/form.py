@@ -20,7 +20,7 @@ from mcp_resources.admin.forms.fields import (
     UploadField,
     tags_field,
 )
-from mcp_resources.admin.forms.merging import MergingForm, Slot
+from mcp_resources.admin.forms.merging import MergingForm, Path, Slot
 from mcp_resources.admin.forms.table_fields import IconsField, ValuesField
 from mcp_resources.admin.forms.widgets import LineInput, TextArea
 from mcp_resources.core import media
@@ -29,21 +29,27 @@ from mcp_resources.db import changes
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
+from mcp_resources.schemas.entries import FIELDS
 
-# Where the definition's fields lie in the catalogue file's shape.
-_PATHS = {
-    **{name: (name,) for name in ("name", "title", "description", "type", "version", "size")},
-    "mime_type": ("mimeType",),
-    "icons": ("icons",),
-    "audience": ("annotations", "audience"),
-    "priority": ("annotations", "priority"),
-    "last_modified": ("annotations", "lastModified"),
-    "meta": ("_meta",),
-    "ttl_ms": ("cache", "ttlMs"),
-    "cache_scope": ("cache", "scope"),
-    "server_ttl_ms": ("cache", "serverTtlMs"),
-    "timeout": ("timeout",),
-    "direct_fetch": ("directFetch",),
+# The fields that the form shows as one input for each member: the input's name, and its JSON key.
+_MEMBERS = {
+    "annotations": {
+        "audience": "audience",
+        "priority": "priority",
+        "last_modified": "lastModified",
+    },
+    "cache": {"ttl_ms": "ttlMs", "cache_scope": "scope", "server_ttl_ms": "serverTtlMs"},
+}
+# The other fields, by the name of their input.
+_SINGLE = {
+    "version" if field.key == "version" else field.column: field
+    for field in FIELDS
+    if field.key not in _MEMBERS
+}
+# Where each input's value lies in a catalogue file's entry.
+_PATHS: dict[str, Path] = {
+    **{name: (field.key,) for name, field in _SINGLE.items()},
+    **{name: (key, member) for key in _MEMBERS for name, member in _MEMBERS[key].items()},
 }
 # In base64, this is just within what an icon's address may hold.
 _MAX_ICON_BYTES = 190 * KIB
@@ -125,6 +131,9 @@ class EntryForm(AccessFields, MergingForm):
         types = [(name, handler.label) for name, handler in self.handlers.items()]
         self.fields["type"] = OneOf(types, label=_("Type"), required=True)
         self._prepare_address()
+        # A field of the definition that this class does not declare gets the model's input.
+        self.generated = [name for name in _SINGLE if name not in self.fields]
+        self.add_model_fields(*self.generated)
         for name, path in _PATHS.items():
             self.connect(name, Slot(path))
         self._prepare_configs()
@@ -174,7 +183,7 @@ class EntryForm(AccessFields, MergingForm):
             (None, {"fields": main}),
             *(self._config_fieldset(type) for type in self.handlers),
             ACCESS_FIELDSET,
-            (_("Format and version"), {"fields": ["mime_type", "version"]}),
+            (_("Format and version"), {"fields": ["mime_type", "version", *self.generated]}),
             folded(_("Icons"), "icons", "icon_file"),
             folded(_("Annotations"), "audience", "priority", "last_modified"),
             folded(_("Metadata"), "meta", *size),

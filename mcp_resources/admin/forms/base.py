@@ -5,10 +5,12 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import models
+from django.utils.text import camel_case_to_spaces, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import errors
-from mcp_resources.admin.forms.fields import ScopesField
+from mcp_resources.admin.forms.fields import ExactText, ScopesField
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.models.access_control import AccessControlMixin, Visibility
 
@@ -18,7 +20,7 @@ ACCESS_FIELDSET: Fieldset = (_("Access"), {"fields": ["visibility", "groups", "s
 
 
 class ActionForm(forms.Form):
-    """Implement ``save``. The action validates, and its errors appear beside their fields."""
+    """A form whose ``save`` calls an action. The action's errors appear beside their fields."""
 
     required_css_class = "required"
 
@@ -33,6 +35,27 @@ class ActionForm(forms.Form):
 
     def prepare(self) -> None:
         """Fill ``initial`` from ``instance``, and adjust ``fields``."""
+
+    def add_model_fields(
+        self, *names: str, text_field: type[forms.Field] = ExactText, **options: Any
+    ) -> None:
+        """Show these columns of ``instance``, in the declared fields or else in generated ones.
+
+        ``options`` are those of a ``ModelForm``'s ``Meta``. A ``ModelForm`` itself would validate
+        and change the instance, which is the action's job.
+        """
+
+        def field_of(column: Any, **given: Any) -> Any:
+            if column.choices or not isinstance(column, models.CharField | models.TextField):
+                return column.formfield(**given)
+            # Django's field has a maxlength, at which a browser silently cuts pasted text.
+            defaults = {"label": capfirst(column.verbose_name), "required": not column.blank}
+            return text_field(**{"widget": ExactText.widget, **defaults, **given})
+
+        model = type(self.instance)
+        generated = forms.fields_for_model(model, names, formfield_callback=field_of, **options)
+        self.fields = generated | self.fields
+        self.initial.update(forms.model_to_dict(self.instance, names))
 
     def fieldsets(self) -> list[Fieldset]:
         """The layout, in the shape of ``ModelAdmin.fieldsets``."""
@@ -72,11 +95,12 @@ class ActionForm(forms.Form):
     def field_for(self, key: str) -> str | None:
         """The field that an error's key, such as ``access.scopes.0``, belongs to."""
         name = "groups" if key == "access" else key.removeprefix("access.").partition(".")[0]
+        name = camel_case_to_spaces(name).replace(" ", "_")
         return name if name in self.fields else None
 
 
 class AccessFields(forms.Form):
-    """A mixin with the fields of ``ACCESS_FIELDSET``, filled from a guarded ``instance``."""
+    """A mixin with the fields of ``ACCESS_FIELDSET``, filled from the rule of ``instance``."""
 
     visibility = forms.ChoiceField(
         label=_("Visibility"),
@@ -100,13 +124,10 @@ class AccessFields(forms.Form):
         super().__init__(*args, **kwargs)
         names = Group.objects.order_by("name").values_list("name", flat=True)
         self.fields["groups"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
-        if (
-            isinstance(guarded := getattr(self, "instance", None), AccessControlMixin)
-            and guarded.pk
-        ):
-            self.initial["visibility"] = guarded.visibility
-            self.initial["groups"] = sorted(group.name for group in guarded.groups.all())
-            self.initial["scopes"] = ", ".join(guarded.scopes)
+        if isinstance(obj := getattr(self, "instance", None), AccessControlMixin) and obj.pk:
+            self.initial["visibility"] = obj.visibility
+            self.initial["groups"] = sorted(group.name for group in obj.groups.all())
+            self.initial["scopes"] = ", ".join(obj.scopes)
 
     def access_rule(self) -> dict[str, Any]:
         """The cleaned rule, in the catalogue file's shape."""
