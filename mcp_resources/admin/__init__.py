@@ -5,9 +5,8 @@ and handlers only when a page needs them.
 """
 
 from django.contrib import admin
-from django.db.models import Model
 
-from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.base import register_all
 from mcp_resources.admin.collections import CollectionAdmin
 from mcp_resources.admin.connections.model_admin import ConnectionAdmin
 from mcp_resources.admin.datasources.model_admin import DataSourceAdmin
@@ -26,7 +25,7 @@ from mcp_resources.models import (
     Usage,
 )
 
-ADMINS: dict[type[Model], type[ActionAdmin]] = {
+ADMINS = {
     Usage: OverviewAdmin,
     Resource: ResourceAdmin,
     ResourceTemplate: EntryAdmin,
@@ -40,9 +39,7 @@ ADMINS: dict[type[Model], type[ActionAdmin]] = {
 
 def register_on(site: admin.AdminSite) -> None:
     """Add the catalogue's pages to an admin site. Django's default site has them already."""
-    for model, model_admin in ADMINS.items():
-        if not site.is_registered(model):
-            site.register(model, model_admin)
+    register_all(site, ADMINS)
 
 
 register_on(admin.site)

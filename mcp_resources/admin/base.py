@@ -1,6 +1,6 @@
 """A ``ModelAdmin`` whose changes go through ``mcp_resources.actions``."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,6 +19,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_protect
 
 from mcp_resources.actions import errors, permissions
+from mcp_resources.admin import labels
 from mcp_resources.admin.forms import unsaved_changes
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.admin.forms.resubmission import once
@@ -35,7 +36,7 @@ class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
     """
 
     class Media:
-        js = ["mcp_resources/unsaved.js"]
+        js = ["mcp_resources/unsaved_changes.js"]
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -79,11 +80,14 @@ class ActionAdmin(FilteredAdmin):
     form_path = ""
     """The dotted path of the ``ActionForm`` that adds and changes an object."""
 
+    delete_path = ""
+    """The dotted path of the action that deletes objects. Without one, Django deletes them."""
+
     show_facets = admin.ShowFacets.NEVER
 
     class Media:
         css = {"all": ["mcp_resources/admin.css"]}
-        js = ["mcp_resources/admin.js", "mcp_resources/once.js"]
+        js = ["mcp_resources/admin.js", "mcp_resources/resubmission.js"]
 
     def get_urls(self) -> list[URLPattern]:
         urls = [*self.get_pages(), *super().get_urls()]
@@ -96,12 +100,17 @@ class ActionAdmin(FilteredAdmin):
         return []
 
     def page(self, route: str, name: str, view_path: str) -> URLPattern:
-        """A page served by ``view(model_admin, request, ...)``, imported on its first request."""
+        """A page served by ``view(model_admin, request, ...)``, imported on its first request.
 
-        def view(request: HttpRequest, **kwargs: Any) -> Any:
+        ``view_path`` is relative to this package. If the route has a ``pk``, the view gets that
+        object as its third argument.
+        """
+
+        def view(request: HttpRequest, pk: int | None = None, **kwargs: Any) -> Any:
             if not self.has_view_or_change_permission(request):
                 raise PermissionDenied
-            return import_string(view_path)(self, request, **kwargs)
+            found = [] if pk is None else [self.find(request, pk)]
+            return import_string(f"{__package__}.{view_path}")(self, request, *found, **kwargs)
 
         return path(route, self.admin_site.admin_view(once(view)), name=self._url_name(name))
 
@@ -136,21 +145,23 @@ class ActionAdmin(FilteredAdmin):
             yield
         except (ValidationError, PermissionDenied, Conflict, ReadError) as error:
             causes = error.messages if isinstance(error, ValidationError) else [str(error)]
-            if (more := len(causes) - MAX_MESSAGES) > 0:
-                causes[MAX_MESSAGES:] = [_("And %d more.") % more]
-            for cause in causes:
+            for cause in labels.at_most(MAX_MESSAGES, causes):
                 self.message_user(request, cause, messages.ERROR)
         except errors.ERRORS as error:
             self.message_user(request, errors.report(error), messages.ERROR)
 
-    def ask(
+    def action_page(
         self,
         request: HttpRequest,
         queryset: QuerySet[Any],
-        form_class: Callable[..., ActionForm],
+        form_path: str,
         title: Any,
     ) -> HttpResponse | None:
-        """The page of a list action that needs input. The form's ``save`` returns a message."""
+        """The page of a list action that needs input.
+
+        ``form_path`` is relative to this package. The form's ``save`` returns a message.
+        """
+        form_class = import_string(f"{__package__}.{form_path}")
         answered = "_answered" in request.POST
         form = form_class(request.POST if answered else None, instance=queryset, user=request.user)
         if message := form.submit():
@@ -159,7 +170,12 @@ class ActionAdmin(FilteredAdmin):
         names = ("action", "select_across", helpers.ACTION_CHECKBOX_NAME)
         selection = [(name, value) for name in names for value in request.POST.getlist(name)]
         return self.render(
-            request, "ask.html", title=title, form=form, selection=selection, count=queryset.count()
+            request,
+            "action_page.html",
+            title=title,
+            form=form,
+            selection=selection,
+            count=queryset.count(),
         )
 
     @method_decorator([csrf_protect, once])
@@ -210,7 +226,7 @@ class ActionAdmin(FilteredAdmin):
         return self.render_change_form(request, context, add, not add, form_url, obj)
 
     def accepts_post(self, request: HttpRequest) -> bool:
-        """Whether a user who may not change the object has pressed a button that is theirs."""
+        """Whether a user who may not change the object pressed a button that they may use."""
         return False
 
     def response_saved(
@@ -228,6 +244,12 @@ class ActionAdmin(FilteredAdmin):
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         self.delete_queryset(request, self.model._default_manager.filter(pk=obj.pk))
 
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        if self.delete_path:
+            import_string(self.delete_path)(queryset, user=request.user)
+        else:
+            super().delete_queryset(request, queryset)
+
     def _form_context(self, form: ActionForm) -> dict[str, Any]:
         adminform = helpers.AdminForm(form, form.layout(), {}, model_admin=self)  # type: ignore[arg-type]
         return {
@@ -238,3 +260,10 @@ class ActionAdmin(FilteredAdmin):
 
     def _url_name(self, name: str) -> str:
         return f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+
+
+def register_all(site: admin.AdminSite, admins: Mapping[Any, type[FilteredAdmin]]) -> None:
+    """Register each model's admin, unless the site already has one for that model."""
+    for model, model_admin in admins.items():
+        if not site.is_registered(model):
+            site.register(model, model_admin)

@@ -1,14 +1,12 @@
 """The admin of collections."""
 
 import copy
-from typing import Any
 
-from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.admin import badges
+from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
 from mcp_resources.admin.forms.fields import tags_field
@@ -61,21 +59,9 @@ class CollectionForm(AccessFields, MergingForm):
 
 class CollectionAdmin(ActionAdmin):
     form_path = "mcp_resources.admin.collections.CollectionForm"
-    list_display = ["slug", "title", "tagged", "who"]
+    delete_path = "mcp_resources.actions.collections.delete"
+    list_display = ["slug", "title", labels.tags, labels.access]
     search_fields = ["slug", "title"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
         return super().get_queryset(request).prefetch_related("tags", "groups")
-
-    @admin.display(description=_("tags"))
-    def tagged(self, collection: Collection) -> str:
-        return badges.tags(collection.tags.all())
-
-    @admin.display(description=_("access"))
-    def who(self, collection: Collection) -> str:
-        return badges.access(collection)
-
-    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
-        from mcp_resources.actions import collections
-
-        collections.delete(queryset, user=request.user)

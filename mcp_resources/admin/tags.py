@@ -48,11 +48,12 @@ class MergeForm(ActionForm):
 
 class TagAdmin(ActionAdmin):
     form_path = "mcp_resources.admin.tags.TagForm"
+    delete_path = "mcp_resources.actions.tags.delete"
     list_display = ["name", "resources", "templates", "selected_by"]
     search_fields = ["name"]
     actions = ["merge"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Tag]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         links: Any = Entry.tags.through.objects.filter(tag=OuterRef("pk")).values("tag")
         templates = links.filter(entry__in=Entry.objects.filter(kind=Entry.Kind.TEMPLATE))
         return (
@@ -83,7 +84,7 @@ class TagAdmin(ActionAdmin):
 
     @admin.action(description=_("Merge…"), permissions=["change"])
     def merge(self, request: HttpRequest, tags: QuerySet[Tag]) -> HttpResponse | None:
-        return self.ask(request, tags, MergeForm, _("Merge tags"))
+        return self.action_page(request, tags, "tags.MergeForm", _("Merge tags"))
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Django's own would list each of a tag's entries.
@@ -94,8 +95,3 @@ class TagAdmin(ActionAdmin):
             for x in objs
         ]
         return deleted, {self.opts.verbose_name_plural: len(deleted)}, set(), []
-
-    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
-        from mcp_resources.actions import tags
-
-        tags.delete(queryset, user=request.user)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.admin import badges
+from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm, Fieldset
 from mcp_resources.admin.forms.fields import ScopesField, UserField
@@ -25,7 +25,7 @@ RESEND_WINDOW = timedelta(minutes=1)
 
 
 class TokenForm(ActionForm):
-    """However often one form is sent, it issues one token."""
+    """Issues one token, even if the browser sends the form several times."""
 
     nonce = forms.CharField(widget=forms.HiddenInput, required=False, initial=secrets.token_hex)
     owner = UserField(
@@ -78,7 +78,7 @@ class TokenAdmin(ActionAdmin):
     """A token is never changed. Whoever may only issue tokens sees and revokes their own."""
 
     form_path = "mcp_resources.admin.tokens.TokenForm"
-    list_display = ["__str__", "prefix", "user", "scoped", "state", "created_at", "expires_at"]
+    list_display = ["__str__", "prefix", "user", labels.scopes, "state", "created_at", "expires_at"]
     list_select_related = ["user"]
     ordering = ["-pk"]
     actions = ["revoke"]
@@ -92,15 +92,11 @@ class TokenAdmin(ActionAdmin):
     def has_revoke_permission(self, request: HttpRequest) -> bool:
         return super().has_change_permission(request)
 
-    @admin.display(description=_("scopes"))
-    def scoped(self, token: Token) -> str:
-        return ", ".join(token.scopes)
-
     @admin.display(description=_("status"))
     def state(self, token: Token) -> str:
         if token.is_valid:
-            return badges.badges(("published", _("Valid")))
-        return badges.badges(("retired", _("Revoked") if token.revoked_at else _("Expired")))
+            return labels.badges(("published", _("Valid")))
+        return labels.badges(("retired", _("Revoked") if token.revoked_at else _("Expired")))
 
     @admin.action(description=_("Revoke"), permissions=["revoke"])
     def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:
@@ -121,8 +117,8 @@ class TokenAdmin(ActionAdmin):
         if not form.is_repeat:
             self.log_saved(request, form, obj, add)
         elif not obj.is_valid or timezone.now() - obj.created_at > RESEND_WINDOW:
-            told = _("This form has issued its token already. The secret cannot be shown again.")
-            self.message_user(request, told, messages.WARNING)
+            warning = _("This form has issued its token already. The secret cannot be shown again.")
+            self.message_user(request, warning, messages.WARNING)
             return HttpResponseRedirect(self.url("change", obj.pk))
         # In the response itself: a message would put the secret in a cookie or the session.
         return self.render(

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.core.exceptions import PermissionDenied
 from django.db.models import Exists, Max, OuterRef, QuerySet, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
@@ -14,12 +13,11 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources.actions import permissions
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries.changelist import gone
-from mcp_resources.admin.entries.model_admin import can_view
 from mcp_resources.models import Entry, Usage
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 TOP = 10
-MOST_FAILING = 50
+MAX_FAILING = 50
 
 
 class Period(NamedTuple):
@@ -44,11 +42,10 @@ class OverviewAdmin(ActionAdmin):
         return [url for url in super().get_urls() if str(url.name).endswith("_changelist")]
 
     def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
-        return {"view": can_view(request)}
+        return {"view": permissions.allows(request.user, "view", Entry)}
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        if not can_view(request):
-            raise PermissionDenied
+        permissions.require(request.user, "view", Entry)
         period = PERIODS.get(request.GET.get("period", ""), PERIODS["day"])
         starts = _starts(period)
         usage = permissions.accessible(request.user, Usage.objects.filter(hour__gte=starts[0]))
@@ -72,9 +69,9 @@ class OverviewAdmin(ActionAdmin):
                 ("most-read", _("Most read"), _named(totals.order_by("-count", "entry")[:TOP])),
                 ("least-read", _("Least read"), _named(_least_read(published, usage, totals))),
             ],
-            failing=_named(failing[:MOST_FAILING]),
-            gone=lost[:MOST_FAILING],
-            more=sum(max(rows.count() - MOST_FAILING, 0) for rows in (failing, lost)),
+            failing=_named(failing[:MAX_FAILING]),
+            gone=lost[:MAX_FAILING],
+            more=sum(max(rows.count() - MAX_FAILING, 0) for rows in (failing, lost)),
         )
 
 

@@ -7,13 +7,14 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth import get_user_model
 from django.contrib.auth.models import Group
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.admin.base import ActionAdmin, FilteredAdmin
+from mcp_resources.admin import labels
+from mcp_resources.admin.base import ActionAdmin, FilteredAdmin, register_all
 from mcp_resources.admin.forms.fields import ScopesField
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.core.access import MANAGE_SCOPE
@@ -54,25 +55,20 @@ class GroupScopesForm(SharedForm):
         return row
 
 
-class ScopedAdmin(FilteredAdmin):
-    @admin.display(description=_("scopes"))
-    def scoped(self, row: Grant | GroupScopes) -> str:
-        return ", ".join(row.scopes) or "-"
-
-
-class GroupScopesAdmin(ScopedAdmin, ActionAdmin):
+class GroupScopesAdmin(ActionAdmin):
     form_path = "mcp_resources.oauth.admin.GroupScopesForm"
-    list_display = ["group", "scoped"]
+    list_display = ["group", labels.scopes]
     list_select_related = ["group"]
     ordering = ["group__name"]
     search_fields = ["group__name"]
 
 
-class GrantAdmin(ScopedAdmin):
+class GrantAdmin(FilteredAdmin):
     """Only users make grants, and none is ever changed."""
 
-    list_display = ["client", "user", "resource", "scoped", "created_at", "expires_at"]
+    list_display = ["client", "user", "resource", labels.scopes, "created_at", "expires_at"]
     fields = ["client", "redirect_uri", "user", "resource", "scoped", "created_at", "expires_at"]
+    scoped = staticmethod(labels.scopes)
     ordering = ["-pk"]
     actions = ["revoke"]
 
@@ -97,14 +93,12 @@ class GrantAdmin(ScopedAdmin):
         self.message_user(request, message, messages.SUCCESS)
 
 
-ADMINS: dict[type[Model], type[ScopedAdmin]] = {Grant: GrantAdmin, GroupScopes: GroupScopesAdmin}
+ADMINS = {Grant: GrantAdmin, GroupScopes: GroupScopesAdmin}
 
 
 def register_on(site: admin.AdminSite) -> None:
     """Add OAuth's pages to an admin site. Django's default site has them already."""
-    for model, model_admin in ADMINS.items():
-        if not site.is_registered(model):
-            site.register(model, model_admin)
+    register_all(site, ADMINS)
 
 
 register_on(admin.site)

@@ -17,7 +17,7 @@ from oauth2_provider.http import OAuth2ResponseRedirect
 
 from mcp_resources.auth import challenges
 from mcp_resources.auth.verification import CONNECT
-from mcp_resources.oauth import clients, core, grants, metadata
+from mcp_resources.oauth import clients, grants, metadata, toolkit
 
 
 @never_cache
@@ -33,7 +33,7 @@ def page(request: HttpRequest) -> HttpResponse:
     if not grants.may_connect(request.user):
         message = _("Your account lacks the permission %s. Ask an operator for it.") % CONNECT
         return _refuse(request, message, status=403)
-    with core.serving(request) as server:
+    with toolkit.serving(request) as server:
         try:
             return _ask(request, server)
         except OAuthToolkitError as failure:
@@ -45,7 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
             return _refuse(request, error.description or error.error, back)
 
 
-def _ask(request: HttpRequest, server: core.Core) -> HttpResponse:
+def _ask(request: HttpRequest, server: toolkit.Core) -> HttpResponse:
     try:
         _scopes, asked = server.validate_authorization_request(request)
     except ValueError:
@@ -67,7 +67,7 @@ def _ask(request: HttpRequest, server: core.Core) -> HttpResponse:
     return render(request, "mcp_resources/oauth/consent.html", context)
 
 
-def _decide(request: HttpRequest, server: core.Core, asked: Any, offered: set[str]) -> str:
+def _decide(request: HttpRequest, server: toolkit.Core, asked: Any, offered: set[str]) -> str:
     asked["consented"] = sorted(offered.intersection(request.POST.getlist("granted")))
     asked["response_mode"] = "query"
     allow = "allow" in request.POST

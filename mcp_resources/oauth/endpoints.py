@@ -5,7 +5,7 @@ from django.views.decorators.debug import sensitive_post_parameters, sensitive_v
 from oauthlib.oauth2 import OAuth2Error
 
 from mcp_resources.auth import challenges
-from mcp_resources.oauth import clients, core
+from mcp_resources.oauth import clients, toolkit
 
 
 def register(request: HttpRequest) -> HttpResponse:
@@ -37,7 +37,7 @@ def _serve(request: HttpRequest, method: str) -> HttpResponse:
     is_form = request.content_type == "application/x-www-form-urlencoded"
     if not is_form or request.META.get("QUERY_STRING"):
         return _error("invalid_request", "Send the parameters as a form, and none in the URL.")
-    with core.serving(request) as server:
+    with toolkit.serving(request) as server:
         try:
             _, headers, body, status = getattr(server, method)(request)
         except OAuth2Error as error:

@@ -84,7 +84,7 @@ def test_a_file_that_fetch_cannot_turn_into_text_is_failing(dial, failing):
 
 
 def test_a_list_of_failures_that_is_cut_says_so(failing, monkeypatch):
-    monkeypatch.setattr(usage_overview, "MOST_FAILING", 1)
+    monkeypatch.setattr(usage_overview, "MAX_FAILING", 1)
     for name in "abc":
         entry = catalogue.publish(f"a://{name}")
         Usage.objects.create(entry=entry, hour=timezone.now(), reads=1, errors=1)

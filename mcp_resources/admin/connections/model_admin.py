@@ -7,10 +7,10 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.decorators import method_decorator
-from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters, sensitive_variables
 
+from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.models import Connection
@@ -18,6 +18,7 @@ from mcp_resources.models import Connection
 
 class ConnectionAdmin(ActionAdmin):
     form_path = "mcp_resources.admin.connections.form.ConnectionForm"
+    delete_path = "mcp_resources.actions.connections.delete"
     change_form_template = "admin/mcp_resources/connection_form.html"
     list_display = ["name", "address", "auth", "state"]
     list_filter = ["scheme"]
@@ -27,10 +28,11 @@ class ConnectionAdmin(ActionAdmin):
         js = ["mcp_resources/connections.js"]
 
     def get_pages(self) -> list[URLPattern]:
-        views = "mcp_resources.admin.connections.test_page"
         return [
-            self.page("<int:pk>/test/", "test", f"{views}.test"),
-            self.page("<int:pk>/host-key/", "host_key", f"{views}.confirm_host_key"),
+            self.page("<int:pk>/test/", "test", "connections.connectivity.test"),
+            self.page(
+                "<int:pk>/host-key/", "host_key", "connections.connectivity.confirm_host_key"
+            ),
         ]
 
     @admin.display(description=_("address"), ordering="host")
@@ -45,7 +47,7 @@ class ConnectionAdmin(ActionAdmin):
             need = _("A confirmed host key")
         else:
             return ""
-        return format_html('<span class="mcp-badge changed">{}</span>', need)
+        return labels.badges(("changed", need))
 
     @method_decorator(sensitive_post_parameters())
     @sensitive_variables()
@@ -57,7 +59,7 @@ class ConnectionAdmin(ActionAdmin):
     ) -> HttpResponse:
         if "_test" not in request.POST:
             return super().response_saved(request, form, obj, add)
-        from mcp_resources.admin.connections.test_page import run_test
+        from mcp_resources.admin.connections.connectivity import run_test
 
         self.log_saved(request, form, obj, add)
         return run_test(self, request, obj)
@@ -71,8 +73,3 @@ class ConnectionAdmin(ActionAdmin):
         except ValidationError as error:
             protected = error.messages
         return deleted, counts, needed, protected
-
-    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
-        from mcp_resources.actions import connections
-
-        connections.delete(queryset, user=request.user)

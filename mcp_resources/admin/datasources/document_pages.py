@@ -1,7 +1,5 @@
 """A data source's documents and its gallery."""
 
-from typing import TYPE_CHECKING, Any
-
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -13,21 +11,18 @@ from django.utils.translation import ngettext
 
 from mcp_resources import search
 from mcp_resources.actions import documents
+from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
 from mcp_resources.models import DataSource, Document, Part
 from mcp_resources.types.datasource import visibility
 
-if TYPE_CHECKING:
-    from mcp_resources.admin.datasources.model_admin import DataSourceAdmin
-
 DOCUMENTS_PER_PAGE = 100
 FIGURES_PER_PAGE = 48
 
 
-def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def document_list(admin: ActionAdmin, request: HttpRequest, source: DataSource) -> HttpResponse:
     """Each document's state, with the forms that upload, sync, publish and remove."""
-    source = admin.find(request, pk)
     if request.method == "POST":
         with admin.reporting(request):
             _act(admin, request, source)
@@ -44,12 +39,12 @@ def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> Ht
         "datasource_documents.html",
         title=_("Documents"),
         original=source,
-        problems=search.data_source_problems([source])[pk],
+        problems=search.data_source_problems([source])[source.pk],
         page=page,
         rows=[(each, figures.get(each.pk, 0)) for each in page],
         states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],
         state=state,
-        busy=search.is_busy(search.DATA_SOURCE, pk),
+        busy=search.is_busy(search.DATA_SOURCE, source.pk),
         most_files=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         may_change=admin.has_change_permission(request, source),
         may_publish=admin.has_publish_permission(request, source),
@@ -57,9 +52,8 @@ def document_list(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> Ht
     )
 
 
-def gallery(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def gallery(admin: ActionAdmin, request: HttpRequest, source: DataSource) -> HttpResponse:
     """The figures and charts, with their captions, pages and addresses."""
-    source = admin.find(request, pk)
     pictures = _pictures(source).select_related("document").order_by("document__name", "position")
     if (document := request.GET.get("document", "")).isdecimal():
         pictures = pictures.filter(document__pk=int(document[:18]))
@@ -72,15 +66,17 @@ def gallery(admin: "DataSourceAdmin", request: HttpRequest, pk: int) -> HttpResp
         title=_("Figures and charts"),
         original=source,
         page=page,
-        figures=[(part, visibility.figure_uri(pk, part.pk)) for part in page],
+        figures=[(part, visibility.figure_uri(source.pk, part.pk)) for part in page],
         query=query,
         document=document,
     )
 
 
-def figure(admin: "DataSourceAdmin", request: HttpRequest, pk: int, figure_id: int) -> HttpResponse:
+def figure(
+    admin: ActionAdmin, request: HttpRequest, source: DataSource, figure_id: int
+) -> HttpResponse:
     """One picture's bytes."""
-    part = get_object_or_404(_pictures(admin.find(request, pk)), pk=figure_id)
+    part = get_object_or_404(_pictures(source), pk=figure_id)
     try:
         data = uploads.load(str(part.image_id))
     except ReadError as error:
@@ -88,11 +84,11 @@ def figure(admin: "DataSourceAdmin", request: HttpRequest, pk: int, figure_id: i
     return HttpResponse(data, part.mime_type, headers={"X-Content-Type-Options": "nosniff"})
 
 
-def _pictures(source: Any) -> QuerySet[Part]:
+def _pictures(source: DataSource) -> QuerySet[Part]:
     return Part.objects.filter(document__source=source, kind__in=Part.PICTURES)
 
 
-def _act(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource) -> None:
+def _act(admin: ActionAdmin, request: HttpRequest, source: DataSource) -> None:
     action = request.POST.get("action")
     ids = [int(each[:18]) for each in request.POST.getlist("document") if each.isdecimal()]
     chosen = source.documents.filter(pk__in=ids)
@@ -110,7 +106,7 @@ def _act(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource) -> 
         _report(admin, request, source, done)
 
 
-def _upload(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource) -> None:
+def _upload(admin: ActionAdmin, request: HttpRequest, source: DataSource) -> None:
     added = documents.add(source, request.FILES.getlist("files"), user=request.user)
     if added.queued:
         _report(admin, request, source, _queued(len(added.queued)))
@@ -129,6 +125,6 @@ def _queued(count: int) -> str:
     return ngettext("%d document will be indexed.", "%d documents will be indexed.", count) % count
 
 
-def _report(admin: "DataSourceAdmin", request: HttpRequest, source: DataSource, done: str) -> None:
+def _report(admin: ActionAdmin, request: HttpRequest, source: DataSource, done: str) -> None:
     admin.log_change(request, source, done)
     admin.message_user(request, done, messages.SUCCESS)

@@ -1,13 +1,14 @@
-"""The form of a data source."""
+"""The forms that edit one data source, and set the access of many."""
 
 from typing import Any
 
 from django import forms
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from mcp_resources.actions import datasources, permissions
-from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, BulkAccessForm, Fieldset
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import DataSource, Entry
@@ -64,3 +65,11 @@ class DataSourceForm(AccessFields, SharedForm):
             "access": self.access_rule(),
         }
         return datasources.save(data, self.instance, user=self.user)
+
+
+class RestrictForm(BulkAccessForm):
+    help_text = _("This replaces the rule of each selected source.")
+
+    def save(self) -> str:
+        count = len(datasources.restrict(self.instance, self.access_rule(), user=self.user))
+        return ngettext("Changed %d data source.", "Changed %d data sources.", count) % count

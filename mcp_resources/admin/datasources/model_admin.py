@@ -11,11 +11,9 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.admin import badges
+from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.models import DataSource, Document
-
-_VIEWS = "mcp_resources.admin.datasources.document_pages"
 
 
 class DataSourceAdmin(ActionAdmin):
@@ -34,9 +32,13 @@ class DataSourceAdmin(ActionAdmin):
 
     def get_pages(self) -> list[URLPattern]:
         return [
-            self.page("<int:pk>/documents/", "documents", f"{_VIEWS}.document_list"),
-            self.page("<int:pk>/figures/", "figures", f"{_VIEWS}.gallery"),
-            self.page("<int:pk>/figures/<int:figure_id>/", "figure", f"{_VIEWS}.figure"),
+            self.page(
+                "<int:pk>/documents/", "documents", "datasources.document_pages.document_list"
+            ),
+            self.page("<int:pk>/figures/", "figures", "datasources.document_pages.gallery"),
+            self.page(
+                "<int:pk>/figures/<int:figure_id>/", "figure", "datasources.document_pages.figure"
+            ),
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DataSource]:
@@ -62,7 +64,7 @@ class DataSourceAdmin(ActionAdmin):
 
     @admin.display(description=_("status"), ordering="status")
     def status_badge(self, source: Any) -> str:
-        badge = badges.badges((source.status, source.get_status_display()))
+        badge = labels.badges((source.status, source.get_status_display()))
         if source.status != DataSource.Status.PUBLISHED:
             return badge
         template = "admin/mcp_resources/datasource_problems.html"
@@ -94,9 +96,7 @@ class DataSourceAdmin(ActionAdmin):
 
     @admin.action(description=_("Set access…"), permissions=["change", "publish"])
     def restrict(self, request: HttpRequest, sources: Any) -> HttpResponse | None:
-        from mcp_resources.admin.entries.bulk_forms import RestrictSourcesForm
-
-        return self.ask(request, sources, RestrictSourcesForm, _("Set access"))
+        return self.action_page(request, sources, "datasources.form.RestrictForm", _("Set access"))
 
     @admin.action(description=_("Sync selected data sources now"), permissions=["change"])
     def sync(self, request: HttpRequest, sources: Any) -> None:
@@ -131,9 +131,6 @@ class DataSourceAdmin(ActionAdmin):
         }
         protected = [_("%s is published. Retire it before you delete it.") % each for each in live]
         return [str(each) for each in objs], counts, set(), protected
-
-    def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        self.delete_queryset(request, [obj])
 
     def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
         with self.reporting(request):

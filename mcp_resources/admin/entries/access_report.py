@@ -1,6 +1,6 @@
 """Which entries a user sees, and why the others are hidden. No handler runs for this."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.contrib.auth.models import Group
@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import permissions
+from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries.changelist import brief
 from mcp_resources.admin.forms.fields import ScopesField, UserField
 from mcp_resources.auth.verification import principal_of
@@ -19,13 +20,10 @@ from mcp_resources.core import conf
 from mcp_resources.core.access import Access, Principal
 from mcp_resources.models import Entry
 
-if TYPE_CHECKING:
-    from mcp_resources.admin.entries.model_admin import EntryAdmin
-
 PER_PAGE = 100
 
 
-class SightForm(forms.Form):
+class AccessReportForm(forms.Form):
     user = UserField(label=_("User"), required=False)
     scopes = ScopesField(label=_("Token's scopes"))
     collection = forms.ChoiceField(label=_("Collection"), required=False)
@@ -44,9 +42,9 @@ class SightForm(forms.Form):
 
 
 class AccessExplainer:
-    """Applies the server's own rule, and puts its verdict into words."""
+    """Applies the server's own rule, and explains why it hides an entry."""
 
-    def __init__(self, form: SightForm) -> None:
+    def __init__(self, form: AccessReportForm) -> None:
         user, scopes, slug = (form.cleaned_data[name] for name in ("user", "scopes", "collection"))
         self.view = View(Snapshot(), principal_of(user, scopes), form.collections.get(slug))
         self.groups = dict(Group.objects.values_list("pk", "name"))
@@ -92,23 +90,25 @@ class AccessExplainer:
         return None
 
 
-def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
-    """A page of entries, each with its verdict."""
-    form = SightForm(request.GET or {"user": request.user.get_username()})
+def page(model_admin: ActionAdmin, request: HttpRequest) -> HttpResponse:
+    """A page of entries, each with the reason that it is hidden, if it is."""
+    form = AccessReportForm(request.GET or {"user": request.user.get_username()})
     context = _verdicts(form, request) if form.is_valid() else {}
-    return model_admin.render(request, "sight.html", title=_("Who sees what"), form=form, **context)
+    return model_admin.render(
+        request, "access_report.html", title=_("Who sees what"), form=form, **context
+    )
 
 
-def _verdicts(form: SightForm, request: HttpRequest) -> dict[str, Any]:
-    judge = AccessExplainer(form)
+def _verdicts(form: AccessReportForm, request: HttpRequest) -> dict[str, Any]:
+    explainer = AccessExplainer(form)
     entries = permissions.accessible(request.user, Entry.objects.order_by("-pk"))
     if text := form.cleaned_data["q"]:
         entries = entries.filter(address__icontains=text)
     ids: Any = entries.values_list("pk", flat=True)
     if show := form.cleaned_data["show"]:
         everything = load_entries()
-        ids = [pk for pk in ids if judge.sees(everything.get(pk)) == (show == "seen")]
+        ids = [pk for pk in ids if explainer.sees(everything.get(pk)) == (show == "seen")]
     page = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
     lives = load_entries(shown := list(page))
     rows = brief(Entry.objects.filter(pk__in=shown).order_by("-pk")).prefetch_related(None)
-    return {"page": page, "rows": [(x, judge.reason(x, lives.get(x.pk))) for x in rows]}
+    return {"page": page, "rows": [(x, explainer.reason(x, lives.get(x.pk))) for x in rows]}

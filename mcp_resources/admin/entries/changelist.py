@@ -11,13 +11,13 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import permissions
-from mcp_resources.admin import badges
+from mcp_resources.admin import labels
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Tag, Version
 
 Entries = QuerySet[Any]
 
-FEW = 5000
+MAX_PREFETCHED_KEYS = 5000
 
 
 def brief(entries: Entries) -> Entries:
@@ -49,8 +49,10 @@ class EntryPaginator(Paginator):  # type: ignore[type-arg]
     def __init__(self, entries: Entries, *args: Any, is_narrowed: bool) -> None:
         keys = entries.values_list("pk", flat=True)
         # A search has to look at every entry. If it finds few, one pass gives count and page.
-        found = list(keys[:FEW]) if is_narrowed else None
-        super().__init__(keys if found is None or len(found) == FEW else found, *args)
+        found = list(keys[:MAX_PREFETCHED_KEYS]) if is_narrowed else None
+        super().__init__(
+            keys if found is None or len(found) == MAX_PREFETCHED_KEYS else found, *args
+        )
 
 
 class EntryList(ChangeList):
@@ -58,8 +60,8 @@ class EntryList(ChangeList):
         super().get_results(request)
         if not (self.query or self.has_active_filters):
             self.full_result_count = self.result_count
-        whole = (self.show_all and self.can_show_all) or not self.multi_page
-        keys = list(self.paginator.object_list if whole else self.result_list)
+        is_unpaged = (self.show_all and self.can_show_all) or not self.multi_page
+        keys = list(self.paginator.object_list if is_unpaged else self.result_list)
         rows = brief(Entry.objects.all()).in_bulk(keys)
         self.result_list = [rows[key] for key in keys if key in rows]
 
@@ -100,7 +102,7 @@ class TypeFilter(_Filter):
         types = (
             model_admin.get_queryset(request).order_by().values_list("type", flat=True).distinct()
         )
-        return [(type, badges.type_label(type)) for type in sorted(types)]
+        return [(type, labels.type_label(type)) for type in sorted(types)]
 
 
 class TagFilter(_Filter):

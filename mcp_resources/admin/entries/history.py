@@ -1,6 +1,6 @@
 """An entry's versions and events: compare, roll back, and keep available."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -11,13 +11,11 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions.entries import publishing
+from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries import diffs
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.admin.forms.fields import ExactText
 from mcp_resources.models import Entry, Version
-
-if TYPE_CHECKING:
-    from mcp_resources.admin.entries.model_admin import EntryAdmin
 
 DRAFT = "draft"
 PER_PAGE = 50
@@ -75,17 +73,18 @@ class RollBackForm(ActionForm):
         return publishing.roll_back(entry, self.instance, label=label, user=self.user)
 
 
-def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def page(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> HttpResponse:
     """The versions and the events, newest first."""
-    entry = model_admin.find(request, pk)
     if request.method == "POST":
         available = "keep" in request.POST
         with model_admin.reporting(request):
             field = version_field(entry, "")
             if version := field.clean(request.POST.get("keep" if available else "withdraw")):
                 publishing.keep_available(entry, version, available, user=request.user)
-                told = _("Clients can pin version %s.") if available else _("Withdrew version %s.")
-                model_admin.message_user(request, told % version, messages.SUCCESS)
+                message = (
+                    _("Clients can pin version %s.") if available else _("Withdrew version %s.")
+                )
+                model_admin.message_user(request, message % version, messages.SUCCESS)
         return HttpResponseRedirect(request.get_full_path())
     versions = entry.versions.only("entry", "number", "label", "available", "published_at")
     return model_admin.render(
@@ -101,9 +100,8 @@ def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRespon
     )
 
 
-def diff(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def diff(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> HttpResponse:
     """What differs between any two versions, or a version and the draft."""
-    entry = model_admin.find(request, pk)
     form = CompareForm(request, entry)
     differences = diffs.between(entry, **form.cleaned_data) if form.is_valid() else None
     return model_admin.render(
@@ -112,10 +110,9 @@ def diff(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRespon
 
 
 def roll_back(
-    model_admin: "EntryAdmin", request: HttpRequest, pk: int, number: int
+    model_admin: ActionAdmin, request: HttpRequest, entry: Entry, number: int
 ) -> HttpResponse:
     """Show what going back to a version would change, and then do it."""
-    entry = model_admin.find(request, pk)
     version = get_object_or_404(entry.versions, number=number)
     differences = diffs.between(entry, entry.live, version)
     # The old label does not come back: the form asks for a new one.

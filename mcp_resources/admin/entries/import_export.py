@@ -1,7 +1,5 @@
 """Import a catalogue file, and export one."""
 
-from typing import TYPE_CHECKING, Any
-
 from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -10,10 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions.transfer import exporting, faults, formats, importing
 from mcp_resources.actions.transfer.reports import Report
+from mcp_resources.admin import labels
+from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm
-
-if TYPE_CHECKING:
-    from mcp_resources.admin.entries.model_admin import EntryAdmin
 
 MAX_LINES = 500
 
@@ -36,19 +33,16 @@ class ImportForm(ActionForm):
         )
 
     def add_errors(self, error: ValidationError) -> None:
-        lines: list[Any] = faults.lines(error)
-        if (more := len(lines) - MAX_LINES) > 0:
-            lines[MAX_LINES:] = [_("And %d more.") % more]
-        self.add_error(None, ValidationError(lines))
+        self.add_error(None, ValidationError(labels.at_most(MAX_LINES, faults.lines(error))))
 
 
-def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
+def page(model_admin: ActionAdmin, request: HttpRequest) -> HttpResponse:
     """The import form, its report, and the links that export."""
     form = ImportForm(request.POST or None, request.FILES or None, user=request.user)
     report = form.submit()
     return model_admin.render(
         request,
-        "transfer.html",
+        "import_export.html",
         title=_("Import and export"),
         form=form,
         can_import=model_admin.has_add_permission(request)
@@ -59,12 +53,12 @@ def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
     )
 
 
-def export(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
+def export(model_admin: ActionAdmin, request: HttpRequest) -> HttpResponse:
     """The whole catalogue, as a file."""
     format: formats.Format = "yaml" if request.GET.get("format") == "yaml" else "json"
     with model_admin.reporting(request):
-        # Whole, so that a failure halfway cannot leave a file that looks complete.
+        # Not streamed, so that a failure halfway cannot leave a file that looks complete.
         body = b"".join(exporting.export(format, user=request.user))
         headers = {"Content-Disposition": content_disposition_header(True, f"catalogue.{format}")}
         return HttpResponse(body, formats.MEDIA_TYPES[format], headers=headers)
-    return HttpResponseRedirect(model_admin.url("transfer"))
+    return HttpResponseRedirect(model_admin.url("import_export"))

@@ -9,12 +9,10 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern
-from django.utils.module_loading import import_string
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.actions import permissions
-from mcp_resources.admin import badges
+from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries.changelist import (
     EntryList,
@@ -29,18 +27,22 @@ from mcp_resources.models import Entry
 Entries = QuerySet[Any]
 
 
-def can_view(request: HttpRequest) -> bool:
-    """Whether the user may look at entries."""
-    return permissions.allows(request.user, "view", Entry)
-
-
 class EntryAdmin(ActionAdmin):
     """Serves both proxies of ``Entry``, under the permissions of ``Entry``."""
 
     form_path = "mcp_resources.admin.entries.form.EntryForm"
+    delete_path = "mcp_resources.actions.entries.drafts.delete"
     change_form_template = "admin/mcp_resources/entry_form.html"
     change_list_template = "admin/mcp_resources/entry_list.html"
-    list_display = ["address", "state", "label", "kind_of", "tagged", "who", "version"]
+    list_display = [
+        "address",
+        labels.state,
+        "label",
+        "type_label",
+        labels.tags,
+        labels.access,
+        "version",
+    ]
     list_filter = [StatusFilter, TypeFilter, TagFilter, "visibility"]
     search_fields = ["address", "name", "title"]
     ordering = ["-pk"]
@@ -49,16 +51,13 @@ class EntryAdmin(ActionAdmin):
     actions = ["publish", "retire", "tag", "untag", "restrict", "delete_selected"]
 
     def get_pages(self) -> list[URLPattern]:
-        pages = "mcp_resources.admin.entries"
         return [
-            self.page("<int:pk>/preview/", "preview", f"{pages}.preview.page"),
-            self.page("<int:pk>/content/", "content", f"{pages}.preview.fragment"),
-            self.page("<int:pk>/download/", "download", f"{pages}.preview.download"),
-            self.page("<int:pk>/history/", "history", f"{pages}.history.page"),
-            self.page("<int:pk>/diff/", "diff", f"{pages}.history.diff"),
-            self.page(
-                "<int:pk>/roll-back/<int:number>/", "roll_back", f"{pages}.history.roll_back"
-            ),
+            self.page("<int:pk>/preview/", "preview", "entries.preview.page"),
+            self.page("<int:pk>/content/", "content", "entries.preview.fragment"),
+            self.page("<int:pk>/download/", "download", "entries.preview.download"),
+            self.page("<int:pk>/history/", "history", "entries.history.page"),
+            self.page("<int:pk>/diff/", "diff", "entries.history.diff"),
+            self.page("<int:pk>/roll-back/<int:number>/", "roll_back", "entries.history.roll_back"),
         ]
 
     def accepts_post(self, request: HttpRequest) -> bool:
@@ -80,24 +79,12 @@ class EntryAdmin(ActionAdmin):
         return entry.title or entry.name
 
     @admin.display(description=_("type"), ordering="type")
-    def kind_of(self, entry: Entry) -> str:
-        return badges.type_label(entry.type)
-
-    @admin.display(description=_("status"), ordering="status")
-    def state(self, entry: Entry) -> str:
-        return badges.state(entry)
+    def type_label(self, entry: Entry) -> str:
+        return labels.type_label(entry.type)
 
     @admin.display(description=_("version"))
     def version(self, entry: Entry) -> str | None:
         return entry.live.label if entry.live else None
-
-    @admin.display(description=_("access"))
-    def who(self, entry: Entry) -> str:
-        return badges.access(entry)
-
-    @admin.display(description=_("tags"))
-    def tagged(self, entry: Entry) -> str:
-        return badges.tags(entry.tags.all())
 
     @admin.action(description=_("Publish"), permissions=["publish"])
     def publish(self, request: HttpRequest, entries: Entries | Sequence[Entry]) -> None:
@@ -106,7 +93,7 @@ class EntryAdmin(ActionAdmin):
         with self.reporting(request):
             count = len(publishing.publish(entries, user=request.user))
             done = ngettext("Published %d entry.", "Published %d entries.", count)
-            self._tell(request, count, done, _("There was nothing new to publish."))
+            self._report_count(request, count, done, _("There was nothing new to publish."))
 
     @admin.action(description=_("Retire"), permissions=["retire"])
     def retire(self, request: HttpRequest, entries: Entries) -> None:
@@ -115,31 +102,34 @@ class EntryAdmin(ActionAdmin):
         with self.reporting(request):
             count = len(publishing.retire(entries.defer("config"), user=request.user))
             done = ngettext("Retired %d entry.", "Retired %d entries.", count)
-            self._tell(request, count, done, _("Only a published entry can be retired."))
+            self._report_count(request, count, done, _("Only a published entry can be retired."))
 
     @admin.action(description=_("Add tags…"), permissions=["change"])
     def tag(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
-        return self._ask(request, entries, "TagForm", _("Add tags"))
+        return self.action_page(request, entries, "entries.bulk_forms.TagForm", _("Add tags"))
 
     @admin.action(description=_("Remove tags…"), permissions=["change"])
     def untag(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
-        return self._ask(request, entries, "UntagForm", _("Remove tags"))
+        return self.action_page(request, entries, "entries.bulk_forms.UntagForm", _("Remove tags"))
 
     @admin.action(description=_("Set access…"), permissions=["change", "publish"])
     def restrict(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
-        return self._ask(request, entries, "RestrictForm", _("Set access"))
+        return self.action_page(
+            request, entries, "entries.bulk_forms.RestrictForm", _("Set access")
+        )
 
     @admin.action(description=_("Delete…"), permissions=["delete"])
     def delete_selected(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
-        return self._ask(request, entries, "DeleteForm", _("Delete for good"))
+        return self.action_page(
+            request, entries, "entries.deletion.DeleteForm", _("Delete for good")
+        )
 
-    def _ask(
-        self, request: HttpRequest, entries: Entries, form: str, title: Any
+    def action_page(
+        self, request: HttpRequest, queryset: Entries, form_path: str, title: Any
     ) -> HttpResponse | None:
-        form_class = import_string(f"mcp_resources.admin.entries.bulk_forms.{form}")
-        return self.ask(request, entries.defer("config"), form_class, title)
+        return super().action_page(request, queryset.defer("config"), form_path, title)
 
-    def _tell(self, request: HttpRequest, count: int, done: str, otherwise: Any) -> None:
+    def _report_count(self, request: HttpRequest, count: int, done: str, otherwise: Any) -> None:
         if count:
             self.message_user(request, done % count, messages.SUCCESS)
         else:
@@ -184,7 +174,7 @@ class EntryAdmin(ActionAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Django's own would load every version, and ask for permissions that do not exist.
         from mcp_resources.actions.entries import deletion_checks, drafts
-        from mcp_resources.admin.entries import deletion_warnings
+        from mcp_resources.admin.entries import deletion
 
         protected = []
         try:
@@ -195,13 +185,8 @@ class EntryAdmin(ActionAdmin):
         except PermissionDenied as error:
             protected = [str(error)]
         deleted = [_("%s, with its versions and history") % obj for obj in objs]
-        deleted += deletion_warnings.warnings(objs)
+        deleted += deletion.warnings(objs)
         return deleted, {self.opts.verbose_name_plural: len(objs)}, set(), protected
-
-    def delete_queryset(self, request: HttpRequest, queryset: Entries) -> None:
-        from mcp_resources.actions.entries import drafts
-
-        drafts.delete(queryset, user=request.user)
 
 
 class ResourceAdmin(EntryAdmin):
@@ -209,9 +194,9 @@ class ResourceAdmin(EntryAdmin):
 
     def get_pages(self) -> list[URLPattern]:
         return [
-            self.page("upload/", "upload", "mcp_resources.admin.entries.upload_files.page"),
-            self.page("who-sees-what/", "sight", "mcp_resources.admin.entries.access_report.page"),
-            self.page("import/", "transfer", "mcp_resources.admin.entries.import_export.page"),
-            self.page("export/", "export", "mcp_resources.admin.entries.import_export.export"),
+            self.page("upload/", "upload", "entries.upload_files.page"),
+            self.page("who-sees-what/", "access_report", "entries.access_report.page"),
+            self.page("import/", "import_export", "entries.import_export.page"),
+            self.page("export/", "export", "entries.import_export.export"),
             *super().get_pages(),
         ]

@@ -1,7 +1,7 @@
 """Read an entry as the operator, and show it as a person and as a client would get it."""
 
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django import forms
@@ -11,7 +11,8 @@ from django.utils.http import content_disposition_header, urlencode
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions.entries import publish_checks
-from mcp_resources.admin import badges
+from mcp_resources.admin import labels
+from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries import diffs, history, preview_rendering
 from mcp_resources.catalogue import listing, loading, preview
 from mcp_resources.catalogue.encoding import EncodedContents
@@ -23,14 +24,11 @@ from mcp_resources.protocol import jsonrpc, templates
 from mcp_resources.server.identity import Identity
 from mcp_resources.server.methods import reads
 
-if TYPE_CHECKING:
-    from mcp_resources.admin.entries.model_admin import EntryAdmin
-
 
 class _Read(NamedTuple):
     definition: Definition
     uri: str
-    reading: EncodedContents
+    encoded: EncodedContents
 
 
 class PreviewForm(forms.Form):
@@ -48,9 +46,8 @@ class PreviewForm(forms.Form):
         return {name: self.cleaned_data[f"var-{name}"] for name in self.variables}
 
 
-def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def page(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> HttpResponse:
     """The preview page."""
-    entry = model_admin.find(request, pk)
     form, context = PreviewForm(request, entry), {}
     # A template is read once the operator has sent the form.
     if form.is_valid() and (not form.variables or f"var-{form.variables[0]}" in request.GET):
@@ -64,21 +61,19 @@ def page(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRespon
     )
 
 
-def fragment(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def fragment(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> HttpResponse:
     """The live content alone, for an entry's form to load without waiting for a back end."""
-    entry = model_admin.find(request, pk)
     context = _context(model_admin, request, entry, entry.live, {})
     return model_admin.render(request, "content.html", **context)
 
 
-def download(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpResponse:
+def download(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> HttpResponse:
     """One content of a preview, as a file."""
-    entry = model_admin.find(request, pk)
     if not (form := PreviewForm(request, entry)).is_valid():
         raise Http404
     try:
         read = _read(request, entry, form.cleaned_data["version"], form.values())
-        content = read.reading.contents(read.uri)[int(request.GET.get("part", 0))]
+        content = read.encoded.contents(read.uri)[int(request.GET.get("part", 0))]
     except (ValidationError, ValueError, IndexError) as error:
         raise Http404 from error
     name = PurePosixPath(content.uri or "").name
@@ -87,11 +82,11 @@ def download(model_admin: "EntryAdmin", request: HttpRequest, pk: int) -> HttpRe
     return HttpResponse(content.data, "application/octet-stream", headers=headers)
 
 
-def summary(model_admin: "EntryAdmin", request: HttpRequest, entry: Entry) -> dict[str, Any]:
+def summary(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> dict[str, Any]:
     """What an entry's form shows above its fields: its state, and what clients get."""
     handler = registry.find(entry.type)
     context: dict[str, Any] = {
-        "state": badges.state(entry),
+        "state": labels.state(entry),
         "is_gone": registry.serving(entry.type, entry.address) is None,
         "is_code_owned": handler is not None and handler.code_owned,
     }
@@ -107,7 +102,7 @@ def summary(model_admin: "EntryAdmin", request: HttpRequest, entry: Entry) -> di
 
 
 def _context(
-    model_admin: "EntryAdmin",
+    model_admin: ActionAdmin,
     request: HttpRequest,
     entry: Entry,
     version: Version | None,
@@ -123,7 +118,7 @@ def _context(
     query["version"] = history.choice_of(version)
     return {
         "read": read,
-        "contents": [preview_rendering.present(each) for each in read.reading.contents(read.uri)],
+        "contents": [preview_rendering.present(each) for each in read.encoded.contents(read.uri)],
         "download_url": f"{model_admin.url('download', entry.pk)}?{urlencode(query)}",
     }
 
@@ -132,17 +127,17 @@ def _read(
     request: HttpRequest, entry: Entry, version: Version | None, variables: dict[str, str]
 ) -> _Read:
     definition = publish_checks.stored_definition(entry, version)
-    reading = publish_checks.read_preview(definition, variables, user=request.user)
-    if reading is None:
+    encoded = publish_checks.read_preview(definition, variables, user=request.user)
+    if encoded is None:
         raise ValidationError(_("This entry first asks the client's user for input."))
     given = {name: value for name, value in variables.items() if value}
     uri = definition.template.expand(given) if definition.template else entry.address
-    return _Read(definition, uri, reading)
+    return _Read(definition, uri, encoded)
 
 
 def _reply(entry: Entry, read: _Read) -> Any:
-    hint = reads.hint_members(read.reading, read.definition.handler, entry.access)
-    members = read.reading.members(read.uri, True, hint)
+    hint = reads.hint_members(read.encoded, read.definition.handler, entry.access)
+    members = read.encoded.members(read.uri, True, hint)
     return orjson.loads(jsonrpc.result(1, members, Identity(conf.current()).stamp))
 
 

@@ -1,6 +1,6 @@
 """Make a resource of each of many files."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from django import forms
@@ -15,6 +15,7 @@ from django.utils.translation import ngettext
 from mcp_resources.actions.entries import content_replacement, drafts
 from mcp_resources.actions.transfer import importing
 from mcp_resources.actions.validation import name_entries, validate_entry
+from mcp_resources.admin.entries.model_admin import EntryAdmin
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
 from mcp_resources.admin.forms.fields import read_upload, tags_field
 from mcp_resources.admin.forms.widgets import LineInput, ManyFiles
@@ -25,9 +26,6 @@ from mcp_resources.models import Entry
 from mcp_resources.protocol import uris
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.validation import validate
-
-if TYPE_CHECKING:
-    from mcp_resources.admin.entries.model_admin import EntryAdmin
 
 
 class UploadForm(AccessFields, ActionForm):
@@ -117,7 +115,7 @@ class UploadForm(AccessFields, ActionForm):
         return {"visibility": rule.visibility, "groups": rule.groups, "scopes": scopes}
 
 
-def page(model_admin: "EntryAdmin", request: HttpRequest) -> HttpResponse:
+def page(model_admin: EntryAdmin, request: HttpRequest) -> HttpResponse:
     """Save the files as drafts, all or none, and publish them if that button was pressed."""
     if not model_admin.has_add_permission(request):
         raise PermissionDenied

@@ -132,3 +132,14 @@ class AccessFields(forms.Form):
     def access_rule(self) -> dict[str, Any]:
         """The cleaned rule, in the catalogue file's shape."""
         return {name: self.cleaned_data[name] for name in ("visibility", "groups", "scopes")}
+
+
+class BulkAccessForm(AccessFields, ActionForm):
+    """The base of a list action that gives all the selected objects one access rule."""
+
+    help_text: Any
+
+    def prepare(self) -> None:
+        # The default rule would open what is restricted, so the operator has to choose.
+        self.fields["visibility"].initial = None
+        self.fields["visibility"].help_text = self.help_text

@@ -62,7 +62,7 @@ class Baseline(NamedTuple):
 
 
 def fingerprint(field: forms.Field, value: Any) -> str:
-    """A hash of a widget's value that its trip through a browser does not change."""
+    """A hash of a widget's value that is the same after a browser has submitted it."""
     value = as_sent(value) or ""
     is_set = isinstance(field, forms.MultipleChoiceField)
     return three_way_merge.fingerprint(sorted(value) if is_set else value)

@@ -1,4 +1,4 @@
-"""Form fields that stand between a stored JSON value and what a browser sends back."""
+"""Form fields that convert between a stored JSON value and what a browser sends."""
 
 import json
 import re
@@ -24,7 +24,7 @@ MAX_SUGGESTIONS = 40
 
 
 def as_sent(value: Any) -> Any:
-    """A widget's value in a form that is equal before and after its trip through a browser."""
+    """Normalise a widget's value as a browser does when it submits a form."""
     if isinstance(value, list | tuple):
         return [as_sent(item) for item in value]
     if isinstance(value, bool):
@@ -79,8 +79,8 @@ class ExactText(StoredField):
         ends = defaultdict[str, deque[str]](deque)
         for line, end in zip(parts[::2], parts[1::2], strict=False):
             ends[line].append(end)
-        *whole, last = cleaned.split("\n")
-        return "".join(x + (ends[x].popleft() if ends[x] else usual) for x in whole) + last
+        *complete, last = cleaned.split("\n")
+        return "".join(x + (ends[x].popleft() if ends[x] else usual) for x in complete) + last
 
 
 class WordsField(StoredField):
@@ -211,7 +211,7 @@ def read_upload(file: "UploadedFile[bytes]", limit: int) -> bytes:
 
 
 class UserField(forms.CharField):
-    """A user, by name. A list of all would not do for a large site."""
+    """A user, typed by name, because a large site has too many to list."""
 
     widget = LineInput
 

@@ -34,7 +34,7 @@ class MergingForm(SharedForm):
         field, stored = self.fields[name], lookup(self.document, slot.path)
         self.slots[name] = slot
         if isinstance(field, forms.MultipleChoiceField):
-            # A browser would drop the values that are no longer on offer.
+            # A browser would drop the values that are no longer among the choices.
             offered: Any = field.choices
             field.choices = [*offered, *((x, x) for x in stored or () if not field.valid_value(x))]
         self.initial[name] = field.show(stored) if isinstance(field, StoredField) else stored

@@ -18,9 +18,9 @@ from mcp_resources.actions import errors
 
 REMEMBERED_SECONDS = 60
 POLL_SECONDS = 0.05
-_UNDER_WAY = "null"
-# What tells a repeat from a second visit: the name that once.js gives a page or, without scripts,
-# the token that Django masks anew for each page.
+_IN_PROGRESS = "null"
+# What tells a repeat from a second visit: the name that resubmission.js gives a page or, without
+# scripts, the token that Django masks anew for each page.
 _PAGE_NAMES = ("_page", "csrfmiddlewaretoken")
 
 
@@ -37,10 +37,10 @@ def once(view: Callable[..., Any]) -> Callable[..., Any]:
         from mcp_resources.server.tools import idempotency_store
 
         store, key = idempotency_store.store(), _key(request)
-        # If the disk is full, say, the view has the words for it.
+        # If the store fails, as on a full disk, run the view: it reports such errors itself.
         with suppress(*errors.ERRORS):
-            while not store.add(key, _UNDER_WAY, REMEMBERED_SECONDS):
-                if outcome := json.loads(store.get(key) or _UNDER_WAY, cls=MessageDecoder):
+            while not store.add(key, _IN_PROGRESS, REMEMBERED_SECONDS):
+                if outcome := json.loads(store.get(key) or _IN_PROGRESS, cls=MessageDecoder):
                     return _replay(request, **outcome)
                 time.sleep(POLL_SECONDS)
         response = None
@@ -49,7 +49,7 @@ def once(view: Callable[..., Any]) -> Callable[..., Any]:
         finally:
             with suppress(*errors.ERRORS):
                 if isinstance(response, HttpResponseRedirect):
-                    outcome = {"url": response.url, "told": _waiting_messages(request)}
+                    outcome = {"url": response.url, "notices": _waiting_messages(request)}
                     store.set(key, json.dumps(outcome, cls=MessageEncoder), REMEMBERED_SECONDS)
                 else:
                     store.delete(key)
@@ -74,10 +74,10 @@ def _key(request: HttpRequest) -> str:
     return salted_hmac(__name__, json.dumps(sent), algorithm="sha256").hexdigest()
 
 
-def _replay(request: HttpRequest, url: str, told: list[Any]) -> HttpResponseRedirect:
+def _replay(request: HttpRequest, url: str, notices: list[Any]) -> HttpResponseRedirect:
     # The browser has dropped the first response, and most likely its cookie of messages too.
     waiting = _waiting_messages(request)
-    for each in told:
+    for each in notices:
         if each not in waiting:
             messages.add_message(request, each.level, each.message, each.extra_tags)
     return HttpResponseRedirect(url)

@@ -24,10 +24,11 @@ class _BoundField(forms.BoundField):
 
 
 class SharedForm(ActionForm):
-    """Loses neither the operator's work nor anyone else's. A subclass only has to fill ``initial``.
+    """A form that detects concurrent edits. A subclass only has to fill ``initial``.
 
-    It carries a baseline of what it showed, which tells the operator's changes from those that
-    someone else has saved since. If there are any of those, it comes back with both, unsaved.
+    A hidden input carries a baseline of the values that the form showed. It separates the
+    operator's changes from those that someone else has saved since. If someone else has, nothing
+    is saved, and the form is shown again with both sets of changes merged.
     """
 
     bound_field_class = _BoundField
@@ -52,7 +53,7 @@ class SharedForm(ActionForm):
     # What a subclass may override
 
     def revision(self) -> str:
-        """Something that changes with whatever the fields do not show, such as a secret."""
+        """A value that changes whenever a hidden part of the object does, such as a secret."""
         return ""
 
     def applies(self, name: str) -> bool:
@@ -138,7 +139,7 @@ class SharedForm(ActionForm):
     def clean(self) -> dict[str, Any]:
         self.cleaned_data.pop("shown", None)
         if self.outdated or (self.instance.pk and self._shown.revision != self._stored.revision):
-            self.add_error(None, self._overtaken_message())
+            self.add_error(None, self._stale_message())
         for name in self._conflicts:
             self.add_error(name, self._conflict_message(name))
         for name in self.changed_data:
@@ -163,7 +164,7 @@ class SharedForm(ActionForm):
             self._asked_again.append(name)
             self[name].help_text = ""  # It would say that an empty field keeps what is stored.
             is_file = isinstance(self.fields[name].widget, forms.FileInput)
-            self.add_error(name, _render("ask_again.html", name=name, is_file=is_file))
+            self.add_error(name, _render("reenter_value.html", name=name, is_file=is_file))
 
     # The page
 
@@ -172,8 +173,8 @@ class SharedForm(ActionForm):
         names = list(dict.fromkeys([*first["fields"], "shown"]))
         return [(title, first | {"fields": names}), *others]
 
-    def _overtaken_message(self) -> str:
-        held = _("Someone else saved this while you were editing, so nothing was saved yet.")
+    def _stale_message(self) -> str:
+        notice = _("Someone else saved this while you were editing, so nothing was saved yet.")
         if self._conflicts:
             state = _(
                 "Where you both changed the same thing, the form holds yours and shows theirs. "
@@ -181,7 +182,7 @@ class SharedForm(ActionForm):
             )
         else:
             state = _("The form now holds their changes and yours. Check it, and save again.")
-        return f"{held} {state} {self.last_change()}".strip()
+        return f"{notice} {state} {self.last_change()}".strip()
 
     def _conflict_message(self, name: str) -> str:
         from mcp_resources.admin.entries import diffs

@@ -1,4 +1,4 @@
-"""What ``unsaved.js`` needs from the server to keep what an operator has typed."""
+"""What ``unsaved_changes.js`` needs from the server to keep what an operator has typed."""
 
 from django import forms
 from django.http import HttpRequest

@@ -10,7 +10,7 @@ _TEMPLATES = "admin/mcp_resources/widgets/"
 
 
 class TextArea(forms.Textarea):
-    """Also takes its text as a file, which is how admin.js gets it past the size of a form."""
+    """Also accepts its text as a file, which admin.js sends to avoid Django's form size limit."""
 
     needs_multipart_form = True
 

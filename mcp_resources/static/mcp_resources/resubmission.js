@@ -3,7 +3,7 @@
 {
   const page = crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-  // The CSRF token would not do as the page's name, since unsaved.js renews it for each click.
+  // The CSRF token would not do as the page's name, since unsaved_changes.js renews it for each click.
   document.addEventListener("formdata", ({ target, formData }) => {
     if (target.getAttribute("method") === "post") formData.set("_page", page);
   });

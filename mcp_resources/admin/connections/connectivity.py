@@ -13,20 +13,21 @@ from mcp_resources.models import Connection
 from mcp_resources.types.connections import fingerprint
 
 
-def test(model_admin: ActionAdmin, request: HttpRequest, pk: int) -> HttpResponse:
+def test(model_admin: ActionAdmin, request: HttpRequest, connection: Connection) -> HttpResponse:
     """Test a connection as it is stored."""
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
-    return run_test(model_admin, request, model_admin.find(request, pk))
+    return run_test(model_admin, request, connection)
 
 
 @sensitive_variables()
-def confirm_host_key(model_admin: ActionAdmin, request: HttpRequest, pk: int) -> HttpResponse:
+def confirm_host_key(
+    model_admin: ActionAdmin, request: HttpRequest, connection: Connection
+) -> HttpResponse:
     """Store the key that the operator saw, and test again."""
     request.sensitive_post_parameters = "__ALL__"  # type: ignore[attr-defined]
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
-    connection = model_admin.find(request, pk)
     if not model_admin.has_change_permission(request, connection):
         raise PermissionDenied
     form = HostKeyForm(request.POST, instance=connection, user=request.user)

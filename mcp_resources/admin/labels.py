@@ -1,0 +1,68 @@
+"""The badges and list columns that several models' admins share."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from django.contrib import admin
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext_lazy as _
+
+from mcp_resources.handlers import registry
+from mcp_resources.models import Collection, Entry
+from mcp_resources.models.access_control import AccessControlMixin, Visibility
+
+
+def badges(*labels: tuple[str, Any]) -> SafeString:
+    """A badge for each pair of a CSS class and a text."""
+    return format_html_join(" ", '<span class="mcp-badge {}">{}</span>', labels)
+
+
+@admin.display(description=_("status"), ordering="status")
+def state(entry: Entry) -> SafeString:
+    """An entry's status, and whatever about it needs an operator."""
+    labels: list[tuple[str, Any]] = [(entry.status, entry.get_status_display())]
+    if entry.has_unpublished_changes:
+        labels.append(("changed", _("Unpublished changes")))
+    if registry.serving(entry.type, entry.address) is None:
+        known = registry.find(entry.type) is not None
+        labels.append(("gone", _("Function is gone") if known else _("Type is gone")))
+    return badges(*labels)
+
+
+@admin.display(description=_("tags"))
+def tags(obj: Collection | Entry) -> SafeString:
+    """An object's tags, side by side."""
+    names = ((tag.name,) for tag in obj.tags.all())
+    return format_html_join(" ", '<span class="mcp-tag">{}</span>', names)
+
+
+@admin.display(description=_("scopes"))
+def scopes(obj: Any) -> str:
+    """The scopes of a token, a grant or a group."""
+    return ", ".join(obj.scopes) or "-"
+
+
+@admin.display(description=_("access"))
+def access(obj: AccessControlMixin) -> str:
+    """An access rule in a few words. It makes a query unless ``groups`` is prefetched."""
+    if obj.visibility == Visibility.GROUPS:
+        who = ", ".join(sorted(group.name for group in obj.groups.all())) or _("Nobody")
+    else:
+        who = _("Public") if obj.visibility == Visibility.PUBLIC else _("Authenticated")
+    return " + ".join((str(who), *obj.scopes))
+
+
+def type_label(type: str) -> str:
+    """What operators call a type."""
+    handler = registry.find(type)
+    return str(handler.label) if handler else type
+
+
+def at_most(limit: int, lines: Iterable[str]) -> list[str]:
+    """The first lines, and then one that counts the rest."""
+    rest = iter(lines)
+    shown = list(islice(rest, limit))
+    more = sum(1 for _line in rest)
+    return [*shown, _("And %d more.") % more] if more else shown
