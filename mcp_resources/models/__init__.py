@@ -1,6 +1,5 @@
 """Tables and their constraints. Change them through ``mcp_resources.actions``."""
 
-from mcp_resources.models.change_log import Change, Generation
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
 from mcp_resources.models.datasources import DataSource, Document, Part
@@ -15,9 +14,8 @@ from mcp_resources.models.entries import (
     Upload,
     Version,
 )
-from mcp_resources.models.idempotency import CallRecord
 from mcp_resources.models.search import IndexLease, Passage, Posting, Unindexed
-from mcp_resources.models.sessions import SessionRecord
+from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord
 from mcp_resources.models.tokens import Ticket, Token
 from mcp_resources.models.usage import Usage
 

@@ -5,6 +5,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.models.server_state import InternalModel
+
 
 class Token(models.Model):
     """A bearer token that acts as its owner, within its scopes."""
@@ -36,16 +38,10 @@ class Token(models.Model):
         return self.revoked_at is None and not expired
 
 
-class Ticket(models.Model):
-    """Stands in once for a credential, for a websocket client that cannot send headers."""
+class Ticket(InternalModel):
+    """A single-use substitute for a credential, for a websocket client that cannot send headers."""
 
     digest = models.CharField(max_length=64, primary_key=True)
     # The credential, encrypted under the ticket itself.
     sealed = models.TextField()
     expires_at = models.DateTimeField(db_index=True)
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.digest
