@@ -1,4 +1,4 @@
-"""Links to FTP and SSH servers: signing in, trust, pooling and failure."""
+"""Sessions with FTP and SSH servers: signing in, trust, pooling and failure."""
 
 import socket
 from contextlib import contextmanager
@@ -32,7 +32,7 @@ def closed_port():
 
 
 @on(*REMOTE)
-def test_reads_share_a_link_and_recover_when_the_server_drops_it(place, client):
+def test_reads_share_a_session_and_recover_when_the_server_drops_it(place, client):
     place.put({"a.md": "a"})
     place.publish()
     before = len(place.running.sign_ins)
