@@ -13,6 +13,7 @@ from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import changes
+from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DataSource, Entry
 from mcp_resources.schemas.access import AccessSpec
@@ -167,9 +168,10 @@ def check_followed(definition: Definition | None, source: DataSource, user: Any)
     """Check that a data source can follow an entry with this live definition, if it has one."""
     # The admin shows what is indexed, so following needs the permission of a preview.
     permissions.require(user, "view", Entry)
-    if definition is None or definition.type not in visibility.FOLLOWED_TYPES:
+    if definition is None or not definition.handler.followable:
         message = _("Choose a published entry of one of these types: %s.")
-        raise ValidationError({"follows": message % ", ".join(visibility.FOLLOWED_TYPES)})
+        types = [name for name, handler in registry.handlers().items() if handler.followable]
+        raise ValidationError({"follows": message % ", ".join(types)})
     if definition.template is None:
         raise ValidationError({"follows": _("Choose a template over a folder, not a single file.")})
     if source.pk and source.documents.filter(origin="").exists():
@@ -185,7 +187,7 @@ def _followed(address: str | None, source: DataSource, user: Any, draft: bool) -
     if entry is None or entry != source.follows:
         permissions.require(user, "view", entry or Entry)
         row = entry and (entry.live or (entry if draft else None))
-        usable = row is not None and row.type in visibility.FOLLOWED_TYPES
+        usable = row and (handler := registry.find(row.type)) and handler.followable
         definition = (
             publish_checks.stored_definition(entry, entry.live) if entry and usable else None
         )
