@@ -15,7 +15,6 @@ D = TypeVar("D", bound=Document)
 DOCUMENT_TYPE: Final = "datasource"
 FIGURE_TYPE: Final = "datasource-figure"
 TYPES: Final = (DOCUMENT_TYPE, FIGURE_TYPE)
-FOLLOWED_TYPES: Final = ("directory", "storage", "ftp", "sftp")
 
 DOCUMENT_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/document/{+path}"
 FIGURE_TEMPLATE: Final = "knowledge://datasource/{dataSourceId}/figure/{figureId}"
