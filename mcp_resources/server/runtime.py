@@ -2,11 +2,8 @@
 
 import asyncio
 import logging
-import threading
 import time
-from collections.abc import Callable, Coroutine
 from contextvars import Context
-from typing import Any
 
 from mcp_resources.auth.credential_cache import CredentialCache, Grant
 from mcp_resources.auth.credentials import Credential
@@ -24,6 +21,7 @@ from mcp_resources.db.changes.follower import Follower
 from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
 from mcp_resources.search import Scheduler
+from mcp_resources.server.background import BackgroundTasks
 from mcp_resources.server.clients.connection_limits import ConnectionLimits
 from mcp_resources.server.clients.session_relay import Records, Relay
 from mcp_resources.server.identity import Identity
@@ -43,6 +41,7 @@ def current_runtime() -> "Runtime":
     runtime = _runtimes.get(loop)
     if runtime is None:
         runtime = _runtimes[loop] = Runtime()
+        runtime.start()
     return runtime
 
 
@@ -70,15 +69,15 @@ class Runtime:
         self.grants = CredentialCache()
         self.rates = RateLimit()
         self.connection_limits = ConnectionLimits(self.settings)
-        self.subscriptions = Subscriptions(self)
+        self.tasks = BackgroundTasks()
+        self.subscriptions = Subscriptions(self.reader, self.tasks, lambda: self.snapshot)
         self.children = Children(self.reader, self.subscriptions.children_changed)
-        self.relay = Relay(self)
         self.follower = Follower(self._load, self._apply)
+        self.relay = Relay(self.follower, self.tasks)
         self.scheduler = Scheduler()
-        self.closing = False
-        self._loop = asyncio.get_running_loop()
-        self._thread = threading.get_ident()
-        self._chores: set[asyncio.Task[Any]] = set()
+
+    def start(self) -> None:
+        """Start following the change log, and the other services that run until ``stop``."""
         self._services = [
             # In a context of their own, not that of the request that happened to come first.
             asyncio.create_task(service, context=Context())
@@ -121,31 +120,15 @@ class Runtime:
             raise no_credentials()
         raise Refusal(404, f'There is no collection "{slug[:64]}".')
 
-    def spawn(self, chore: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Run something that must finish even if the client who caused it has gone."""
-        task = asyncio.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
-        return task
-
-    def call_on_loop(self, function: Callable[[], None]) -> None:
-        """Call a function on the event loop, from any thread."""
-        if threading.get_ident() == self._thread:
-            function()
-        elif not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(function)
-
     def drain(self) -> None:
         """Fail the readiness check and end every stream, so that the server can shut down."""
-        self.closing = True
         self.subscriptions.end_all()
 
     async def stop(self) -> None:
         """End the streams, let ``on_unsubscribe`` run, and save the usage counts."""
         self.drain()
         self.children.close()
-        if self._chores:
-            await asyncio.wait(self._chores, timeout=5)
+        await self.tasks.join(5)
         for service in self._services:
             service.cancel()
         await asyncio.wait(self._services, timeout=5)

@@ -22,27 +22,26 @@ from mcp_resources.core import threads
 from mcp_resources.core.access import Principal
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import Revision
-from mcp_resources.server.clients import base
+from mcp_resources.server.clients.duplex import Connection
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.outcomes import Pending
 from mcp_resources.server.runtime import Runtime
-from mcp_resources.server.subscriptions.listeners import LIST_CHANGED, Listener
+from mcp_resources.server.subscriptions.listeners import LIST_CHANGED
 
 
 class _StillSite(Runtime):
     """A site that loads the catalogue once, and so needs no change log."""
 
     async def load(self) -> None:
-        for service in self._services:
-            service.cancel()
         self.follower.good_until = math.inf
         await self._apply(None, await threads.query(self._load, None))
 
 
-class _Caller(base.Client):
+class _Caller(Connection):
     heard: list[Message]
     answer: Callable[[Message], Any]
     list_changed = False
+    _log_level = "debug"
 
     async def send(self, message: Message) -> bytes | None:
         outcome = handle(self, orjson.dumps(message), time.monotonic())
@@ -53,12 +52,6 @@ class _Caller(base.Client):
     async def write(self, data: bytes) -> None:
         self.heard.append(orjson.loads(data))
         self.list_changed |= self.heard[-1]["method"] == LIST_CHANGED
-
-    def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
-        """The test has chosen both already."""
-
-    async def log_level(self) -> str:
-        return "debug"
 
     async def await_answer(self, id: str, question: bytes) -> Message:
         return {"result": await sync_to_async(self.answer)(orjson.loads(question))}
@@ -119,7 +112,7 @@ def serve(
         try:
             if not relist:
                 return await caller.send(message)
-            Listener(caller, lists=True)
+            caller.listen(lists=True)
             reply = await caller.send(message)
             await runtime.children.join()
             await caller.outbox.flush()

@@ -26,7 +26,7 @@ class HealthConsumer(McpConsumer):
             ready = time.monotonic() < runtime.follower.good_until
             with suppress(TimeoutError):
                 ready = ready or await asyncio.wait_for(runtime.follower.catch_up(), 1)
-            if runtime.closing:
+            if runtime.subscriptions.closing:
                 status = "shutting down"
             elif not ready:
                 status = "waiting for the database"

@@ -89,7 +89,7 @@ class WebsocketConsumer(McpConsumer):
         grant = await runtime.admit(proof, self.address)
         grant.check_endpoint(self.slug)
         runtime.view(grant.principal, self.slug)
-        if runtime.closing:
+        if runtime.subscriptions.closing:
             raise Refusal(503, "The server is shutting down.")
         return grant
 

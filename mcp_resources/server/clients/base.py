@@ -3,9 +3,10 @@
 import asyncio
 import secrets
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Coroutine, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 
@@ -18,11 +19,9 @@ from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message, RequestId
 from mcp_resources.protocol.revisions import LOG_LEVEL_KEY, LOG_LEVELS, Revision
 from mcp_resources.server.clients.outbox import Outbox
-
-if TYPE_CHECKING:
-    from mcp_resources.server.outcomes import Pending
-    from mcp_resources.server.runtime import Runtime
-    from mcp_resources.server.subscriptions.listeners import Listener
+from mcp_resources.server.outcomes import Pending
+from mcp_resources.server.runtime import Runtime
+from mcp_resources.server.subscriptions.listeners import Listener
 
 Result = bytes | dict[str, Any]
 """What a method returns: the members of its result already encoded, or the result itself."""
@@ -32,7 +31,7 @@ Later = Coroutine[Any, Any, Result]
 DEFAULT_LOG_LEVEL = "info"
 
 
-class Client:
+class Client(ABC):
     """One socket, one pair of standard streams, or one HTTP request."""
 
     # What the handshake settled. A stateless request carries its own.
@@ -47,12 +46,12 @@ class Client:
     """Why requests cannot be served just now."""
     ending: RpcError | None = None
     """Why the server is closing this client."""
-    listeners: frozenset["Listener"] = frozenset()
+    listeners: frozenset[Listener] = frozenset()
     _task: "asyncio.Task[Any] | None" = None
 
     def __init__(
         self,
-        runtime: "Runtime",
+        runtime: Runtime,
         grant: Grant,
         slug: str | None,
         headers: Mapping[bytes, bytes],
@@ -66,61 +65,69 @@ class Client:
         self.caller: object = grant.principal.user_id or (address,)
         """Whom the limits count against. Anonymous callers count by address."""
 
+    @abstractmethod
     async def write(self, data: bytes) -> None:
         """Send one message. Raises ``OSError`` if the client has gone."""
-        raise NotImplementedError
 
-    def check_envelope(self, method: str, params: Message, version: str) -> None:
+    def check_envelope(self, method: str, params: Message, version: str) -> None:  # noqa: B027
         """Refuse a stateless request that disagrees with what its transport says of it."""
 
-    def check_arguments(self, schema: Message, arguments: Message) -> None:
+    def check_arguments(self, schema: Message, arguments: Message) -> None:  # noqa: B027
         """Refuse a tool's arguments that disagree with what the transport says of them."""
 
     def is_stateless(self) -> bool:
         """Whether the transport has settled that requests must carry their own revision."""
         return False
 
+    @abstractmethod
     def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         """Remember what ``initialize`` settled."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def subscribe(self, uri: str) -> None:
         """Add a handshake client's subscription."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def unsubscribe(self, uri: str) -> None:
         """Remove a handshake client's subscription."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def set_log_level(self, level: str) -> None:
         """Remember the least severe level that a handshake client wants."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def log_level(self) -> str:
         """The level from ``set_log_level``."""
-        raise NotImplementedError
 
+    @abstractmethod
     async def await_answer(self, id: str, question: bytes) -> Message:
         """Send a request to a handshake client, and return its response."""
-        raise NotImplementedError
 
+    @abstractmethod
     def answered(self, id: RequestId, response: Message) -> Coroutine[Any, Any, None] | None:
         """Take a client's response to one of our requests."""
-        raise NotImplementedError
 
+    @abstractmethod
     def cancel(self, id: RequestId) -> Coroutine[Any, Any, None] | None:
         """Take a client's ``notifications/cancelled``."""
-        raise NotImplementedError
 
-    async def perform(self, pending: "Pending") -> bytes | None:
+    @abstractmethod
+    async def perform(self, pending: Pending) -> bytes | None:
         """Await a reply in such a way that ``cancel`` can stop it. None if it did."""
-        raise NotImplementedError
 
     @cached_property
     def outbox(self) -> Outbox:
         """Notifications and questions on their way to the client."""
         stalled = Refusal(408, "The client stopped reading its messages.")
         return Outbox(self.write, self.runtime.settings.MAX_UNSENT, lambda: self.refused(stalled))
+
+    def view(self) -> View:
+        """What the client sees now. Raises ``RpcError`` if it may not see its collection."""
+        return self.runtime.view(self.grant.principal, self.slug)
+
+    def listen(self, *, lists: bool, meta: Mapping[str, Any] | None = None) -> Listener:
+        """A new listener, which sends ``meta`` with each of its notifications."""
+        return Listener(self, self.runtime.subscriptions, lists, meta or {})
 
     def throttle(self) -> None:
         """Count something other than a request against the caller's rate."""
@@ -146,7 +153,7 @@ class Client:
         if self.grant.refusal is not None:
             self.refused(self.grant.refusal)
         try:
-            with self.runtime.connection_limits.counting(self.caller):
+            with self.runtime.connection_limits.open.using(self.caller):
                 await work
         except asyncio.CancelledError:
             if self.ending is None or task is None or task.uncancel():
@@ -163,9 +170,9 @@ class Client:
             self.ending = refusal
             self._task.cancel()
 
+    @abstractmethod
     def overdue(self) -> None:
         """The time that ``Occupancy.expected`` gave this client has passed."""
-        raise NotImplementedError
 
     def principal_changed(self) -> None:
         """Tell the client of what it has gained or lost."""
@@ -236,4 +243,4 @@ class Request(Call):
                 self.client.outbox.offer(message)
 
         if self.client.can_push:
-            self.runtime.call_on_loop(put)
+            self.runtime.tasks.call_on_loop(put)

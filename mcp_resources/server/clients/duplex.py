@@ -134,7 +134,7 @@ class Connection(Client):
 
     def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         self.revision, self.capabilities = revision, capabilities
-        self._listener = self._listener or Listener(self, lists=True)
+        self._listener = self._listener or self.listen(lists=True)
 
     async def subscribe(self, uri: str) -> None:
         assert self._listener is not None

@@ -11,7 +11,6 @@ from mcp_resources.server.clients import sessions
 from mcp_resources.server.clients.base import DEFAULT_LOG_LEVEL, Client
 from mcp_resources.server.clients.session_relay import Kind
 from mcp_resources.server.outcomes import Pending
-from mcp_resources.server.subscriptions.listeners import Listener
 
 
 class Exchange(Client):
@@ -28,10 +27,10 @@ class Exchange(Client):
 
     async def stream(self, opened: Callable[[], Awaitable[None]]) -> None:
         """Be the session's stream of notifications until it ends. ``opened`` starts the reply."""
-        relay, listener = self.runtime.relay, Listener(self, lists=True)
+        relay, listener = self.runtime.relay, self.listen(lists=True)
         try:
             session = self._require_session()
-            with relay.following(session):
+            with relay.followed.using(session):
                 await relay.stream(session, listener)
                 await opened()
                 await listener.ended.wait()
@@ -42,7 +41,7 @@ class Exchange(Client):
         if self.session is None or pending.id is None:
             return await pending.work
         relay = self.runtime.relay
-        with relay.following(self.session):
+        with relay.followed.using(self.session):
             return await pending.run_cancellably(relay.requests, (self.session, pending.id))
 
     def cancel(self, id: RequestId) -> Coroutine[Any, Any, None] | None:
@@ -61,7 +60,7 @@ class Exchange(Client):
             await relay.streams[session][0].subscribe(uri)
         else:
             # The stream is elsewhere, or is yet to come, but a refusal belongs in this reply.
-            probe = Listener(self, lists=False, meta={"probe": True})
+            probe = self.listen(lists=False, meta={"probe": True})
             try:
                 await probe.subscribe(uri)
             finally:

@@ -5,29 +5,29 @@ Subscriptions, answers and cancellations are rows with an expiry, announced in t
 
 import asyncio
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import timedelta
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from mcp_resources.core import threads
+from mcp_resources.core import conf, threads
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
+from mcp_resources.db.changes.follower import Follower
 from mcp_resources.models import SessionRecord
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.jsonrpc import Message, RequestId
+from mcp_resources.server.background import BackgroundTasks
+from mcp_resources.server.clients.connection_limits import UseCounter
 from mcp_resources.server.subscriptions.listeners import Listener, too_many
 from mcp_resources.server.subscriptions.watches import Watch
-
-if TYPE_CHECKING:
-    from mcp_resources.server.runtime import Runtime
 
 # How long a session's subscriptions outlast its stream. An open stream renews them.
 LASTING = timedelta(days=1)
@@ -54,24 +54,15 @@ Records = dict[str, defaultdict[str, list[Any]]]
 class Relay:
     """The streams, requests and questions of HTTP sessions that this process holds."""
 
-    def __init__(self, runtime: "Runtime") -> None:
-        self._site = runtime
+    def __init__(self, follower: Follower[Any], tasks: BackgroundTasks) -> None:
+        self._follower = follower
+        self._tasks = tasks
         self.requests: dict[tuple[str, RequestId | None], asyncio.Task[Any]] = {}
         self.questions: dict[tuple[str, RequestId], asyncio.Future[Message]] = {}
         self.streams: dict[str, tuple[Listener, int]] = {}
-        self._interest: Counter[str] = Counter()
+        self.followed = UseCounter[str]()
+        """The sessions whose records this process loads whenever they change."""
         self._renewed = time.monotonic()
-
-    @contextmanager
-    def following(self, session: str) -> Iterator[None]:
-        """Load this session's records whenever it gets new ones."""
-        self._interest[session] += 1
-        try:
-            yield
-        finally:
-            self._interest[session] -= 1
-            if not self._interest[session]:
-                del self._interest[session]
 
     async def stream(self, session: str, listener: Listener) -> None:
         """Make a listener the session's one stream, with the subscriptions that it has."""
@@ -80,7 +71,7 @@ class Relay:
         opened = time.time_ns()
         self.streams[session] = (listener, opened)
         if await threads.query(_claim, session, opened, lane="sessions"):
-            await self._site.follower.catch_up()
+            await self._follower.catch_up()
 
     def release(self, session: str, listener: Listener) -> None:
         """Forget a stream that has ended."""
@@ -89,8 +80,7 @@ class Relay:
 
     async def put(self, session: str, kind: Kind, key: RequestId, value: Any) -> None:
         """Store a record, or with None remove it, and tell the other processes."""
-        limit = self._site.settings.MAX_SUBSCRIPTIONS
-        await threads.query(_put, session, kind, key, value, limit, lane="sessions")
+        await threads.query(_put, session, kind, key, value, lane="sessions")
 
     async def log_level(self, session: str) -> str | None:
         """The level that a session has set."""
@@ -113,7 +103,7 @@ class Relay:
 
     def load(self, touched: changes.Touched | None) -> Records:
         """The records of the touched sessions that this process follows. Runs on a thread."""
-        followed = set(self._interest.copy())
+        followed = set(self.followed.copy())
         return _records(
             list(followed if touched is None else followed & touched[changes.Kind.SESSION])
         )
@@ -143,7 +133,7 @@ class Relay:
         for uri in listener.watches.keys() - uris:
             listener.unsubscribe(uri)
         for uri in uris - listener.watches.keys():
-            self._site.spawn(_confirm(listener.watch(uri)))
+            self._tasks.spawn(_confirm(listener.watch(uri)))
 
 
 async def _confirm(watch: Watch) -> None:
@@ -165,7 +155,8 @@ def _records(sessions: list[str]) -> Records:
     return records
 
 
-def _put(session: str, kind: Kind, key: RequestId, value: Any, limit: int) -> None:
+def _put(session: str, kind: Kind, key: RequestId, value: Any) -> None:
+    limit = conf.current().MAX_SUBSCRIPTIONS
     with changes.recording() as touched:
         if value is None:
             SessionRecord.objects.filter(session=session, kind=kind, key=json_digest(key)).delete()

@@ -1,59 +1,83 @@
 """Who listens for what in this process, and which of them a change concerns."""
 
 import asyncio
-from collections.abc import Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Protocol
 
+from mcp_resources.auth.credential_cache import Grant
 from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.catalogue.snapshot import Update
+from mcp_resources.catalogue.reading import Reader
+from mcp_resources.catalogue.snapshot import Snapshot, Update
 from mcp_resources.catalogue.visibility import View
+from mcp_resources.core import conf
 from mcp_resources.core.access import Access
 from mcp_resources.core.exceptions import InvalidParams, NotFound
 from mcp_resources.handlers.context import Call
-from mcp_resources.protocol import jsonrpc, uris
+from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.server.clients.base import Client
+from mcp_resources.server.background import BackgroundTasks
+from mcp_resources.server.clients.outbox import Outbox
 from mcp_resources.server.subscriptions.watches import Watch
-
-if TYPE_CHECKING:
-    from mcp_resources.server.runtime import Runtime
 
 LIST_CHANGED = "notifications/resources/list_changed"
 
 Audiences = set[tuple[Access, frozenset[str]]]
 
 
+class Subscriber(Protocol):
+    """What a listener needs of its client."""
+
+    grant: Grant
+    headers: Mapping[bytes, bytes]
+    listeners: frozenset["Listener"]
+
+    @property
+    def outbox(self) -> Outbox:
+        """The queue that notifications are put on."""
+
+    def view(self) -> View:
+        """What the client sees now. Raises ``RpcError`` if it may not see its collection."""
+
+
 class Listener:
     """One ``subscriptions/listen`` request, or all the subscriptions of a handshake client."""
 
     def __init__(
-        self, client: Client, *, lists: bool, meta: Mapping[str, Any] | None = None
+        self,
+        client: Subscriber,
+        subscriptions: "Subscriptions",
+        lists: bool,
+        meta: Mapping[str, Any],
     ) -> None:
         self.client = client
-        self.runtime = client.runtime
+        self.subscriptions = subscriptions
         self.lists = lists
         self.watches: dict[str, Watch] = {}
         self.ended = asyncio.Event()
         self.seen = self.view()
         """The view that the client was last told of."""
-        self._meta = meta or {}
+        self._meta = meta
         # A listen request hears nothing before its acknowledgement.
         self._held: dict[bytes, None] | None = {} if meta else None
         client.listeners |= {self}
-        self.runtime.subscriptions.listeners.add(self)
-        if self.runtime.closing:
+        self.subscriptions.listeners.add(self)
+        if subscriptions.closing:
             self.ended.set()
 
     def view(self) -> View | None:
         """What the client sees now, or None if its collection is closed to it."""
         try:
-            return self.runtime.view(self.client.grant.principal, self.client.slug)
+            return self.client.view()
         except RpcError:
             return None
 
+    def call(self) -> Call:
+        """The caller that handlers' hooks are run for."""
+        return Call(self.client.grant.principal, self.client.headers)
+
     def check_room(self, more: int) -> None:
         """Refuse subscriptions past the connection's limit. An empty listen counts as one."""
-        limit = self.runtime.settings.MAX_SUBSCRIPTIONS
+        limit = conf.current().MAX_SUBSCRIPTIONS
         others = (each for each in self.client.listeners if each is not self)
         held = len(self.watches) + sum(len(each.watches) or bool(each._meta) for each in others)
         if held + max(more, 1) > limit:
@@ -61,8 +85,10 @@ class Listener:
 
     def watch(self, uri: str) -> Watch:
         """Start following a URI, before its handler has agreed."""
-        watch = self.watches[uri] = Watch(self, uri, uris.normalise(uri))
-        self.runtime.subscriptions.by_uri.setdefault(watch.key, set()).add(watch)
+        watch = self.watches[uri] = Watch(
+            self, uri, self.subscriptions.reader, self.subscriptions.tasks
+        )
+        self.subscriptions.by_uri.setdefault(watch.key, set()).add(watch)
         return watch
 
     async def subscribe(self, uri: str) -> None:
@@ -81,7 +107,7 @@ class Listener:
     def unsubscribe(self, uri: str) -> None:
         """Stop following a URI."""
         if (watch := self.watches.pop(uri, None)) is not None:
-            by_uri = self.runtime.subscriptions.by_uri
+            by_uri = self.subscriptions.by_uri
             by_uri[watch.key].discard(watch)
             if not by_uri[watch.key]:
                 del by_uri[watch.key]
@@ -104,7 +130,7 @@ class Listener:
 
     def view_changed(self) -> None:
         """Tell the client what a change to its groups or scopes means for it."""
-        self.runtime.subscriptions.tell_lists([self], set())
+        self.subscriptions.tell_lists([self], set())
         for watch in self.watches.values():
             watch.review()
 
@@ -112,7 +138,7 @@ class Listener:
         """End every subscription."""
         self.ended.set()
         self.client.listeners -= {self}
-        self.runtime.subscriptions.listeners.discard(self)
+        self.subscriptions.listeners.discard(self)
         for uri in list(self.watches):
             self.unsubscribe(uri)
 
@@ -125,8 +151,14 @@ def too_many(limit: int) -> InvalidParams:
 class Subscriptions:
     """The listeners of one process. It follows the log once, and fans out in memory."""
 
-    def __init__(self, runtime: "Runtime") -> None:
-        self.runtime = runtime
+    def __init__(
+        self, reader: Reader, tasks: BackgroundTasks, snapshot: Callable[[], Snapshot]
+    ) -> None:
+        self.reader = reader
+        self.tasks = tasks
+        self._snapshot = snapshot
+        self.closing = False
+        """Whether the process is shutting down, so that a new stream ends at once."""
         self.listeners: set[Listener] = set()
         self.by_uri: dict[str, set[Watch]] = {}
 
@@ -168,7 +200,7 @@ class Subscriptions:
                     key[0] != key[1]
                     and any(
                         _admits(old, each) != _admits(new, each)
-                        for each in self.runtime.snapshot.audiences
+                        for each in self._snapshot().audiences
                     )
                 )
             if listener.lists and verdicts[key]:
@@ -176,6 +208,7 @@ class Subscriptions:
 
     def end_all(self) -> None:
         """End every stream gracefully."""
+        self.closing = True
         for listener in self.listeners:
             listener.ended.set()
 

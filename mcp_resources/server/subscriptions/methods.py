@@ -8,7 +8,6 @@ from mcp_resources.protocol.errors import Refusal
 from mcp_resources.protocol.revisions import SUBSCRIPTION_KEY
 from mcp_resources.server import params, registry
 from mcp_resources.server.clients.base import Request, Result
-from mcp_resources.server.subscriptions.listeners import Listener
 
 LISTEN = "subscriptions/listen"
 
@@ -23,7 +22,7 @@ async def listen(request: Request) -> Result:
         raise Refusal(406, "A subscription is a stream: accept text/event-stream.")
     request.view()
     meta = {"_meta": {SUBSCRIPTION_KEY: request.id}}
-    listener = Listener(request.client, lists=lists, meta=meta)
+    listener = request.client.listen(lists=lists, meta=meta)
     try:
         listener.check_room(len(asked or ()))
         uris = list(dict.fromkeys(params.uri(request, uri) for uri in asked or ()))

@@ -2,20 +2,33 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
-from mcp_resources.catalogue.visibility import ResolvedResource
+from mcp_resources.catalogue.reading import Reader
+from mcp_resources.catalogue.visibility import ResolvedResource, View
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import NotFound, ReadError
 from mcp_resources.handlers.context import Call, ReadContext
-
-if TYPE_CHECKING:
-    from mcp_resources.server.subscriptions.listeners import Listener
+from mcp_resources.protocol import uris
+from mcp_resources.server.background import BackgroundTasks
 
 UPDATED = "notifications/resources/updated"
 _HOOKS = ("exists", "fingerprint", "on_subscribe", "on_unsubscribe")
+
+
+class Owner(Protocol):
+    """What a watch needs of its listener."""
+
+    def view(self) -> View | None:
+        """What the client sees now, or None if it may not see its collection."""
+
+    def call(self) -> Call:
+        """The caller that handlers' hooks are run for."""
+
+    def notify(self, method: str, params: Mapping[str, Any]) -> None:
+        """Queue a notification."""
 
 
 class Watch:
@@ -28,16 +41,19 @@ class Watch:
         "_known",
         "_lock",
         "_queued",
+        "_reader",
+        "_tasks",
         "_version",
         "key",
         "listener",
         "uri",
     )
 
-    def __init__(self, listener: "Listener", uri: str, key: str) -> None:
+    def __init__(self, listener: Owner, uri: str, reader: Reader, tasks: BackgroundTasks) -> None:
         self.listener = listener
         self.uri = uri
-        self.key = key
+        self.key = uris.normalise(uri)
+        self._reader, self._tasks = reader, tasks
         target = self._target()
         self._version = target and target.version_id
         self._known = target is not None and not _has_hooks(target)
@@ -56,7 +72,7 @@ class Watch:
         if _has_hooks(target):
             self._lock = self._lock or asyncio.Lock()
             # Shielded, so that an on_subscribe that has begun still gets its on_unsubscribe.
-            error = await asyncio.shield(self.listener.runtime.spawn(self._step(False, False)))
+            error = await asyncio.shield(self._tasks.spawn(self._step(False, False)))
             if error is not None:
                 raise error
 
@@ -77,24 +93,20 @@ class Watch:
         elif moved or (not (self._queued and changed) and (changed or self._is_stale())):
             self._queued = changed
             self._lock = self._lock or asyncio.Lock()
-            self.listener.runtime.spawn(self._step(changed, moved))
+            self._tasks.spawn(self._step(changed, moved))
 
     def close(self) -> None:
         """End the subscription."""
         self._closed = True
         if self._lock is not None:
-            self.listener.runtime.spawn(self._step(False, False))
+            self._tasks.spawn(self._step(False, False))
 
     def _target(self) -> ResolvedResource | None:
         view = self.listener.view()
         return view.find(self.key) if view else None
 
-    def _call(self) -> Call:
-        client = self.listener.client
-        return Call(client.grant.principal, client.headers)
-
     def _is_stale(self) -> bool:
-        return self._ctx is not None and self._ctx.principal != self.listener.client.grant.principal
+        return self._ctx is not None and self._ctx.principal != self.listener.call().principal
 
     def _tell(self, changed: bool, known: bool) -> None:
         if changed and (known or self._known) and not self._closed:
@@ -128,20 +140,17 @@ class Watch:
 
     async def _bind(self, target: ResolvedResource) -> object:
         """Subscribe if that is still to do, and return the content's fingerprint if it has one."""
-        runtime = self.listener.runtime
-        ctx = await runtime.reader.context(target, self._call())
-        if target.handler.implements("exists") and not await runtime.reader.hook(
-            ctx, "exists", bool
-        ):
+        ctx = await self._reader.context(target, self.listener.call())
+        if target.handler.implements("exists") and not await self._reader.hook(ctx, "exists", bool):
             raise NotFound
         if self._ctx is None:
-            ctx.on_update = lambda: runtime.call_on_loop(self._updated)
+            ctx.on_update = lambda: self._tasks.call_on_loop(self._updated)
             if target.handler.implements("on_subscribe"):
-                await runtime.reader.hook(ctx, "on_subscribe", bool)
+                await self._reader.hook(ctx, "on_subscribe", bool)
             self._ctx = ctx
         if not target.handler.implements("fingerprint"):
             return None
-        fingerprint = await runtime.reader.hook(ctx, "fingerprint", lambda value: value)
+        fingerprint = await self._reader.hook(ctx, "fingerprint", lambda value: value)
         return None if fingerprint is None else (target.version_id, fingerprint)
 
     async def _release(self, ctx: ReadContext) -> None:
@@ -150,10 +159,10 @@ class Watch:
         if ctx.binding.handler.implements("on_unsubscribe"):
             # A crash is logged already, and nobody is left to tell of any other error.
             with suppress(ReadError):
-                await self.listener.runtime.reader.hook(ctx, "on_unsubscribe", bool)
+                await self._reader.hook(ctx, "on_unsubscribe", bool)
 
     def _updated(self) -> None:
-        self.listener.runtime.reader.forget_uris({self.key})
+        self._reader.forget_uris({self.key})
         self.review(touched=True)
 
 

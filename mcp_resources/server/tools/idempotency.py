@@ -55,7 +55,7 @@ async def once(
     while True:
         if (value := await threads.query(store.get, key, lane="records")) is None:
             # A client that hangs up will try again, so the call goes on and is recorded.
-            if outcome := await asyncio.shield(request.runtime.spawn(run_if_first())):
+            if outcome := await asyncio.shield(request.runtime.tasks.spawn(run_if_first())):
                 return dict(outcome)
         elif (record := orjson.loads(value))["arguments"] != asked:
             raise InvalidParams("This idempotencyKey was used with other arguments. Use a new one.")
