@@ -21,13 +21,13 @@ logger = logging.getLogger(__name__)
 
 # Catches the changes that send no signal, such as QuerySet.update(), before trust runs out.
 RECHECK_SECONDS = 15.0
-# Django announces a logout before it ends the session, so a change is looked at twice.
-SECOND_LOOK_SECONDS = 0.4
+# Django announces a logout before it ends the session, so each change is checked twice.
+SECOND_CHECK_SECONDS = 0.4
 BATCH = 500
 
 
 class Holder(Protocol):
-    """A socket or stream that lives on a grant."""
+    """An open socket or stream, which is told when its credential changes or ends."""
 
     def principal_changed(self) -> None:
         """The caller's groups or scopes are different now."""
@@ -36,31 +36,31 @@ class Holder(Protocol):
         """The credential has ended."""
 
 
-class Grant:
-    """A proof and the principal that it currently stands for."""
+class AuthState:
+    """A cached credential: the principal that it stands for, and when to check it again."""
 
     __slots__ = (
         "checked",
         "collection",
+        "credential",
         "due",
         "good_until",
         "holders",
         "principal",
-        "proof",
         "refusal",
         "settles",
         "used",
     )
 
-    def __init__(self, proof: Credential | None) -> None:
-        self.proof = proof
+    def __init__(self, credential: Credential | None) -> None:
+        self.credential = credential
         self.principal = ANONYMOUS
         self.refusal: Refusal | None = None
         self.holders: set[Holder] = set()
-        self.good_until = self.due = math.inf if proof is None else 0.0
+        self.good_until = self.due = math.inf if credential is None else 0.0
         self.checked = 0.0
         self.settles = 0.0
-        """After a change, no check that begins before this time is the last."""
+        """After a change, a check that begins before this time is followed by another."""
         self.used = False
         self.collection: str | None = None
 
@@ -71,60 +71,60 @@ class Grant:
 
 
 class CredentialCache:
-    """The grants of one process. A warm request finds its own with one dict look-up."""
+    """The verified credentials of one process. A warm request costs one dict look-up."""
 
     def __init__(self) -> None:
-        self._anonymous = Grant(None)
-        self._grants: dict[Credential, Grant] = {}
-        self._flights: SingleFlight[Credential, Grant] = SingleFlight()
+        self._anonymous = AuthState(None)
+        self._states: dict[Credential, AuthState] = {}
+        self._flights: SingleFlight[Credential, AuthState] = SingleFlight()
         # For each check under way, the users that changed after it began.
-        self._overtaken: dict[object, set[str]] = {}
+        self._changed_during: dict[object, set[str]] = {}
         self._woken = asyncio.Event()
 
-    def find(self, proof: Credential | None, now: float) -> Grant | None:
-        """The grant of a proof, if it needs no check."""
-        if proof is None:
+    def find(self, credential: Credential | None, now: float) -> AuthState | None:
+        """A credential's cached state, or None if it must be verified first."""
+        if credential is None:
             if not conf.current().ALLOW_ANONYMOUS:
                 raise verification.no_credentials()
             return self._anonymous
-        grant = self._grants.get(proof)
-        if grant is None or now >= grant.good_until:
+        state = self._states.get(credential)
+        if state is None or now >= state.good_until:
             return None
-        grant.used = True
-        return grant
+        state.used = True
+        return state
 
-    async def verify(self, proof: Credential) -> Grant:
-        """Check a proof now. Raises ``Refusal``."""
-        grant = await self._flights.join(proof, lambda: self._check_one(proof))
-        if (refusal := grant.refusal) is not None:
+    async def verify(self, credential: Credential) -> AuthState:
+        """Check a credential now. Raises ``Refusal``."""
+        state = await self._flights.join(credential, lambda: self._check_one(credential))
+        if (refusal := state.refusal) is not None:
             raise Refusal(refusal.status, refusal.message)
-        return grant
+        return state
 
     def outdate(self, users: Collection[str]) -> None:
-        """Stop trusting these users' grants until they have been checked again."""
-        for changed in self._overtaken.values():
+        """Stop trusting these users' credentials until they have been checked again."""
+        for changed in self._changed_during.values():
             changed.update(users)
-        for grant in self._grants.values():
-            if EVERYONE in users or grant.principal.user_id in users:
-                grant.good_until = grant.due = 0.0
-                grant.settles = math.inf
+        for state in self._states.values():
+            if EVERYONE in users or state.principal.user_id in users:
+                state.good_until = state.due = 0.0
+                state.settles = math.inf
                 self._woken.set()
 
     async def run(self) -> None:
-        """Check the grants in use before they run out, and forget the idle ones."""
+        """Verify the credentials in use before they expire, and forget the idle ones."""
         while True:
             timer = asyncio.get_running_loop().call_later(0.25, self._woken.set)
             await self._woken.wait()
             self._woken.clear()
             timer.cancel()
             now, due = time.monotonic(), []
-            # A request whose body is still arriving has a grant, and does not hold it yet.
+            # A request whose body is still arriving uses a state but is not yet its holder.
             idle = now - TRUST_SECONDS - 2 * conf.current().BODY_TIMEOUT
-            for proof, grant in [each for each in self._grants.items() if each[1].due <= now]:
-                if grant.holders or grant.used:
-                    due.append(grant)
-                elif grant.checked <= idle:
-                    del self._grants[proof]
+            for credential, state in [each for each in self._states.items() if each[1].due <= now]:
+                if state.holders or state.used:
+                    due.append(state)
+                elif state.checked <= idle:
+                    del self._states[credential]
             try:
                 for batch in batches(due, BATCH):
                     await self._check(batch)
@@ -133,57 +133,61 @@ class CredentialCache:
             except Exception:
                 logger.exception("Credentials could not be checked again.")
 
-    async def _check_one(self, proof: Credential) -> Grant:
-        grant = self._grants.get(proof) or Grant(proof)
-        await self._check([grant])
-        return grant
+    async def _check_one(self, credential: Credential) -> AuthState:
+        state = self._states.get(credential) or AuthState(credential)
+        await self._check([state])
+        return state
 
-    async def _check(self, grants: list[Grant]) -> None:
-        pending = {grant.proof: grant for grant in grants if grant.proof is not None}
+    async def _check(self, states: list[AuthState]) -> None:
+        pending = {state.credential: state for state in states if state.credential is not None}
         while pending:
             started, check = time.monotonic(), object()
-            changed = self._overtaken[check] = set()
+            changed = self._changed_during[check] = set()
             try:
                 outcomes = await threads.query(verification.verify, list(pending), lane="auth")
             finally:
-                del self._overtaken[check]
-            for proof, outcome in outcomes.items():
+                del self._changed_during[check]
+            for credential, outcome in outcomes.items():
                 if isinstance(outcome, Refusal):
-                    self._end(proof, pending.pop(proof), outcome)
+                    self._end(credential, pending.pop(credential), outcome)
                 elif changed.isdisjoint((EVERYONE, outcome.principal.user_id)):
-                    self._renew(proof, pending.pop(proof), outcome, started)
+                    self._renew(credential, pending.pop(credential), outcome, started)
 
     def _renew(
-        self, proof: Credential, grant: Grant, verified: verification.Verified, checked: float
+        self,
+        credential: Credential,
+        state: AuthState,
+        verified: verification.Verified,
+        checked: float,
     ) -> None:
-        old, new = grant.principal, verified.principal
-        known = self._grants.get(proof) is grant
+        old, new = state.principal, verified.principal
+        known = self._states.get(credential) is state
         if (known and old.user_id != new.user_id) or not (
             new.user_id or conf.current().ALLOW_ANONYMOUS
         ):
-            self._end(proof, grant, verification.no_credentials())
+            self._end(credential, state, verification.no_credentials())
             return
-        if grant.refusal is not None:
+        if state.refusal is not None:
             return
         wait, trust = RECHECK_SECONDS, TRUST_SECONDS
-        grant.settles = min(grant.settles, checked + SECOND_LOOK_SECONDS)
-        if checked < grant.settles:
-            wait = trust = grant.settles - checked
+        state.settles = min(state.settles, checked + SECOND_CHECK_SECONDS)
+        if checked < state.settles:
+            wait = trust = state.settles - checked
         expiry = math.inf
         if verified.expires_at is not None:
             expiry = time.monotonic() + verified.expires_at.timestamp() - time.time()
-        grant.principal, grant.checked, grant.used = new, checked, False
-        grant.collection = verified.collection
-        grant.good_until = min(checked + trust, expiry)
-        grant.due = min(checked + wait, expiry)
-        self._grants[proof] = grant
+        state.principal, state.checked, state.used = new, checked, False
+        state.collection = verified.collection
+        state.good_until = min(checked + trust, expiry)
+        state.due = min(checked + wait, expiry)
+        self._states[credential] = state
         if old != new:
-            for holder in list(grant.holders):
+            for holder in list(state.holders):
                 holder.principal_changed()
 
-    def _end(self, proof: Credential, grant: Grant, refusal: Refusal) -> None:
-        grant.refusal, grant.good_until = refusal, 0.0
-        if self._grants.get(proof) is grant:
-            del self._grants[proof]
-        for holder in list(grant.holders):
+    def _end(self, credential: Credential, state: AuthState, refusal: Refusal) -> None:
+        state.refusal, state.good_until = refusal, 0.0
+        if self._states.get(credential) is state:
+            del self._states[credential]
+        for holder in list(state.holders):
             holder.refused(refusal)

@@ -8,13 +8,13 @@ from typing import Any
 from uuid import UUID
 
 SCALARS = (str, int, float, Decimal, Enum, UUID, date, time, PurePath)
-"""The types whose spelling says which value they hold."""
+"""The types whose values each have one canonical text."""
 
 _MAX_ZEROS = 100
 
 
 def spell(value: Any) -> str:
-    """``7``, ``1.5``, ``true``, ``2025-01-12T15:00:00Z``, or the value of an enum's member."""
+    """A value's canonical text, such as ``7``, ``1.5``, ``true`` or ``2025-01-12T15:00:00Z``."""
     if isinstance(value, Enum):
         return spell(value.value)
     if isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""Page cursors. They hold a place in a sorted list, so any process can go on from one."""
+"""Page cursors. Each holds a position in a sorted list, so any process can continue from it."""
 
 import base64
 import zlib
@@ -6,22 +6,22 @@ import zlib
 from mcp_resources.protocol.errors import INVALID_PARAMS, RpcError
 
 
-def encode(kind: str, place: str) -> str:
-    """The cursor for what follows ``place`` in the list named ``kind``."""
-    checksum = zlib.crc32(f"{kind} {place}".encode())
-    return base64.urlsafe_b64encode(f"{checksum:08x}{place}".encode()).decode()
+def encode(kind: str, position: str) -> str:
+    """The cursor for what follows ``position`` in the list named ``kind``."""
+    checksum = zlib.crc32(f"{kind} {position}".encode())
+    return base64.urlsafe_b64encode(f"{checksum:08x}{position}".encode()).decode()
 
 
 def decode(kind: str, cursor: object) -> str:
-    """The place that a cursor holds. With no cursor, it is before everything."""
+    """The position that a cursor holds, or "" (the start) if there is no cursor."""
     if cursor is None or cursor == "":
         return ""
     try:
-        place = base64.urlsafe_b64decode(str(cursor)).decode()[8:]
+        position = base64.urlsafe_b64decode(str(cursor)).decode()[8:]
     except ValueError:
-        place = ""
-    if not place or encode(kind, place) != cursor:
+        position = ""
+    if not position or encode(kind, position) != cursor:
         raise RpcError(
             INVALID_PARAMS, "The cursor did not come from this list. Start again without one."
         )
-    return place
+    return position

@@ -1,4 +1,4 @@
-"""A short name for a JSON value."""
+"""SHA-256 of a JSON value."""
 
 import hashlib
 from typing import Any
@@ -7,5 +7,5 @@ import orjson
 
 
 def json_digest(value: Any) -> str:
-    """The same for equal values, whatever the order of their keys. Versions store it."""
+    """The hex digest, whatever the order of keys. Versions store it, so it must not change."""
     return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()

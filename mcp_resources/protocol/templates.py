@@ -24,7 +24,7 @@ def variable_names(template: str) -> list[str]:
 
 
 def check(address: str) -> None:
-    """Raise ``ValueError`` for a bad URI or template. Only a doubtful one imports the matcher."""
+    """Raise ``ValueError`` for a bad URI or template. A simple one needs no slow SDK import."""
     names = variable_names(address)
     if (
         not all(map(_PLAIN.fullmatch, _EXPRESSION.findall(address)))
@@ -56,7 +56,7 @@ def without_query(uri: str) -> str:
 
 
 def sample(template: str) -> str:
-    """A URI under a template, which shows who would win the template's URIs."""
+    """An example of a template's URIs, for finding which entry would serve them."""
     return _EXPRESSION.sub(lambda found: "" if found[0][1] in "#./;?&" else "_", template)
 
 

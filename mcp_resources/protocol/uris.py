@@ -28,7 +28,7 @@ def check(uri: str) -> str:
 
 
 def normalise(uri: str) -> str:
-    """The spelling that resolution works on: ``DOCS://%73é`` is ``docs://s%C3%A9``."""
+    """The canonical form that resolution uses: ``DOCS://%73é`` is ``docs://s%C3%A9``."""
     if _NORMAL(uri):
         return uri
     scheme, colon, rest = uri.partition(":")

@@ -1,7 +1,7 @@
 """From a message to its reply, for every transport and revision.
 
-A method returns its result at once when it has nothing to wait for, and a coroutine when it
-has. So a warm request costs no task, and there is still one path.
+A method returns its result at once when it has nothing to wait for, and otherwise a coroutine.
+So a request that is answered from the cache creates no task.
 """
 
 import time
@@ -53,8 +53,8 @@ def _dispatch(client: Client, message: Any, now: float) -> Outcome:
         if id is None or name is None:
             return _one_way(client, message, params)
         client.runtime.rates.throttle(client.caller, now)
-        if client.trouble is not None:
-            return error_reply(id, client.trouble, client.revision)
+        if client.unavailable_error is not None:
+            return error_reply(id, client.unavailable_error, client.revision)
         request = envelopes.open_request(client, id, name, params)
         method = registry.find(request)
     except Exception as error:
@@ -77,7 +77,7 @@ def _serve(request: Request, method: registry.Method) -> bytes | Pending:
 
 
 def _one_way(client: Client, message: Message, params: Message) -> Outcome:
-    """Take a notification or a response. One that we do not know is ignored."""
+    """Handle a notification or a response. An unknown one is ignored."""
     work = None
     if "method" not in message:
         if (id := jsonrpc.request_id(message)) is not None:

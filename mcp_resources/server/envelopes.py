@@ -18,7 +18,7 @@ _BEFORE_HANDSHAKE = ("initialize", "ping")
 
 
 def open_request(client: Client, id: RequestId, method: str, params: Message) -> Request:
-    """A request with its own revision in ``_meta`` is stateless. Others follow the handshake."""
+    """Build a request in the revision that its ``_meta`` names, or else in the handshake's."""
     meta = params.get("_meta", _NO_META)
     if type(meta) is not dict:
         if meta is not None:

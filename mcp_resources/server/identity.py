@@ -22,11 +22,12 @@ class ServerInfo(WireModel):
 
 
 class Identity:
-    """The site's ``serverInfo``: whole for discovery, and brief on every stateless result."""
+    """The site's ``serverInfo``: in full for discovery, and brief on every stateless result."""
 
     def __init__(self, settings: Settings) -> None:
         info = ServerInfo.model_validate(settings.SERVER_INFO)
         self.brief = {"name": info.name, "version": info.version}
-        self.whole = self.brief | info.to_json()
+        self.full = self.brief | info.to_json()
         meta = orjson.dumps({SERVER_INFO_KEY: self.brief})
+        # The members that every stateless result starts with, encoded once.
         self.stamp = b'"resultType":"complete","_meta":%b,' % meta

@@ -46,25 +46,23 @@ async def with_input(request: Request, run: Callable[[], Awaitable[Result]]) -> 
 
 def _suspend(request: Request, need: InputRequired) -> Result:
     state = orjson.dumps([_binding(request), request.answers, request.state])
-    sealed = crypto.cipher("request-state").encrypt(state).decode()
-    result: dict[str, Any] = {"resultType": "input_required", "requestState": sealed}
+    token = crypto.cipher("request-state").encrypt(state).decode()
+    result: dict[str, Any] = {"resultType": "input_required", "requestState": token}
     return result | {"inputRequests": dict(need.requests)} if need.requests else result
 
 
 def _resume(request: Request) -> None:
-    answers = params.optional(request.params, "inputResponses", dict) or {}
-    for key in answers:
-        params.required(answers, key, dict)
+    answers = params.mapping(request.params, "inputResponses", dict)
     earlier = {}
-    if (sealed := params.optional(request.params, "requestState", str)) is not None:
+    if (token := params.optional(request.params, "requestState", str)) is not None:
         cipher, lifetime = crypto.cipher("request-state"), request.runtime.settings.INPUT_TIMEOUT
         try:
-            plain = cipher.decrypt(sealed.encode(), round(lifetime))
+            plain = cipher.decrypt(token.encode(), round(lifetime))
         except InvalidToken:
             plain = b"[null, null, null]"
         binding, earlier, request.state = orjson.loads(plain)
         # Base64 decoders skip what follows the padding, which would let altered state through.
-        if binding != _binding(request) or "=" in sealed.rstrip("=") or len(sealed) % 4:
+        if binding != _binding(request) or "=" in token.rstrip("=") or len(token) % 4:
             raise InvalidParams(
                 "The requestState has expired, was changed, or belongs to another request. "
                 "Start the request again."
@@ -73,9 +71,13 @@ def _resume(request: Request) -> None:
 
 
 def _binding(request: Request) -> str:
-    salient = {key: value for key, value in request.params.items() if key not in _PER_ROUND}
-    caller = (request.principal.user_id, request.client.slug, params.ours(request, "version"))
-    return json_digest([caller, request.method, salient])
+    stable = {key: value for key, value in request.params.items() if key not in _PER_ROUND}
+    caller = (
+        request.principal.user_id,
+        request.client.slug,
+        params.catalogue_meta(request, "version"),
+    )
+    return json_digest([caller, request.method, stable])
 
 
 def _check_capabilities(request: Request, questions: Mapping[str, Mapping[str, Any]]) -> None:

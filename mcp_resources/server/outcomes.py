@@ -29,7 +29,7 @@ class Pending:
     async def run_cancellably(
         self, running: dict[Any, asyncio.Task[bytes | None]], key: Any
     ) -> bytes | None:
-        """The reply, or None if the task that is under ``key`` meanwhile gets cancelled."""
+        """Run the work as the task ``running[key]``. Returns None if that is cancelled."""
         task = running[key] = asyncio.create_task(self.work)
         task.add_done_callback(lambda _: self.close())
         try:

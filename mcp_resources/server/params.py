@@ -12,7 +12,7 @@ _NAMES = {str: "a string", dict: "an object", list: "an array", bool: "true or f
 
 
 def required(params: dict[str, Any], name: str, kind: type[T]) -> T:
-    """A parameter that must be there."""
+    """A parameter that must be present. Raises ``InvalidParams`` otherwise."""
     value = params.get(name)
     if not isinstance(value, kind):
         raise InvalidParams(f'"{name}" must be {_NAMES[kind]}.')
@@ -24,7 +24,13 @@ def optional(params: dict[str, Any], name: str, kind: type[T]) -> T | None:
     return None if params.get(name) is None else required(params, name, kind)
 
 
-def ours(request: Request, name: str) -> str | None:
+def mapping(params: dict[str, Any], name: str, kind: type[T]) -> dict[str, T]:
+    """An optional object whose values all have one type."""
+    values = optional(params, name, dict) or {}
+    return {key: required(values, key, kind) for key in values}
+
+
+def catalogue_meta(request: Request, name: str) -> str | None:
     """A string under ``_meta.catalogue``."""
     if OUR_META_KEY not in request.meta:
         return None
@@ -32,7 +38,7 @@ def ours(request: Request, name: str) -> str | None:
 
 
 def uri(request: Request, value: object) -> str:
-    """A URI within the limit."""
+    """The value, if it is a string within ``MAX_URI_BYTES``."""
     if type(value) is not str:
         raise InvalidParams('"uri" must be a string.')
     limit = request.runtime.settings.MAX_URI_BYTES

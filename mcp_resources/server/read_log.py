@@ -1,4 +1,4 @@
-"""Account for each read: in the usage counts, and in the log of who read what."""
+"""Record each read: in the usage counts, and in the log of who read what."""
 
 import asyncio
 import logging
@@ -19,30 +19,32 @@ _OUTCOMES = {NotFound: "not found", InvalidParams: "bad value", Cancelled: "canc
 
 
 @contextmanager
-def recording(request: Request, target: ResolvedResource) -> Iterator[None]:
-    """Account for the block as one read, however it ends."""
+def recording(request: Request, resource: ResolvedResource) -> Iterator[None]:
+    """Record the block as one read, however it ends."""
     try:
         yield
     except ReadError as error:
-        record(request, target.uri, target, error)
+        record(request, resource.uri, resource, error)
         raise
     except asyncio.CancelledError:
-        record(request, target.uri, target, Cancelled())
+        record(request, resource.uri, resource, Cancelled())
         raise
-    record(request, target.uri, target, None)
+    record(request, resource.uri, resource, None)
 
 
 def record(
-    request: Request, uri: str, target: ResolvedResource | None, error: ReadError | None
+    request: Request, uri: str, resource: ResolvedResource | None, error: ReadError | None
 ) -> None:
-    """Account for one read that has ended."""
+    """Record one read that has ended."""
     outcome = "ok"
     if error is not None:
         outcome = next((v for k, v in _OUTCOMES.items() if isinstance(error, k)), "failed")
-        if target is not None and (outcome == "failed" or _has_lost_content(target, error)):
-            request.runtime.usage.failed(target.entry.id, str(error) or "Nothing was found there.")
-    elif target is not None:
-        request.runtime.usage.reads[target.entry.id] += 1
+        if resource is not None and (outcome == "failed" or _has_lost_content(resource, error)):
+            request.runtime.usage.failed(
+                resource.entry.id, str(error) or "Nothing was found there."
+            )
+    elif resource is not None:
+        request.runtime.usage.reads[resource.entry.id] += 1
     if logger.isEnabledFor(logging.INFO):
         fields = {
             "time": timezone.now(),
@@ -51,15 +53,15 @@ def record(
             "collection": request.client.slug,
             "method": request.method,
             "uri": uri,
-            "entry": target.entry.id if target else None,
-            "version": target.label if target else None,
+            "entry": resource.entry.id if resource else None,
+            "version": resource.label if resource else None,
             "outcome": outcome,
         }
         # As JSON, so that a client's text cannot pass for a line of its own.
         logger.info("%s", orjson.dumps(fields).decode(), extra={"read": fields})
 
 
-def _has_lost_content(target: ResolvedResource, error: ReadError) -> bool:
+def _has_lost_content(resource: ResolvedResource, error: ReadError) -> bool:
     """Whether a listed resource has nothing behind it. A template promises no particular URI."""
     refused = isinstance(error, OutOfView) or isinstance(error.__cause__, PermissionDenied)
-    return isinstance(error, NotFound) and target.entry.template is None and not refused
+    return isinstance(error, NotFound) and resource.entry.template is None and not refused

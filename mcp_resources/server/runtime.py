@@ -5,7 +5,7 @@ import logging
 import time
 from contextvars import Context
 
-from mcp_resources.auth.credential_cache import CredentialCache, Grant
+from mcp_resources.auth.credential_cache import AuthState, CredentialCache
 from mcp_resources.auth.credentials import Credential
 from mcp_resources.auth.throttling import RateLimit
 from mcp_resources.auth.verification import no_credentials
@@ -36,7 +36,7 @@ _runtimes: dict[asyncio.AbstractEventLoop, "Runtime"] = {}
 
 
 def current_runtime() -> "Runtime":
-    """The running event loop's site, started on first use since Daphne sends no lifespan."""
+    """The running event loop's runtime, started on first use since Daphne sends no lifespan."""
     loop = asyncio.get_running_loop()
     runtime = _runtimes.get(loop)
     if runtime is None:
@@ -46,13 +46,13 @@ def current_runtime() -> "Runtime":
 
 
 async def stop_runtime() -> None:
-    """Stop the running event loop's site. The next request starts another."""
+    """Stop the running event loop's runtime. The next request starts another."""
     if (runtime := _runtimes.pop(asyncio.get_running_loop(), None)) is not None:
         await runtime.stop()
 
 
 def unavailable() -> RpcError:
-    """The answer while the database is out of reach."""
+    """The error for a request that arrives while the database cannot be reached."""
     return RpcError(INTERNAL_ERROR, "The server cannot reach its database. Try again.", status=503)
 
 
@@ -66,7 +66,7 @@ class Runtime:
         self.pages: Lru[bytes] = Lru(PAGE_CACHE_BYTES)
         self.reader = Reader(resolver(lambda: self.snapshot))
         self.usage = UsageCounter()
-        self.grants = CredentialCache()
+        self.credential_cache = CredentialCache()
         self.rates = RateLimit()
         self.connection_limits = ConnectionLimits(self.settings)
         self.tasks = BackgroundTasks()
@@ -79,38 +79,38 @@ class Runtime:
     def start(self) -> None:
         """Start following the change log, and the other services that run until ``stop``."""
         self._services = [
-            # In a context of their own, not that of the request that happened to come first.
+            # Each gets an empty context, so that it inherits nothing from the first request.
             asyncio.create_task(service, context=Context())
             for service in (
                 self.follower.run(),
-                self.grants.run(),
+                self.credential_cache.run(),
                 self.scheduler.run(),
                 self.connection_limits.run(),
-                self._keep_house(),
+                self._housekeeping(),
             )
         ]
 
-    async def admit(self, proof: Credential | None, address: object) -> Grant:
-        """Wait until the snapshot and the caller's grant can be trusted. Raises ``RpcError``."""
+    async def authenticate(self, credential: Credential | None, address: object) -> AuthState:
+        """Wait until the snapshot and the credential can be trusted. Raises ``RpcError``."""
         now = time.monotonic()
         if now >= self.follower.good_until and not await self.follower.catch_up():
             raise unavailable()
-        grant = self.grants.find(proof, now)
-        if grant is not None:
-            return grant
-        assert proof is not None
-        self.count_guess(address)
+        auth = self.credential_cache.find(credential, now)
+        if auth is not None:
+            return auth
+        assert credential is not None
+        self.throttle_unverified(address)
         try:
-            return await self.grants.verify(proof)
+            return await self.credential_cache.verify(credential)
         except threads.DATABASE_ERRORS:
             raise unavailable() from None
 
-    def count_guess(self, address: object) -> None:
-        """Count a credential that costs a query, and has no caller to count against yet."""
+    def throttle_unverified(self, address: object) -> None:
+        """Rate-limit an unverified credential by address, since its check costs a query."""
         self.rates.throttle(("unverified", address), time.monotonic())
 
     def view(self, principal: Principal, slug: str | None) -> View:
-        """What a principal sees at an endpoint. A collection that it may not see is not there."""
+        """What a principal sees at an endpoint. A hidden collection counts as missing."""
         if slug is None:
             return View(self.snapshot, principal)
         collection = self.snapshot.collections.get(slug)
@@ -139,7 +139,7 @@ class Runtime:
 
     async def _apply(self, touched: Touched | None, loaded: tuple[Update, Records]) -> None:
         update, records = loaded
-        # First, so that a subscription hears of a change that came just after it.
+        # Sessions go first, so that a new subscription is told of changes in the same step.
         self.relay.apply(records)
         self.snapshot = self.snapshot.apply(update)
         if update.entries or update.collections is not None:
@@ -157,10 +157,10 @@ class Runtime:
             for match in filter(None, map(self.snapshot.addresses.match, uris)):
                 self.children.outdate(match.entry)
         if users := ({EVERYONE} if touched is None else touched[Kind.USER]):
-            self.grants.outdate(users)
+            self.credential_cache.outdate(users)
         self.subscriptions.catalogue_changed(update, uris, types or set())
 
-    async def _keep_house(self) -> None:
+    async def _housekeeping(self) -> None:
         while True:
             await asyncio.sleep(HOUSEKEEPING_SECONDS)
             self.rates.forget_idle(time.monotonic())

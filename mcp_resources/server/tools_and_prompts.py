@@ -18,27 +18,35 @@ D = TypeVar("D", bound=Declaration)
 T = TypeVar("T")
 
 
-async def visible(request: Request, offers: Collection[D]) -> list[D]:
-    """Those that the caller may see. A collection selects them by tag, as it does entries."""
-    names = {name for offer in offers for name in offer.rule.groups}
+async def visible(request: Request, declarations: Collection[D]) -> list[D]:
+    """The tools or prompts that the caller may see. A collection selects them by tag."""
+    names = {name for declaration in declarations for name in declaration.rule.groups}
     ids = await threads.query(named_groups.resolve, named_groups.DECORATORS, names) if names else {}
     view = request.view()
 
-    def access(offer: D) -> Access:
-        allowed = frozenset(ids[name] for name in offer.rule.groups if name in ids)
-        return Access(offer.rule.visibility, allowed, offer.rule.scopes)
+    def access(declaration: D) -> Access:
+        allowed = frozenset(ids[name] for name in declaration.rule.groups if name in ids)
+        return Access(declaration.rule.visibility, allowed, declaration.rule.scopes)
 
-    return [offer for offer in offers if view.admits(access(offer), offer.tags)]
+    return [
+        declaration
+        for declaration in declarations
+        if view.admits(access(declaration), declaration.tags)
+    ]
 
 
-async def find(request: Request, offers: Mapping[str, D], name: str) -> D | None:
-    """The one with this name, if the caller may see it."""
+async def find(request: Request, declarations: Mapping[str, D], name: str) -> D | None:
+    """The tool or prompt with this name, if the caller may see it."""
     request.view()
-    return offers[name] if name in offers and await visible(request, [offers[name]]) else None
+    return (
+        declarations[name]
+        if name in declarations and await visible(request, [declarations[name]])
+        else None
+    )
 
 
 def unknown(kind: str, name: str) -> RpcError:
-    """The error for what is not there, and for what is hidden."""
+    """The error for a tool or prompt that is missing or hidden."""
     return RpcError(INVALID_PARAMS, f"Unknown {kind}: {name[:128]}")
 
 
@@ -53,19 +61,19 @@ def page(request: Request, member: str, descriptors: Iterable[dict[str, Any]]) -
     return result | PRIVATE if request.revision.stateless else result
 
 
-def context(request: Request, offer: Declaration) -> Context:
+def context(request: Request, declaration: Declaration) -> Context:
     """A new context, in which the function may ask for input."""
     limit = request.runtime.settings.READ_TIMEOUT
-    return Context(request, min(limit, offer.timeout or limit), asks=True)
+    return Context(request, min(limit, declaration.timeout or limit), asks=True)
 
 
 async def run(
-    offer: Declaration,
+    declaration: Declaration,
     function: Callable[..., Any],
     ctx: Context,
     finish: Callable[[Any], T],
     *args: Any,
 ) -> T:
     """Call a site's function as a handler is called, on threads apart from the handlers'."""
-    lane = invocation.PoolKey(f"@{type(offer).__name__.lower()}", offer.name)
-    return await invocation.Invocation(function, ctx, finish, *args).run(lane)
+    pool_key = invocation.PoolKey(f"@{type(declaration).__name__.lower()}", declaration.name)
+    return await invocation.Invocation(function, ctx, finish, *args).run(pool_key)

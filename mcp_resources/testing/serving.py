@@ -17,7 +17,7 @@ from typing import Any
 import orjson
 from asgiref.sync import async_to_sync, sync_to_async
 
-from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.auth.credential_cache import AuthState
 from mcp_resources.core import threads
 from mcp_resources.core.access import Principal
 from mcp_resources.protocol.jsonrpc import Message
@@ -29,15 +29,15 @@ from mcp_resources.server.runtime import Runtime
 from mcp_resources.server.subscriptions.listeners import LIST_CHANGED
 
 
-class _StillSite(Runtime):
-    """A site that loads the catalogue once, and so needs no change log."""
+class _LoadedRuntime(Runtime):
+    """A runtime that loads the catalogue once, and so needs no change log."""
 
     async def load(self) -> None:
         self.follower.good_until = math.inf
         await self._apply(None, await threads.query(self._load, None))
 
 
-class _Caller(Connection):
+class _TestConnection(Connection):
     heard: list[Message]
     answer: Callable[[Message], Any]
     list_changed = False
@@ -60,14 +60,14 @@ class _Caller(Connection):
 class _TestLoop(asyncio.SelectorEventLoop):
     """Runs on the test's thread what a server would run on one of its thread pools."""
 
-    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         if isinstance(executor, threads.Pool):
             return self.create_task(sync_to_async(func)(*args))
         return super().run_in_executor(executor, func, *args)
 
 
-class _Handover(Executor):
-    """Leaves its work for whichever thread takes it."""
+class _QueueExecutor(Executor):
+    """Queues its jobs for the test's thread to run."""
 
     def __init__(self) -> None:
         self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -103,10 +103,10 @@ def serve(
     """
 
     async def exchange() -> bytes | None:
-        runtime, grant = _StillSite(), Grant(None)
+        runtime, auth = _LoadedRuntime(), AuthState(None)
         await runtime.load()
-        grant.principal = principal
-        caller = _Caller(runtime, grant, slug, headers, None)
+        auth.principal = principal
+        caller = _TestConnection(runtime, auth, slug, headers, None)
         caller.revision, caller.capabilities = revision, capabilities
         caller.heard, caller.answer = heard, answer
         try:
@@ -122,7 +122,7 @@ def serve(
 
     # Called from the loop, async_to_sync runs its coroutine on that loop, and meanwhile runs
     # each sync_to_async call, and so the async ORM, on this thread.
-    here: Any = _Handover()
+    here: Any = _QueueExecutor()
     start = sync_to_async(async_to_sync(exchange), thread_sensitive=False, executor=here)
     outcome = asyncio.run_coroutine_threadsafe(start(), _loop())
     here.jobs.get()()

@@ -1,1 +1,1 @@
-"""The ways in for MCP clients. They translate, and decide nothing."""
+"""HTTP, websocket and stdio. Each passes messages between a client and the dispatcher."""

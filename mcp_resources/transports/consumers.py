@@ -20,8 +20,8 @@ class McpConsumer(AsyncConsumer):
     """A Channels consumer that reads its own messages.
 
     The stock loop makes a task and a thread hop for each message, and opens a channel for each
-    connection. That is two thirds of a request's cost, for housekeeping that we do where a query
-    really runs, and for a layer that each process listens to once.
+    connection. That is two thirds of a request's cost, and we need neither: the thread pools tidy
+    database connections, and each process listens to the channel layer once.
     """
 
     scope: Any
@@ -55,6 +55,6 @@ class McpConsumer(AsyncConsumer):
         await self.base_send({"type": start, "status": status, "headers": fields})
         await self.base_send({"type": rest, "body": body})
 
-    def advice(self, error: RpcError) -> origins.Headers:
+    def error_headers(self, error: RpcError) -> origins.Headers:
         """The headers that go with an error."""
         return challenges.advice(error, self.headers, self.scope)

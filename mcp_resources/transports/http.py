@@ -22,8 +22,8 @@ from mcp_resources.transports import headers
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
 KEEP_ALIVE_SECONDS = 15
-# Most work is over by then, and never pays for a task that watches the connection.
-UNATTENDED_SECONDS = 0.05
+# A task starts to watch for a disconnect only after this long, so quick requests need none.
+WATCH_AFTER_SECONDS = 0.05
 
 _STREAM = (
     (b"content-type", b"text/event-stream"),
@@ -67,12 +67,12 @@ class _Response(Exchange):
                 if not event.get("more_body"):
                     return b"".join(chunks)
         except asyncio.CancelledError:
-            if self.ending is None or task is None or task.uncancel():
+            if self.close_reason is None or task is None or task.uncancel():
                 raise
         finally:
             del expected[self]
             self._task = None
-        raise self.ending or _GONE.with_traceback(None)
+        raise self.close_reason or _GONE.with_traceback(None)
 
     def overdue(self) -> None:
         limit = self.runtime.settings.BODY_TIMEOUT
@@ -108,14 +108,14 @@ class HttpConsumer(McpConsumer):
                 return
             runtime, now = current_runtime(), time.monotonic()
             secure = self.scope.get("scheme") == "https"
-            proof = credentials.identify(self.headers, secure)
-            grant = runtime.grants.find(proof, now)
-            if grant is None or now >= runtime.follower.good_until:
-                grant = await runtime.admit(proof, self.address)
-            grant.check_endpoint(self.slug)
+            credential = credentials.identify(self.headers, secure)
+            auth = runtime.credential_cache.find(credential, now)
+            if auth is None or now >= runtime.follower.good_until:
+                auth = await runtime.authenticate(credential, self.address)
+            auth.check_endpoint(self.slug)
             if self.slug is not None:
-                runtime.view(grant.principal, self.slug)
-            response = _Response(runtime, grant, self.slug, self.headers, self.address)
+                runtime.view(auth.principal, self.slug)
+            response = _Response(runtime, auth, self.slug, self.headers, self.address)
             response.send, response.extra, response.secure = self.base_send, self.cors, secure
             if method == "POST":
                 await self._post(response, receive)
@@ -124,7 +124,7 @@ class HttpConsumer(McpConsumer):
         except RpcError as error:
             if error is not _GONE:
                 reply = error_reply(None, error, response.revision if response else None)
-                await self.respond(error.status, reply, self.advice(error))
+                await self.respond(error.status, reply, self.error_headers(error))
 
     def _negotiate(self, response: _Response) -> bool:
         """Settle the revision and the session. Returns whether the client takes JSON."""
@@ -149,7 +149,7 @@ class HttpConsumer(McpConsumer):
         body = await response.read_body(receive)
         now = time.monotonic()
         # A slow body may have outlasted the caller's credential.
-        if now >= response.grant.good_until or now >= response.runtime.follower.good_until:
+        if now >= response.auth.good_until or now >= response.runtime.follower.good_until:
             await response.refresh()
         reply = handle(response, body, now)
         if isinstance(reply, Pending):
@@ -163,7 +163,7 @@ class HttpConsumer(McpConsumer):
             self._require_revision(response)
             await self.respond(202, b"")
         elif error is not None and error.status != 200:
-            await self.respond(error.status, reply, self.advice(error))
+            await self.respond(error.status, reply, self.error_headers(error))
         elif takes_json:
             await self.respond(200, reply)
         else:
@@ -183,8 +183,8 @@ class HttpConsumer(McpConsumer):
             await _hold(response, perform(), watched)
         finally:
             pending.close()
-        if response.ending is not None:
-            return error_reply(pending.id, response.ending, response.revision)
+        if response.close_reason is not None:
+            return error_reply(pending.id, response.close_reason, response.revision)
         if reply is None and pending.id is not None and response.can_push:
             # A cancelled request gets no response, so its stream just ends.
             await response.open()
@@ -219,9 +219,9 @@ async def _hold(
     timer: asyncio.TimerHandle
     watcher: asyncio.Task[None] | None = None
 
-    def attend(first: bool) -> None:
+    def tick(first: bool) -> None:
         nonlocal timer, watcher
-        timer = loop.call_later(KEEP_ALIVE_SECONDS, attend, False)
+        timer = loop.call_later(KEEP_ALIVE_SECONDS, tick, False)
         if first and receive is not None:
             watcher = loop.create_task(watch(receive))
         elif response.streaming and not first:
@@ -232,7 +232,7 @@ async def _hold(
             pass
         response.refused(_GONE)
 
-    timer = loop.call_later(UNATTENDED_SECONDS, attend, True)
+    timer = loop.call_later(WATCH_AFTER_SECONDS, tick, True)
     try:
         response.runtime.connection_limits.check(response.caller)
         await response.hold(work)
@@ -242,14 +242,14 @@ async def _hold(
         response.outbox.close()
         if watcher is not None:
             watcher.cancel()
-    if response.ending is _GONE:
+    if response.close_reason is _GONE:
         raise _GONE.with_traceback(None)
 
 
 async def _close(response: _Response, reply: bytes | None) -> None:
     # A client that has stopped reading would hold these sends for ever.
     with suppress(OSError):
-        async with asyncio.timeout(1 if response.ending else None):
+        async with asyncio.timeout(1 if response.close_reason else None):
             if reply is not None:
                 await response.write(reply)
             await response.emit(b"", more=False)

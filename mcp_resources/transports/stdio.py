@@ -27,13 +27,13 @@ class _Streams(Connection):
 
 
 async def serve(
-    input: BinaryIO, output: BinaryIO, proof: Credential | None, slug: str | None = None
+    input: BinaryIO, output: BinaryIO, credential: Credential | None, slug: str | None = None
 ) -> None:
     """Serve one client until its input ends. Raises ``RpcError`` if the server ends it."""
     runtime = current_runtime()
-    grant = await runtime.admit(proof, None)
-    runtime.view(grant.principal, slug)
-    streams = _Streams(runtime, grant, slug, {}, None)
+    auth = await runtime.authenticate(credential, None)
+    runtime.view(auth.principal, slug)
+    streams = _Streams(runtime, auth, slug, {}, None)
     streams.output, streams.writer = output, ThreadPoolExecutor(1, "mcp-stdout")
     # Threads, because Windows cannot wait on a pipe from the event loop.
     lines: asyncio.Queue[bytes | RpcError | None] = asyncio.Queue(1)
@@ -49,8 +49,8 @@ async def serve(
         await streams.serve(read, finish=True)
     finally:
         streams.writer.shutdown(wait=False)
-    if streams.ending is not None:
-        raise streams.ending
+    if streams.close_reason is not None:
+        raise streams.close_reason
 
 
 def _read_lines(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from urllib.parse import parse_qs
 
 from mcp_resources.auth import credentials, origins, tickets
-from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.auth.credential_cache import AuthState
 from mcp_resources.core import threads
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
@@ -23,7 +23,7 @@ class _Socket(Connection):
     send: Send
 
     async def write(self, data: bytes) -> None:
-        if self.ending is None:
+        if self.close_reason is None:
             await self.send({"type": "websocket.send", "text": data.decode()})
 
 
@@ -37,7 +37,7 @@ class WebsocketConsumer(McpConsumer):
         runtime = current_runtime()
         try:
             socket = _Socket(
-                runtime, await self._admit(runtime), self.slug, self.headers, self.address
+                runtime, await self._authenticate(runtime), self.slug, self.headers, self.address
             )
             runtime.connection_limits.check(socket.caller)
         except RpcError as error:
@@ -60,14 +60,14 @@ class WebsocketConsumer(McpConsumer):
                 elif len(data := text.encode()) <= limit:
                     return bytes(data)
                 else:
-                    socket.ending = jsonrpc.too_large(limit)
+                    socket.close_reason = jsonrpc.too_large(limit)
                     break
             return None
 
         await socket.serve(read, finish=False)
-        if (ending := socket.ending) is not None:
-            code = MESSAGE_TOO_BIG if ending.status == 413 else POLICY_VIOLATION
-            reason = ending.message.encode()[:123].decode(errors="ignore")
+        if (close_reason := socket.close_reason) is not None:
+            code = MESSAGE_TOO_BIG if close_reason.status == 413 else POLICY_VIOLATION
+            reason = close_reason.message.encode()[:123].decode(errors="ignore")
             # A client that has stopped reading would hold this send for ever.
             with suppress(OSError):
                 async with asyncio.timeout(1):
@@ -75,27 +75,27 @@ class WebsocketConsumer(McpConsumer):
                         {"type": "websocket.close", "code": code, "reason": reason}
                     )
 
-    async def _admit(self, runtime: Runtime) -> Grant:
+    async def _authenticate(self, runtime: Runtime) -> AuthState:
         origins.admit(self.headers)
-        proof: credentials.Credential | None
-        proof = credentials.identify(self.headers, self.scope.get("scheme") == "wss")
+        credential: credentials.Credential | None
+        credential = credentials.identify(self.headers, self.scope.get("scheme") == "wss")
         query = parse_qs(self.query.decode("latin-1"), True)
         if "ticket" in query:
-            runtime.count_guess(self.address)
+            runtime.throttle_unverified(self.address)
             try:
-                proof = await threads.query(tickets.redeem, query["ticket"][0], lane="auth")
+                credential = await threads.query(tickets.redeem, query["ticket"][0], lane="auth")
             except threads.DATABASE_ERRORS:
                 raise unavailable() from None
-        grant = await runtime.admit(proof, self.address)
-        grant.check_endpoint(self.slug)
-        runtime.view(grant.principal, self.slug)
+        auth = await runtime.authenticate(credential, self.address)
+        auth.check_endpoint(self.slug)
+        runtime.view(auth.principal, self.slug)
         if runtime.subscriptions.closing:
             raise Refusal(503, "The server is shutting down.")
-        return grant
+        return auth
 
     async def _refuse(self, error: RpcError) -> None:
         if "websocket.http.response" in (self.scope.get("extensions") or ()):
             body = jsonrpc.error(None, error)
-            await self.respond(error.status, body, self.advice(error))
+            await self.respond(error.status, body, self.error_headers(error))
         else:
             await self.base_send({"type": "websocket.close"})

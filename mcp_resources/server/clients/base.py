@@ -1,4 +1,4 @@
-"""The other end of a transport, and one request from it."""
+"""The base class of every connected client, and one request from it."""
 
 import asyncio
 import secrets
@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.auth.credential_cache import AuthState
 from mcp_resources.catalogue.encoding import json_text
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.handlers.context import Call
@@ -42,9 +42,9 @@ class Client(ABC):
     """Whether the connection is over TLS."""
     can_push = True
     """Whether anything but the reply can reach this client."""
-    trouble: RpcError | None = None
+    unavailable_error: RpcError | None = None
     """Why requests cannot be served just now."""
-    ending: RpcError | None = None
+    close_reason: RpcError | None = None
     """Why the server is closing this client."""
     listeners: frozenset[Listener] = frozenset()
     _task: "asyncio.Task[Any] | None" = None
@@ -52,17 +52,17 @@ class Client(ABC):
     def __init__(
         self,
         runtime: Runtime,
-        grant: Grant,
+        auth: AuthState,
         slug: str | None,
         headers: Mapping[bytes, bytes],
         address: str | None,
     ) -> None:
         self.runtime = runtime
-        self.grant = grant
+        self.auth = auth
         self.slug = slug
         self.headers = headers
         self.address = address
-        self.caller: object = grant.principal.user_id or (address,)
+        self.caller: object = auth.principal.user_id or (address,)
         """Whom the limits count against. Anonymous callers count by address."""
 
     @abstractmethod
@@ -76,11 +76,11 @@ class Client(ABC):
         """Refuse a tool's arguments that disagree with what the transport says of them."""
 
     def is_stateless(self) -> bool:
-        """Whether the transport has settled that requests must carry their own revision."""
+        """Whether the transport requires each request to carry its own revision."""
         return False
 
     @abstractmethod
-    def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
+    def store_handshake(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         """Remember what ``initialize`` settled."""
 
     @abstractmethod
@@ -123,7 +123,7 @@ class Client(ABC):
 
     def view(self) -> View:
         """What the client sees now. Raises ``RpcError`` if it may not see its collection."""
-        return self.runtime.view(self.grant.principal, self.slug)
+        return self.runtime.view(self.auth.principal, self.slug)
 
     def listen(self, *, lists: bool, meta: Mapping[str, Any] | None = None) -> Listener:
         """A new listener, which sends ``meta`` with each of its notifications."""
@@ -134,12 +134,12 @@ class Client(ABC):
         self.runtime.rates.throttle(self.caller, time.monotonic())
 
     async def refresh(self) -> None:
-        """Wait until the snapshot and the grant can be trusted. Raises ``RpcError``."""
+        """Wait until the snapshot and the credential can be trusted. Raises ``RpcError``."""
         now = time.monotonic()
-        if now >= self.runtime.follower.good_until or now >= self.grant.good_until:
-            if self.grant.refusal is not None:
-                raise Refusal(self.grant.refusal.status, self.grant.refusal.message)
-            await self.runtime.admit(self.grant.proof, self.address)
+        if now >= self.runtime.follower.good_until or now >= self.auth.good_until:
+            if self.auth.refusal is not None:
+                raise Refusal(self.auth.refusal.status, self.auth.refusal.message)
+            await self.runtime.authenticate(self.auth.credential, self.address)
 
     async def ask(self, method: str, params: Mapping[str, Any]) -> Message:
         """Ask a handshake client, and return its response."""
@@ -147,35 +147,35 @@ class Client(ABC):
         return await self.await_answer(id, jsonrpc.request(id, method, params))
 
     async def hold(self, work: Coroutine[Any, Any, Any]) -> None:
-        """Run the work until it ends, or until ``refused`` ends it and sets ``ending``."""
+        """Run the work until it ends, or until ``refused`` ends it and sets ``close_reason``."""
         task = self._task = asyncio.current_task()
-        self.grant.holders.add(self)
-        if self.grant.refusal is not None:
-            self.refused(self.grant.refusal)
+        self.auth.holders.add(self)
+        if self.auth.refusal is not None:
+            self.refused(self.auth.refusal)
         try:
             with self.runtime.connection_limits.open.using(self.caller):
                 await work
         except asyncio.CancelledError:
-            if self.ending is None or task is None or task.uncancel():
+            if self.close_reason is None or task is None or task.uncancel():
                 raise
         finally:
             self._task = None
-            self.grant.holders.discard(self)
+            self.auth.holders.discard(self)
             for listener in self.listeners:
                 listener.close()
 
     def refused(self, refusal: RpcError) -> None:
         """Close this client, for the reason given."""
-        if self.ending is None and self._task is not None:
-            self.ending = refusal
+        if self.close_reason is None and self._task is not None:
+            self.close_reason = refusal
             self._task.cancel()
 
     @abstractmethod
     def overdue(self) -> None:
-        """The time that ``Occupancy.expected`` gave this client has passed."""
+        """The time that ``ConnectionLimits.expected`` gave this client has passed."""
 
     def principal_changed(self) -> None:
-        """Tell the client of what it has gained or lost."""
+        """Notify the client of the resources that it has gained or lost access to."""
         for listener in self.listeners:
             listener.view_changed()
 
@@ -198,7 +198,7 @@ class Request(Call):
     ) -> None:
         self.client = client
         self.runtime = client.runtime
-        self.principal = client.grant.principal
+        self.principal = client.auth.principal
         self.headers = client.headers
         self.id = id
         self.method = method
@@ -208,8 +208,8 @@ class Request(Call):
         self.capabilities = capabilities
 
     def view(self) -> View:
-        """What the caller sees now. Take a new one after each wait."""
-        return self.runtime.view(self.client.grant.principal, self.client.slug)
+        """What the caller sees now. Call it again after each ``await``: access can change."""
+        return self.runtime.view(self.client.auth.principal, self.client.slug)
 
     def progress(self, progress: float, total: float | None, message: str | None) -> None:
         token = jsonrpc.request_id(self.meta, "progressToken")
@@ -239,8 +239,8 @@ class Request(Call):
     def _push(self, message: Any) -> None:
         def put() -> None:
             if not self.done:
-                # A handler's loop can outrun any client.
-                self.client.outbox.offer(message)
+                # A handler can report faster than a client reads, so the excess is dropped.
+                self.client.outbox.put_if_room(message)
 
         if self.client.can_push:
             self.runtime.tasks.call_on_loop(put)

@@ -44,8 +44,8 @@ class ConnectionLimits:
         self.open = UseCounter[object]()
         """The number of open connections of each caller."""
         self.expected: dict[Timed, float] = {}
-        """The clients whose next message or body is due, and by when. One sweep serves them all,
-        where a timer each would cost every request."""
+        """The clients whose next message or body is due, and their deadlines. One periodic
+        check covers them all, because a timer for each would slow every request."""
 
     def check(self, caller: object) -> None:
         """Refuse a caller who has as many connections as one may."""
@@ -54,7 +54,7 @@ class ConnectionLimits:
             raise Refusal(429, message, {"retryAfter": 1})
 
     async def run(self) -> None:
-        """Tell each client that is late, until cancelled."""
+        """Call ``overdue`` on each client that has passed its deadline, until cancelled."""
         while True:
             await asyncio.sleep(self._interval)
             now = time.monotonic()

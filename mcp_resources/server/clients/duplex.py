@@ -41,20 +41,20 @@ class Connection(Client):
                 task.cancel()
 
     async def _serve(self, read: Callable[[], Awaitable[bytes | None]], finish: bool) -> None:
-        follower, grant = self.runtime.follower, self.grant
+        follower, auth = self.runtime.follower, self.auth
         while (data := await read()) is not None:
             now = self._last_heard = time.monotonic()
-            self.trouble = None
-            if now >= follower.good_until or now >= grant.good_until:
+            self.unavailable_error = None
+            if now >= follower.good_until or now >= auth.good_until:
                 try:
                     await self.refresh()
                 except RpcError as error:
-                    self.trouble = error
+                    self.unavailable_error = error
             outcome = handle(self, data, now)
             if isinstance(outcome, Pending):
                 outcome = self._start(outcome, len(data))
             if outcome is not None:
-                # Not through the outbox: a client that stops reading stops being read.
+                # Bypassing the outbox gives back-pressure: we read no more until this is sent.
                 await self.write(outcome)
         if finish:
             await asyncio.sleep(0)
@@ -78,7 +78,7 @@ class Connection(Client):
             message = f"This connection's waiting requests are over {limit:,} bytes."
             refusal = Refusal(429, message, {"retryAfter": 1})
         else:
-            # A subscription lasts, and has a limit of its own.
+            # A subscription stays open, so it counts against MAX_SUBSCRIPTIONS instead.
             counted = pending.method != LISTEN
             task = asyncio.create_task(self._answer(pending, counted))
             self._waiting += counted
@@ -109,7 +109,7 @@ class Connection(Client):
                 with suppress(OSError):
                     await self.write(reply)
                     if pending.method == LISTEN and not isinstance(reply, ErrorReply):
-                        # The specification asks for both, where no stream's end can say it.
+                        # No stream closes here, so the specification asks for this notice too.
                         ended = {"requestId": pending.id}
                         await self.write(jsonrpc.notification("notifications/cancelled", ended))
 
@@ -132,7 +132,7 @@ class Connection(Client):
         if (task := self._running.pop(id, None)) is not None:
             task.cancel()
 
-    def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
+    def store_handshake(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         self.revision, self.capabilities = revision, capabilities
         self._listener = self._listener or self.listen(lists=True)
 

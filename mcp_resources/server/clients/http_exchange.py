@@ -21,8 +21,8 @@ class Exchange(Client):
     _log_level: str | None = None
 
     def join(self, header: bytes) -> None:
-        """Take up the session that the request names."""
-        joined = sessions.unsign(header, self.grant.principal.user_id, self.slug)
+        """Adopt the revision and capabilities of the session that the request names."""
+        joined = sessions.unsign(header, self.auth.principal.user_id, self.slug)
         self.session, self.revision, self.capabilities = joined
 
     async def stream(self, opened: Callable[[], Awaitable[None]]) -> None:
@@ -35,7 +35,7 @@ class Exchange(Client):
                 await opened()
                 await listener.ended.wait()
         finally:
-            relay.release(self.session or "", listener)
+            relay.remove_stream(self.session or "", listener)
 
     async def perform(self, pending: Pending) -> bytes | None:
         if self.session is None or pending.id is None:
@@ -50,8 +50,8 @@ class Exchange(Client):
         self.throttle()
         return self.runtime.relay.put(self.session, Kind.CANCELLATION, id, id)
 
-    def shake_hands(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
-        user_id = self.grant.principal.user_id
+    def store_handshake(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
+        user_id = self.auth.principal.user_id
         self.new_session = sessions.sign(revision, capabilities, user_id, self.slug)
 
     async def subscribe(self, uri: str) -> None:
@@ -59,7 +59,8 @@ class Exchange(Client):
         if session in relay.streams:
             await relay.streams[session][0].subscribe(uri)
         else:
-            # The stream is elsewhere, or is yet to come, but a refusal belongs in this reply.
+            # This process has no stream for the session. A temporary listener checks the
+            # URI, so that a refusal can go in this reply.
             probe = self.listen(lists=False, meta={"probe": True})
             try:
                 await probe.subscribe(uri)

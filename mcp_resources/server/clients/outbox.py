@@ -32,8 +32,8 @@ class Outbox:
         if self._writer is None:
             self._writer = asyncio.create_task(self._drain())
 
-    def offer(self, message: Outgoing) -> None:
-        """Queue a message that can be done without, and leave room for those that cannot."""
+    def put_if_room(self, message: Outgoing) -> None:
+        """Queue an optional message, unless the queue is half full."""
         if len(self._queue) < self._limit // 2:
             self.put(message)
 

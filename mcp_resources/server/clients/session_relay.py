@@ -30,8 +30,8 @@ from mcp_resources.server.subscriptions.listeners import Listener, too_many
 from mcp_resources.server.subscriptions.watches import Watch
 
 # How long a session's subscriptions outlast its stream. An open stream renews them.
-LASTING = timedelta(days=1)
-PASSING = timedelta(minutes=1)
+LONG_LIFETIME = timedelta(days=1)
+SHORT_LIFETIME = timedelta(minutes=1)
 RENEW_SECONDS = 3600
 
 
@@ -45,7 +45,7 @@ class Kind(StrEnum):
     CANCELLATION = "cancellation"
 
 
-_PASSING_KINDS = (Kind.ANSWER, Kind.CANCELLATION)
+_SHORT_LIVED_KINDS = (Kind.ANSWER, Kind.CANCELLATION)
 
 Records = dict[str, defaultdict[str, list[Any]]]
 """For each session, the values of each kind."""
@@ -73,7 +73,7 @@ class Relay:
         if await threads.query(_claim, session, opened, lane="sessions"):
             await self._follower.catch_up()
 
-    def release(self, session: str, listener: Listener) -> None:
+    def remove_stream(self, session: str, listener: Listener) -> None:
         """Forget a stream that has ended."""
         if session in self.streams and self.streams[session][0] is listener:
             del self.streams[session]
@@ -102,7 +102,7 @@ class Relay:
         return question is not None
 
     def load(self, touched: changes.Touched | None) -> Records:
-        """The records of the touched sessions that this process follows. Runs on a thread."""
+        """The records of the changed sessions that this process follows. Runs on a thread."""
         followed = set(self.followed.copy())
         return _records(
             list(followed if touched is None else followed & touched[changes.Kind.SESSION])
@@ -169,13 +169,13 @@ def _put(session: str, kind: Kind, key: RequestId, value: Any) -> None:
 
 
 def _claim(session: str, opened: int) -> bool:
-    """Record a stream. Only a session that has a past costs a change."""
+    """Record a stream, and log a change only if the session has earlier records."""
     with changes.recording() as touched:
-        if has_past := next(_rows([session])).exists():
+        if has_records := next(_rows([session])).exists():
             _extend([session])
             touched[changes.Kind.SESSION].add(session)
         _store(session, Kind.STREAM, "", opened)
-    return has_past
+    return has_records
 
 
 def _store(session: str, kind: Kind, key: RequestId, value: Any) -> None:
@@ -184,7 +184,8 @@ def _store(session: str, kind: Kind, key: RequestId, value: Any) -> None:
         kind=kind,
         key=json_digest(key),
         value=orjson.dumps(value).decode(),
-        expires_at=timezone.now() + (PASSING if kind in _PASSING_KINDS else LASTING),
+        expires_at=timezone.now()
+        + (SHORT_LIFETIME if kind in _SHORT_LIVED_KINDS else LONG_LIFETIME),
     )
     SessionRecord.objects.bulk_create(
         [record],
@@ -196,7 +197,7 @@ def _store(session: str, kind: Kind, key: RequestId, value: Any) -> None:
 
 def _extend(sessions: list[str]) -> None:
     for rows in _rows(sessions):
-        rows.exclude(kind__in=_PASSING_KINDS).update(expires_at=timezone.now() + LASTING)
+        rows.exclude(kind__in=_SHORT_LIVED_KINDS).update(expires_at=timezone.now() + LONG_LIFETIME)
 
 
 def _renew(sessions: list[str]) -> None:

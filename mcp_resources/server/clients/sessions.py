@@ -31,7 +31,7 @@ def sign(
 
 @lru_cache(maxsize=4096)
 def unsign(header: bytes, user_id: str | None, slug: str | None) -> Session:
-    """The session that an id stands for. A 404 tells a client to shake hands again."""
+    """The session that an id stands for. A 404 tells a client to send ``initialize`` again."""
     try:
         id, revision, capabilities = _signer(user_id, slug).unsign_object(header.decode("latin-1"))
     except signing.BadSignature:

@@ -26,9 +26,7 @@ async def complete(request: Request) -> Result:
     argument = params.required(request.params, "argument", dict)
     name, typed = params.required(argument, "name", str), params.required(argument, "value", str)
     context = params.optional(request.params, "context", dict) or {}
-    known = params.optional(context, "arguments", dict) or {}
-    for key in known:
-        params.required(known, key, str)
+    known = params.mapping(context, "arguments", str)
     if ref.get("type") == "ref/resource":
         address, typed = params.uri(request, ref.get("uri")), params.uri(request, typed)
         values, exhausted = await _for_template(request, address, name, typed, known)
@@ -47,7 +45,7 @@ async def complete(request: Request) -> Result:
 
 
 def candidates(values: Iterable[Any] | None) -> list[str]:
-    """What a completer gave, as distinct strings, and no more than are looked at."""
+    """A completer's first ``MAX_CANDIDATES`` values, as distinct strings."""
     return list(dict.fromkeys(map(str, islice(values or (), MAX_CANDIDATES))))
 
 
@@ -72,16 +70,16 @@ async def _for_template(
         if view.find(address) is not None:
             return [], True
         raise InvalidParams(f"There is no resource template {address}.")
-    target, template = found
+    resource, template = found
     if name not in template.variables:
         raise InvalidParams(f"The template's variables are: {', '.join(template.variables)}.")
-    entry, reader = target.entry, request.runtime.reader
+    entry, reader = resource.entry, request.runtime.reader
     given = {key: params.uri(request, known[key]) for key in template.variables if key in known}
-    target.params = dict(given)
-    ctx = await reader.context(target, request)
+    resource.params = dict(given)
+    ctx = await reader.context(resource, request)
     values = await reader.hook(ctx, "complete", candidates, name, typed)
     view = request.view()
-    # With a variable still open there is no URI yet, so a stand-in shows who would win it.
+    # Placeholders fill the missing variables, to find which entry would serve each URI.
     stand_ins = dict.fromkeys(template.required, "_") | {k: v for k, v in given.items() if v}
     ours = [v for v in values if view.owns(entry, template.expand(stand_ins | {name: v}))]
     return ours, len(values) < MAX_CANDIDATES
@@ -91,9 +89,9 @@ def _find_template(view: View, address: str) -> tuple[ResolvedResource, template
     """A template in view: an entry, or one that lies under a mount."""
     if (entry := view.snapshot.addresses.templates.get(templates.normalise(address))) is not None:
         return (whole(entry), entry.template) if entry.template and view.sees(entry) else None
-    target = view.find(templates.sample(address))
-    if target is not None and target.handler.mounts:
-        target.uri = address
+    resource = view.find(templates.sample(address))
+    if resource is not None and resource.handler.mounts:
+        resource.uri = address
         with suppress(ValueError):
-            return target, templates.Template(address)
+            return resource, templates.Template(address)
     return None

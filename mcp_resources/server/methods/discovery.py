@@ -17,26 +17,28 @@ def discover(request: Request) -> Result:
     view = request.view()
     return {
         "supportedVersions": list(REVISIONS),
-        **introduction(request, view, request.revision),
+        **capabilities_and_instructions(request, view, request.revision),
         "_meta": {SERVER_INFO_KEY: server_info(request, view, request.revision)},
         **PRIVATE,
     }
 
 
-def introduction(request: Request, view: View, revision: Revision) -> dict[str, Any]:
+def capabilities_and_instructions(
+    request: Request, view: View, revision: Revision
+) -> dict[str, Any]:
     """The capabilities, and the collection's or else the site's instructions."""
     own = view.collection and view.collection.instructions
     instructions = own or str(request.runtime.settings.INSTRUCTIONS)
-    introduced = {"capabilities": registry.capabilities(request, revision)}
-    return {**introduced, "instructions": instructions} if instructions else introduced
+    result = {"capabilities": registry.capabilities(request, revision)}
+    return {**result, "instructions": instructions} if instructions else result
 
 
 def server_info(request: Request, view: View, revision: Revision) -> dict[str, Any]:
     """The site's ``serverInfo``, under a collection's title if it has one."""
-    info: dict[str, Any] = dict(request.runtime.identity.whole)
+    info: dict[str, Any] = dict(request.runtime.identity.full)
     if view.collection and view.collection.title:
         info["title"] = view.collection.title
-    # Descriptors always had a description, and servers got theirs with their icons.
+    # ``trim`` keeps every description, but a server's came in the same revision as icons.
     if not revision.has("icons"):
         info.pop("description", None)
     return revision.trim(info)

@@ -6,7 +6,7 @@ from mcp_resources.server import params, registry
 from mcp_resources.server.clients.base import Request, Result
 from mcp_resources.server.methods import discovery
 
-# All that we act on, so that a session id stays short whatever a client declares.
+# Only the client capabilities that we use are kept, so that a session id stays short.
 _CAPABILITIES = {"elicitation": ("form", "url"), "sampling": ("tools", "context"), "roots": ()}
 
 registry.capability("logging")
@@ -27,11 +27,11 @@ def initialize(request: Request) -> Result:
     if revision.name < "2025-06-18":
         capabilities.pop("elicitation", None)
     view = request.view()
-    request.client.shake_hands(revision, capabilities)
+    request.client.store_handshake(revision, capabilities)
     return {
         "protocolVersion": revision.name,
         "serverInfo": discovery.server_info(request, view, revision),
-        **discovery.introduction(request, view, revision),
+        **discovery.capabilities_and_instructions(request, view, revision),
     }
 
 

@@ -30,9 +30,7 @@ async def list_prompts(request: Request) -> Result:
 async def get_prompt(request: Request) -> Result:
     """A prompt's messages, for these arguments."""
     name = params.required(request.params, "name", str)
-    arguments = params.optional(request.params, "arguments", dict) or {}
-    for key in arguments:
-        params.required(arguments, key, str)
+    arguments = params.mapping(request.params, "arguments", str)
     return await input_requests.with_input(request, partial(_get, request, name, arguments))
 
 

@@ -11,73 +11,75 @@ from mcp_resources.server import input_requests, params, read_log, registry
 from mcp_resources.server.clients.base import Later, Request, Result
 
 _OPEN_TO_ALL = Access(PUBLIC)
-_NOT_KEPT = b',"ttlMs":0,"cacheScope":"private"'
+_NO_CACHE = b',"ttlMs":0,"cacheScope":"private"'
 
 
 @registry.method("resources/read")
 def read(request: Request) -> Result | Later:
     """The contents of a URI, in its live version or the one that the client pins."""
     uri = params.uri(request, request.params.get("uri"))
-    label = params.ours(request, "version")
-    target = None
+    label = params.catalogue_meta(request, "version")
+    resource = None
     try:
-        target = request.view().resolve(uri, label)
-        if target.handler.asks:
+        resource = request.view().resolve(uri, label)
+        if resource.handler.asks:
             return input_requests.with_input(
                 request, partial(_read_later, request, None, uri, label)
             )
-        reading = request.runtime.reader.read_now(target, request)
+        contents = request.runtime.reader.read_now(resource, request)
     except ReadError as error:
-        read_log.record(request, uri, target, error)
+        read_log.record(request, uri, resource, error)
         raise
-    if reading is None:
-        return _read_later(request, target, uri, label)
-    read_log.record(request, uri, target, None)
-    return _members(request, target, reading, uri, label)
+    if contents is None:
+        return _read_later(request, resource, uri, label)
+    read_log.record(request, uri, resource, None)
+    return _members(request, resource, contents, uri, label)
 
 
 async def fetch(
-    request: Request, target: ResolvedResource, label: str | None = None
+    request: Request, resource: ResolvedResource, label: str | None = None
 ) -> EncodedContents:
-    """Read a target for a caller, however long that takes. Call it in ``audit.recording``."""
-    reading = await request.runtime.reader.read(target, request)
+    """Read a resource, and check access again afterwards. Call it in ``read_log.recording``."""
+    contents = await request.runtime.reader.read(resource, request)
     # The entry may have been retired or hidden while its back end took its time.
     await request.client.refresh()
-    entry = request.view().resolve(target.uri, label).entry
-    if entry.id != target.entry.id:
+    entry = request.view().resolve(resource.uri, label).entry
+    if entry.id != resource.entry.id:
         raise OutOfView
-    target.entry = entry
-    return reading
+    resource.entry = entry
+    return contents
 
 
 async def _read_later(
-    request: Request, target: ResolvedResource | None, uri: str, label: str | None
+    request: Request, resource: ResolvedResource | None, uri: str, label: str | None
 ) -> Result:
-    target = target or request.view().resolve(uri, label)
-    with read_log.recording(request, target):
-        reading = await fetch(request, target, label)
-    return _members(request, target, reading, uri, label)
+    resource = resource or request.view().resolve(uri, label)
+    with read_log.recording(request, resource):
+        contents = await fetch(request, resource, label)
+    return _members(request, resource, contents, uri, label)
 
 
 def _members(
     request: Request,
-    target: ResolvedResource,
-    reading: EncodedContents,
+    resource: ResolvedResource,
+    contents: EncodedContents,
     uri: str,
     label: str | None,
 ) -> bytes:
     revision = request.revision
     if not revision.stateless:
-        return reading.members(uri, revision.has("_meta"))
+        return contents.members(uri, revision.has("_meta"))
     # A client's cache does not tell a pinned read from a plain one.
     if label is not None or request.answers or request.state is not None:
-        return reading.members(uri, True, _NOT_KEPT)
-    return reading.members(uri, True, hint_members(reading, target.handler, target.entry.access))
+        return contents.members(uri, True, _NO_CACHE)
+    return contents.members(
+        uri, True, hint_members(contents, resource.handler, resource.entry.access)
+    )
 
 
-def hint_members(reading: EncodedContents, handler: ResourceHandler, access: Access) -> bytes:
+def hint_members(contents: EncodedContents, handler: ResourceHandler, access: Access) -> bytes:
     """A read's cache hint. It is public only for shared content that anyone may see."""
-    hint = reading.hint
+    hint = contents.hint
     if hint.scope == "public" and handler.shared and access == _OPEN_TO_ALL:
         return b',"ttlMs":%d,"cacheScope":"public"' % hint.ttl_ms
-    return b',"ttlMs":%d,"cacheScope":"private"' % hint.ttl_ms if hint.ttl_ms else _NOT_KEPT
+    return b',"ttlMs":%d,"cacheScope":"private"' % hint.ttl_ms if hint.ttl_ms else _NO_CACHE

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Protocol
 
-from mcp_resources.auth.credential_cache import Grant
+from mcp_resources.auth.credential_cache import AuthState
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.snapshot import Snapshot, Update
@@ -27,7 +27,7 @@ Audiences = set[tuple[Access, frozenset[str]]]
 class Subscriber(Protocol):
     """What a listener needs of its client."""
 
-    grant: Grant
+    auth: AuthState
     headers: Mapping[bytes, bytes]
     listeners: frozenset["Listener"]
 
@@ -57,7 +57,7 @@ class Listener:
         self.seen = self.view()
         """The view that the client was last told of."""
         self._meta = meta
-        # A listen request hears nothing before its acknowledgement.
+        # Notifications for a listen request are held back until it is acknowledged.
         self._held: dict[bytes, None] | None = {} if meta else None
         client.listeners |= {self}
         self.subscriptions.listeners.add(self)
@@ -65,7 +65,7 @@ class Listener:
             self.ended.set()
 
     def view(self) -> View | None:
-        """What the client sees now, or None if its collection is closed to it."""
+        """What the client sees now, or None if it may not see its collection."""
         try:
             return self.client.view()
         except RpcError:
@@ -73,7 +73,7 @@ class Listener:
 
     def call(self) -> Call:
         """The caller that handlers' hooks are run for."""
-        return Call(self.client.grant.principal, self.client.headers)
+        return Call(self.client.auth.principal, self.client.headers)
 
     def check_room(self, more: int) -> None:
         """Refuse subscriptions past the connection's limit. An empty listen counts as one."""
@@ -130,9 +130,9 @@ class Listener:
 
     def view_changed(self) -> None:
         """Tell the client what a change to its groups or scopes means for it."""
-        self.subscriptions.tell_lists([self], set())
+        self.subscriptions.notify_list_changes([self], set())
         for watch in self.watches.values():
-            watch.review()
+            watch.recheck()
 
     def close(self) -> None:
         """End every subscription."""
@@ -167,15 +167,15 @@ class Subscriptions:
         changed = [entry for pair in update.entries for entry in pair if entry is not None]
         regrouped = update.collections is not None
         if changed or regrouped:
-            self.tell_lists(self.listeners, _audiences(update))
-        # A template can win or lose any URI, and reviewing one that has not changed is silent.
+            self.notify_list_changes(self.listeners, _audiences(update))
+        # A changed template can affect any URI. Rechecking an unaffected watch sends nothing.
         if touched is None or types or regrouped or any(entry.template for entry in changed):
             keys = set(self.by_uri)
         else:
             keys = self.by_uri.keys() & (touched | {entry.key for entry in changed})
         for key in keys:
             for watch in list(self.by_uri.get(key, ())):
-                watch.review(touched is None or key in touched, types)
+                watch.recheck(touched is None or key in touched, types)
 
     def children_changed(self, entry: LiveEntry, call: Call) -> None:
         """Notify those whose list holds a template's children, which have changed."""
@@ -186,24 +186,24 @@ class Subscriptions:
             if listener.lists and concerned:
                 listener.notify(LIST_CHANGED)
 
-    def tell_lists(self, listeners: Iterable[Listener], changed: Audiences) -> None:
+    def notify_list_changes(self, listeners: Iterable[Listener], changed: Audiences) -> None:
         """Send ``list_changed`` to each listener who could or can see something that changed."""
-        verdicts: dict[Hashable, bool] = {}
+        affected: dict[Hashable, bool] = {}
         for listener in list(listeners):
             old, new = listener.seen, listener.view()
             listener.seen = new
             key = (old and old.audience, new and new.audience)
-            if key not in verdicts:
-                verdicts[key] = any(
-                    _admits(old, each) or _admits(new, each) for each in changed
+            if key not in affected:
+                affected[key] = any(
+                    _can_see(old, each) or _can_see(new, each) for each in changed
                 ) or (
                     key[0] != key[1]
                     and any(
-                        _admits(old, each) != _admits(new, each)
+                        _can_see(old, each) != _can_see(new, each)
                         for each in self._snapshot().audiences
                     )
                 )
-            if listener.lists and verdicts[key]:
+            if listener.lists and affected[key]:
                 listener.notify(LIST_CHANGED)
 
     def end_all(self) -> None:
@@ -218,5 +218,5 @@ def _audiences(update: Update) -> Audiences:
     return {(entry.access, entry.tags) for entry in served}
 
 
-def _admits(view: View | None, audience: tuple[Access, frozenset[str]]) -> bool:
+def _can_see(view: View | None, audience: tuple[Access, frozenset[str]]) -> bool:
     return view is not None and view.admits(*audience)

@@ -32,7 +32,7 @@ class Owner(Protocol):
 
 
 class Watch:
-    """Tells a listener of each change to a URI that it could see before or after."""
+    """Notifies a listener of each change to a URI that is visible before or after the change."""
 
     __slots__ = (
         "_closed",
@@ -54,106 +54,108 @@ class Watch:
         self.uri = uri
         self.key = uris.normalise(uri)
         self._reader, self._tasks = reader, tasks
-        target = self._target()
-        self._version = target and target.version_id
-        self._known = target is not None and not _has_hooks(target)
+        resource = self._resolve()
+        self._version = resource and resource.version_id
+        self._known = resource is not None and not _has_hooks(resource)
         """Whether the client could see the resource when it was last looked at."""
         self._closed = self._queued = False
-        # Hooks take time, so a watch that has met one does its steps in turn.
+        # Hooks are awaited, so a watch whose handler has any runs them under a lock.
         self._lock: asyncio.Lock | None = None
         self._ctx: ReadContext | None = None
         self._fingerprint: object = None
 
     async def confirm(self) -> None:
         """Raise ``ReadError`` if the URI is not there for the client, or its handler refuses."""
-        target = self._target()
-        if target is None:
+        resource = self._resolve()
+        if resource is None:
             raise NotFound
-        if _has_hooks(target):
+        if _has_hooks(resource):
             self._lock = self._lock or asyncio.Lock()
             # Shielded, so that an on_subscribe that has begun still gets its on_unsubscribe.
-            error = await asyncio.shield(self._tasks.spawn(self._step(False, False)))
+            error = await asyncio.shield(self._tasks.spawn(self._run_hooks(False, False)))
             if error is not None:
                 raise error
 
-    def review(self, touched: bool = False, types: Collection[str] = ()) -> None:
-        """Look again, after a change. ``touched`` says that the content itself changed."""
-        target = self._target()
-        version = target and target.version_id
-        moved = target is not None and target.handler.type in types
-        # For a derived type that says only that access may have changed, perhaps someone else's.
+    def recheck(self, touched: bool = False, types: Collection[str] = ()) -> None:
+        """Resolve the URI again after a change. ``touched`` means that its content changed."""
+        resource = self._resolve()
+        version = resource and resource.version_id
+        type_changed = resource is not None and resource.handler.type in types
+        # A change to a derived type means only that some caller's access may have changed.
         changed = (
             touched
-            or (moved and not (target and target.handler.derived))
+            or (type_changed and not (resource and resource.handler.derived))
             or version != self._version
         )
         self._version = version
-        if self._lock is None and not (target and _has_hooks(target)):
-            self._tell(changed, target is not None)
-        elif moved or (not (self._queued and changed) and (changed or self._is_stale())):
+        if self._lock is None and not (resource and _has_hooks(resource)):
+            self._notify(changed, resource is not None)
+        elif type_changed or (not (self._queued and changed) and (changed or self._is_stale())):
             self._queued = changed
             self._lock = self._lock or asyncio.Lock()
-            self._tasks.spawn(self._step(changed, moved))
+            self._tasks.spawn(self._run_hooks(changed, type_changed))
 
     def close(self) -> None:
         """End the subscription."""
         self._closed = True
         if self._lock is not None:
-            self._tasks.spawn(self._step(False, False))
+            self._tasks.spawn(self._run_hooks(False, False))
 
-    def _target(self) -> ResolvedResource | None:
+    def _resolve(self) -> ResolvedResource | None:
         view = self.listener.view()
         return view.find(self.key) if view else None
 
     def _is_stale(self) -> bool:
         return self._ctx is not None and self._ctx.principal != self.listener.call().principal
 
-    def _tell(self, changed: bool, known: bool) -> None:
+    def _notify(self, changed: bool, known: bool) -> None:
         if changed and (known or self._known) and not self._closed:
             self.listener.notify(UPDATED, {"uri": self.uri})
         self._known = known
 
-    async def _step(self, changed: bool, rebind: bool) -> Exception | None:
-        """Bring the hooks in line with the catalogue. Returns the handler's refusal, if any."""
+    async def _run_hooks(self, changed: bool, rebind: bool) -> Exception | None:
+        """Subscribe or unsubscribe as the catalogue now requires. Returns any refusal."""
         assert self._lock is not None
         async with self._lock:
             self._queued = False
-            target = None if self._closed else self._target()
+            resource = None if self._closed else self._resolve()
             if self._ctx is not None and (
                 rebind
-                or target is None
-                or self._ctx.binding.version_id != target.version_id
+                or resource is None
+                or self._ctx.binding.version_id != resource.version_id
                 or self._is_stale()
             ):
-                await self._release(self._ctx)
+                await self._unsubscribe(self._ctx)
             try:
-                if target is None:
+                if resource is None:
                     raise NotFound
-                fingerprint = await self._bind(target)
+                fingerprint = await self._subscribe(resource)
             except (ReadError, *threads.DATABASE_ERRORS) as error:
-                self._tell(changed or self._known, False)
+                self._notify(changed or self._known, False)
                 return error
             same = self._known and fingerprint is not None and fingerprint == self._fingerprint
             self._fingerprint = fingerprint
-            self._tell(changed and not same, True)
+            self._notify(changed and not same, True)
             return None
 
-    async def _bind(self, target: ResolvedResource) -> object:
+    async def _subscribe(self, resource: ResolvedResource) -> object:
         """Subscribe if that is still to do, and return the content's fingerprint if it has one."""
-        ctx = await self._reader.context(target, self.listener.call())
-        if target.handler.implements("exists") and not await self._reader.hook(ctx, "exists", bool):
+        ctx = await self._reader.context(resource, self.listener.call())
+        if resource.handler.implements("exists") and not await self._reader.hook(
+            ctx, "exists", bool
+        ):
             raise NotFound
         if self._ctx is None:
             ctx.on_update = lambda: self._tasks.call_on_loop(self._updated)
-            if target.handler.implements("on_subscribe"):
+            if resource.handler.implements("on_subscribe"):
                 await self._reader.hook(ctx, "on_subscribe", bool)
             self._ctx = ctx
-        if not target.handler.implements("fingerprint"):
+        if not resource.handler.implements("fingerprint"):
             return None
         fingerprint = await self._reader.hook(ctx, "fingerprint", lambda value: value)
-        return None if fingerprint is None else (target.version_id, fingerprint)
+        return None if fingerprint is None else (resource.version_id, fingerprint)
 
-    async def _release(self, ctx: ReadContext) -> None:
+    async def _unsubscribe(self, ctx: ReadContext) -> None:
         self._ctx = ctx.on_update = None
         ctx.deadline, ctx.cancelled = time.monotonic() + ctx.timeout, False
         if ctx.binding.handler.implements("on_unsubscribe"):
@@ -163,8 +165,8 @@ class Watch:
 
     def _updated(self) -> None:
         self._reader.forget_uris({self.key})
-        self.review(touched=True)
+        self.recheck(touched=True)
 
 
-def _has_hooks(target: ResolvedResource) -> bool:
-    return any(map(target.handler.implements, _HOOKS))
+def _has_hooks(resource: ResolvedResource) -> bool:
+    return any(map(resource.handler.implements, _HOOKS))

@@ -28,7 +28,7 @@ async def once(
     request: Request, ctx: Context, name: str, arguments: Any, run: Callable[[], Awaitable[Outcome]]
 ) -> Outcome:
     """The outcome of ``run``, or the one that is recorded under the request's key."""
-    given = params.ours(request, "idempotencyKey")
+    given = params.catalogue_meta(request, "idempotencyKey")
     if given is None:
         return await run()
     if not given:

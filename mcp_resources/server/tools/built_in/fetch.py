@@ -24,7 +24,7 @@ from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
 
 _LANE = "texts"
-# Below this, a text is shown again sooner than a thread could start on it.
+# A smaller text is rendered on the event loop, which is quicker than starting a thread.
 _SMALL_BYTES = 16_384
 
 _renderings: SingleFlight[Hashable, text_rendering.Rendering] = SingleFlight()
@@ -60,10 +60,10 @@ async def fetch(
     if template := text_rendering.template_at(view, uri):
         title, rendering = text_rendering.explain(template)
     else:
-        target = view.resolve(uri)
-        with read_log.recording(request, target):
-            rendering = await _read(request, target)
-        title = text_rendering.title(target, rendering)
+        resource = view.resolve(uri)
+        with read_log.recording(request, resource):
+            rendering = await _read(request, resource)
+        title = text_rendering.title(resource, rendering)
     text, url = rendering.text, results.url(request, uri)
     if offset > len(text):
         raise InvalidParams(f"The offset is past the end of the text, at {len(text)}.")
@@ -87,18 +87,18 @@ async def fetch(
     return ToolResult(content, structured=result.structured)
 
 
-async def _read(request: Request, target: ResolvedResource) -> text_rendering.Rendering:
-    reading = await reads.fetch(request, target)
-    if reading.size < _SMALL_BYTES and reading.is_text:
-        return text_rendering.render(reading, target.uri)
-    # By content, so that a source that changes is never answered from what it said before.
-    fixed = target.handler.static and target.handler.shared
-    version = target.version_id if fixed else await threads.query(_digest, reading, lane=_LANE)
-    key = (target.uri, version)
+async def _read(request: Request, resource: ResolvedResource) -> text_rendering.Rendering:
+    contents = await reads.fetch(request, resource)
+    if contents.size < _SMALL_BYTES and contents.is_text:
+        return text_rendering.render(contents, resource.uri)
+    # Content that can change is cached by its digest, so that no stale text is served.
+    fixed = resource.handler.static and resource.handler.shared
+    version = resource.version_id if fixed else await threads.query(_digest, contents, lane=_LANE)
+    key = (resource.uri, version)
     cache = request.runtime.reader.budget.cache(text_rendering.Rendering)
 
     async def render() -> text_rendering.Rendering:
-        made = await threads.query(text_rendering.render, reading, target.uri, lane="extraction")
+        made = await threads.query(text_rendering.render, contents, resource.uri, lane="extraction")
         size = sys.getsizeof(made.text) + sum(len(each.data) for each in made.media)
         cache.put(key, made, size + OVERHEAD)
         return made
@@ -106,14 +106,14 @@ async def _read(request: Request, target: ResolvedResource) -> text_rendering.Re
     rendering = cache.get(key) or await _renderings.join((request.runtime, key), render)
     # The entry may have been retired or hidden while its text was extracted.
     await request.client.refresh()
-    if not request.view().owns(target.entry, target.uri):
+    if not request.view().owns(resource.entry, resource.uri):
         raise OutOfView
     return rendering
 
 
-def _digest(reading: EncodedContents) -> bytes:
+def _digest(contents: EncodedContents) -> bytes:
     digest = hashlib.sha256()
-    for own_uri, body, meta in reading.parts:
+    for own_uri, body, meta in contents.parts:
         for piece in (own_uri or b"", body, meta):
             digest.update(piece)
     return digest.digest()

@@ -23,7 +23,7 @@ from mcp_resources.server.tools.methods import built_in
 _LIST = "list_resources"
 _TEMPLATES, _RESOURCES = "t", "r"
 _DESCRIPTION_CHARACTERS = 500
-# No item takes fewer, so no page holds more than the limit over this.
+# The least that an item takes, which bounds the number of items on a page.
 _ITEM_CHARACTERS = 100
 
 

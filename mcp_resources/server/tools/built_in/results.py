@@ -12,16 +12,16 @@ from mcp_resources.catalogue.children import describe
 from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.server.clients.base import Request
 
-# More than what JSON-RPC adds to a result, and than what a link's block adds to its fields.
+# Upper bounds on the characters that JSON-RPC adds to a result, and a block to a link.
 _ENVELOPE, _BLOCK = 400, 32
 
 
 def fit(request: Request, most: int, build: Callable[[int], ToolResult]) -> ToolResult:
     """The result with as many items as ``MAX_TOOL_CHARACTERS`` allows, and at least one."""
     limit = request.runtime.settings.MAX_TOOL_CHARACTERS
-    whole = build(most)
-    if most == 0 or _size(whole) <= limit:
-        return whole
+    full = build(most)
+    if most == 0 or _size(full) <= limit:
+        return full
     return build(max(1, bisect_right(range(1, most), limit, key=lambda n: _size(build(n)))))
 
 
