@@ -27,6 +27,8 @@ def document_list(admin: ActionAdmin, request: HttpRequest, source: DataSource) 
         with admin.reporting(request):
             _act(admin, request, source)
         return HttpResponseRedirect(request.get_full_path())
+    # Ask first, or work that ends meanwhile would leave waiting rows on a page that never reloads.
+    busy = search.is_busy(search.DATA_SOURCE, source.pk)
     counts = dict(source.documents.values_list("state").annotate(Count("pk")))
     rows = source.documents.order_by("name")
     if (state := request.GET.get("state")) in Document.State.values:
@@ -44,7 +46,7 @@ def document_list(admin: ActionAdmin, request: HttpRequest, source: DataSource) 
         rows=[(each, figures.get(each.pk, 0)) for each in page],
         states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],
         state=state,
-        busy=search.is_busy(search.DATA_SOURCE, source.pk),
+        busy=busy,
         most_files=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         may_change=admin.has_change_permission(request, source),
         may_publish=admin.has_publish_permission(request, source),
