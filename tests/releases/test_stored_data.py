@@ -19,10 +19,11 @@ from tests.support.servers import ROOT, ProcessServer
 KEPT = sorted(path.parent for path in Path(__file__).parent.glob("*/db.sqlite3.xz"))
 OPEN = """
 from django.core.management import call_command
+from mcp_resources.models import Connection
 from mcp_resources.types import connections
 
 call_command("migrate", verbosity=0)
-print(connections.Endpoint.of(connections.find("wiki")).secret)
+print(connections.Endpoint.of(Connection.objects.get(name="wiki")).secret)
 call_command("mcp_export")
 """
 
