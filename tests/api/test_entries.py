@@ -136,9 +136,9 @@ def test_a_stale_etag_changes_nothing(api):
 def test_an_edit_during_the_trial_read_is_a_conflict(api, monkeypatch):
     entry, prepare = draft("a://1"), publish_checks.prepare
 
-    def overtaken(*args):
+    def overtaken(*args, **options):
         draft("a://1", "unseen")
-        return prepare(*args)
+        return prepare(*args, **options)
 
     monkeypatch.setattr(publish_checks, "prepare", overtaken)
     api("POST", f"resources/{entry.pk}/publish/", status=409)
