@@ -24,7 +24,7 @@ class EntrySpec:
 def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
     """Validate an entry in the catalogue file's shape, and report every fault at once."""
     given = without_nulls(data)
-    placed = {key: given.pop(key) for key in STATE_KEYS if key in given}
+    state_fields = {key: given.pop(key) for key in STATE_KEYS if key in given}
     errors: dict[str, list[str]] = {}
     if ("uri" in given) == ("uriTemplate" in given):
         errors["uri"] = [_('Give an address: either "uri" or "uriTemplate".')]
@@ -33,7 +33,7 @@ def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
     except ValidationError as error:
         errors |= error.message_dict
     try:
-        state = validate(EntryState, placed)
+        state = validate(EntryState, state_fields)
     except ValidationError as error:
         errors |= error.message_dict
     if errors:

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from pydantic import BaseModel, ValidationInfo, field_validator
+from pydantic_core import to_jsonable_python
 
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
@@ -90,7 +91,7 @@ def stored_json(entry: Entry, version: Version | DeferredEdit | None = None) -> 
     row = version or entry
     address = "uriTemplate" if entry.kind == Entry.Kind.TEMPLATE else "uri"
     data = {key: value for key, column, empty in FIELDS if (value := getattr(row, column)) != empty}
-    return {address: entry.address, **data, "config": row.config}
+    return {address: entry.address, **to_jsonable_python(data), "config": row.config}
 
 
 def _dump(config: BaseModel, context: Any = None) -> dict[str, Any]:
