@@ -76,7 +76,7 @@ class CredentialCache:
     def __init__(self) -> None:
         self._anonymous = AuthState(None)
         self._states: dict[Credential, AuthState] = {}
-        self._flights: SingleFlight[Credential, AuthState] = SingleFlight()
+        self._in_progress: SingleFlight[Credential, AuthState] = SingleFlight()
         # For each check under way, the users that changed after it began.
         self._changed_during: dict[object, set[str]] = {}
         self._woken = asyncio.Event()
@@ -95,7 +95,7 @@ class CredentialCache:
 
     async def verify(self, credential: Credential) -> AuthState:
         """Check a credential now. Raises ``Refusal``."""
-        state = await self._flights.join(credential, lambda: self._check_one(credential))
+        state = await self._in_progress.join(credential, lambda: self._check_one(credential))
         if (refusal := state.refusal) is not None:
             raise Refusal(refusal.status, refusal.message)
         return state
@@ -144,7 +144,7 @@ class CredentialCache:
             started, check = time.monotonic(), object()
             changed = self._changed_during[check] = set()
             try:
-                outcomes = await threads.query(verification.verify, list(pending), lane="auth")
+                outcomes = await threads.query(verification.verify, list(pending), pool_name="auth")
             finally:
                 del self._changed_during[check]
             for credential, outcome in outcomes.items():

@@ -12,7 +12,7 @@ from typing import Any
 from mcp_resources.catalogue.encoding import json_text
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import OVERHEAD, Key, Reader, cache_key
-from mcp_resources.catalogue.visibility import View, whole
+from mcp_resources.catalogue.visibility import View, template_resource
 from mcp_resources.core import conf, threads
 from mcp_resources.core.exceptions import NotFound, ReadError
 from mcp_resources.handlers.content import Child
@@ -79,7 +79,7 @@ class Children:
                     caller = Call(call.principal, call.headers)
                     task = asyncio.create_task(self._refresh(entry, key, caller))
                     self._refreshes[key] = _Refresh(
-                        task, now + WAIT_SECONDS, whole(entry).handler.type
+                        task, now + WAIT_SECONDS, template_resource(entry).handler.type
                     )
                 if self._refreshes[key].wait_until > now:
                     waits.append(self._refreshes[key].task)
@@ -109,8 +109,8 @@ class Children:
         self, view: View, call: Call, mounts: bool
     ) -> Iterable[tuple[LiveEntry, Key, Listing | None]]:
         for entry in view.snapshot.listers.values():
-            if view.sees(entry) and (not mounts or whole(entry).handler.mounts):
-                key = cache_key(whole(entry), call)
+            if view.sees(entry) and (not mounts or template_resource(entry).handler.mounts):
+                key = cache_key(template_resource(entry), call)
                 yield entry, key, self._listings.get(key)
 
     def _ready(self, view: View, call: Call, mounts: bool) -> Listings:
@@ -125,7 +125,7 @@ class Children:
         return self._ready(view, call, mounts)
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
-        resource, started = whole(entry), time.monotonic()
+        resource, started = template_resource(entry), time.monotonic()
         old = self._listings.get(key)
         listing = old or Listing()
         try:

@@ -30,6 +30,6 @@ class UsageCounter:
         errors, self._errors = self._errors, {}
         try:
             if reads:
-                await threads.query(add_usage, reads, errors, lane="usage")
+                await threads.query(add_usage, reads, errors, pool_name="usage")
         except (DatabaseError, InterfaceError) as error:
             logger.warning("The read counts of %d entries were not saved: %s", len(reads), error)

@@ -48,7 +48,7 @@ class View:
         principal = self.principal
         return principal.user_id is None, principal.groups, principal.scopes, self.collection
 
-    def admits(self, access: Access, tags: frozenset[str]) -> bool:
+    def includes(self, access: Access, tags: frozenset[str]) -> bool:
         """Whether something with this rule and these tags is in view."""
         if access.obstacle(self.principal) is not None:
             return False
@@ -62,7 +62,7 @@ class View:
         return (
             entry is not None
             and entry.handler is not None
-            and self.admits(entry.access, entry.tags)
+            and self.includes(entry.access, entry.tags)
         )
 
     def find(self, uri: str) -> ResolvedResource | None:
@@ -83,7 +83,7 @@ class View:
             for competitor in addresses.competitors(uri, match):
                 if not self.sees(competitor):
                     return None
-        if entry.handler is None or not self.admits(entry.access, entry.tags):
+        if entry.handler is None or not self.includes(entry.access, entry.tags):
             return None
         return ResolvedResource(entry, entry.handler, entry.version_id, uri, params)
 
@@ -122,7 +122,7 @@ def resolver(current: Callable[[], Snapshot]) -> Resolver:
     return versions_serving
 
 
-def whole(entry: LiveEntry) -> ResolvedResource:
+def template_resource(entry: LiveEntry) -> ResolvedResource:
     """A published template as a resource, for listing its children or completing its variables."""
     assert entry.handler is not None
     return ResolvedResource(entry, entry.handler, entry.version_id, entry.key, {})

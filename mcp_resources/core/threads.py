@@ -28,9 +28,9 @@ def pool(name: str, size: int) -> Pool:
     return Pool(size, thread_name_prefix=f"mcp-{name}")
 
 
-async def query(function: Callable[..., T], *args: Any, lane: str = "queries") -> T:
+async def query(function: Callable[..., T], *args: Any, pool_name: str = "queries") -> T:
     """Run our own short database work off the event loop, on threads that no handler can fill."""
-    return await asyncio.get_running_loop().run_in_executor(pool(lane, 4), function, *args)
+    return await asyncio.get_running_loop().run_in_executor(pool(pool_name, 4), function, *args)
 
 
 def _run(function: Callable[[], T]) -> T:

@@ -13,7 +13,7 @@ from mcp_resources.models import Document, Passage, Version
 from mcp_resources.search import audiences, index
 from mcp_resources.types.datasource import visibility
 
-LANE = "search"
+POOL_NAME = "search"
 PAGE = 1000
 _ROWS = 60
 
@@ -47,7 +47,9 @@ class Candidates:
         ]
         figures = view.sees(view.snapshot.addresses.templates.get(visibility.FIGURE_TEMPLATE))
         if templates or figures:
-            self._templates = await threads.query(_sources, view.principal, templates, lane=LANE)
+            self._templates = await threads.query(
+                _sources, view.principal, templates, pool_name=POOL_NAME
+            )
         for source_id, serving in self._templates.items():
             if serving:
                 self._audiences.append(audiences.of_source(source_id, figures=False))
@@ -62,7 +64,9 @@ class Candidates:
             ids = self._page(index.prominent([term]), 0)
             return ids if len(ids) == PAGE else self._page(index.anywhere([term]), 0)
 
-        return await threads.query(lambda: {term: some(term) for term in self._wanted}, lane=LANE)
+        return await threads.query(
+            lambda: {term: some(term) for term in self._wanted}, pool_name=POOL_NAME
+        )
 
     def matching(self, *conditions: full_text.Condition) -> AsyncIterator[Candidate]:
         """Every passage in view that meets the first condition, then the next, and so on."""
@@ -75,7 +79,7 @@ class Candidates:
         """
         unseen, chosen = self._unseen(ids), None
         while chosen is None or len(chosen) == _ROWS:
-            chosen, rows, documents = await threads.query(_load, unseen, lane=LANE)
+            chosen, rows, documents = await threads.query(_load, unseen, pool_name=POOL_NAME)
             view = self._view()
             # A followed folder need not be in the collection that its data source is served in.
             unnarrowed = View(view.snapshot, view.principal)

@@ -15,7 +15,7 @@ from mcp_resources.core import threads
 from mcp_resources.core.caches import Budget
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.search import analysis, index
-from mcp_resources.search.candidates import LANE
+from mcp_resources.search.candidates import POOL_NAME
 
 # A listing's rows by term, by title's term after a space, and by ``index.name_code`` of each name.
 Inverted = dict[str | int, list[int]]
@@ -67,7 +67,7 @@ async def matching(
             continue
         rows = cache.get(listing.serial)
         if rows is None:
-            rows = await threads.query(_invert, listing, lane=LANE)
+            rows = await threads.query(_invert, listing, pool_name=POOL_NAME)
             cache.put(
                 listing.serial, rows, sum(200 + 8 * len(each) for each in rows.values()) + 700
             )

@@ -17,7 +17,7 @@ from mcp_resources.core.caches import Budget
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.models import Passage
 from mcp_resources.search import analysis, children, index, ranking
-from mcp_resources.search.candidates import LANE, PAGE, Candidate, Candidates
+from mcp_resources.search.candidates import PAGE, POOL_NAME, Candidate, Candidates
 
 RESULTS = 20
 POOL = 60
@@ -75,7 +75,7 @@ async def find(
             children.having_most(wanted), view(), listings, budget, POOL
         )
     asked = ranking.Query(weights, set(pairwise(analysis.of_text(query))))
-    return await threads.query(_rank, asked, pool.members, named, listed, lane=LANE)
+    return await threads.query(_rank, asked, pool.members, named, listed, pool_name=POOL_NAME)
 
 
 async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> dict[str, float]:

@@ -31,7 +31,7 @@ async def visible(request: Request, declarations: Collection[D]) -> list[D]:
     return [
         declaration
         for declaration in declarations
-        if view.admits(access(declaration), declaration.tags)
+        if view.includes(access(declaration), declaration.tags)
     ]
 
 

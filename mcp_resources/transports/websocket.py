@@ -83,7 +83,9 @@ class WebsocketConsumer(McpConsumer):
         if "ticket" in query:
             runtime.throttle_unverified(self.address)
             try:
-                credential = await threads.query(tickets.redeem, query["ticket"][0], lane="auth")
+                credential = await threads.query(
+                    tickets.redeem, query["ticket"][0], pool_name="auth"
+                )
             except threads.DATABASE_ERRORS:
                 raise unavailable() from None
         auth = await runtime.authenticate(credential, self.address)

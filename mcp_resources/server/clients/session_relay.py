@@ -70,7 +70,7 @@ class Relay:
             self.streams[session][0].close()
         opened = time.time_ns()
         self.streams[session] = (listener, opened)
-        if await threads.query(_claim, session, opened, lane="sessions"):
+        if await threads.query(_claim, session, opened, pool_name="sessions"):
             await self._follower.catch_up()
 
     def remove_stream(self, session: str, listener: Listener) -> None:
@@ -80,11 +80,11 @@ class Relay:
 
     async def put(self, session: str, kind: Kind, key: RequestId, value: Any) -> None:
         """Store a record, or with None remove it, and tell the other processes."""
-        await threads.query(_put, session, kind, key, value, lane="sessions")
+        await threads.query(_put, session, kind, key, value, pool_name="sessions")
 
     async def log_level(self, session: str) -> str | None:
         """The level that a session has set."""
-        levels = (await threads.query(_records, [session], lane="sessions"))[session][
+        levels = (await threads.query(_records, [session], pool_name="sessions"))[session][
             Kind.LOG_LEVEL
         ]
         return levels[0] if levels else None
@@ -126,7 +126,7 @@ class Relay:
     async def renew(self) -> None:
         """Keep the records of open streams alive, and delete those that have expired."""
         if time.monotonic() - self._renewed >= RENEW_SECONDS:
-            await threads.query(_renew, list(self.streams), lane="sessions")
+            await threads.query(_renew, list(self.streams), pool_name="sessions")
             self._renewed = time.monotonic()
 
     def _follow(self, listener: Listener, uris: set[str]) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from mcp_resources.catalogue.visibility import ResolvedResource, View, whole
+from mcp_resources.catalogue.visibility import ResolvedResource, View, template_resource
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.protocol import templates
 from mcp_resources.server import params, registry, tools_and_prompts
@@ -88,7 +88,11 @@ async def _for_template(
 def _find_template(view: View, address: str) -> tuple[ResolvedResource, templates.Template] | None:
     """A template in view: an entry, or one that lies under a mount."""
     if (entry := view.snapshot.addresses.templates.get(templates.normalise(address))) is not None:
-        return (whole(entry), entry.template) if entry.template and view.sees(entry) else None
+        return (
+            (template_resource(entry), entry.template)
+            if entry.template and view.sees(entry)
+            else None
+        )
     resource = view.find(templates.sample(address))
     if resource is not None and resource.handler.mounts:
         resource.uri = address

@@ -219,4 +219,4 @@ def _audiences(update: Update) -> Audiences:
 
 
 def _can_see(view: View | None, audience: tuple[Access, frozenset[str]]) -> bool:
-    return view is not None and view.admits(*audience)
+    return view is not None and view.includes(*audience)

@@ -38,7 +38,9 @@ async def once(
 
     async def write(method: Callable[..., Any], **record: Any) -> Any:
         value = orjson.dumps({"arguments": asked, **record}).decode()
-        return await threads.query(method, key, value, max(lifetime, ctx.timeout), lane="records")
+        return await threads.query(
+            method, key, value, max(lifetime, ctx.timeout), pool_name="records"
+        )
 
     async def run_if_first() -> Outcome | None:
         if not await write(store.add, due=time.time() + ctx.timeout + GRACE_SECONDS):
@@ -47,13 +49,13 @@ async def once(
         try:
             outcome = await run()
         except InputRequired:
-            await threads.query(store.delete, key, lane="records")
+            await threads.query(store.delete, key, pool_name="records")
             raise
         await write(store.set, outcome=outcome)
         return outcome
 
     while True:
-        if (value := await threads.query(store.get, key, lane="records")) is None:
+        if (value := await threads.query(store.get, key, pool_name="records")) is None:
             # A client that hangs up will try again, so the call goes on and is recorded.
             if outcome := await asyncio.shield(request.runtime.tasks.spawn(run_if_first())):
                 return dict(outcome)

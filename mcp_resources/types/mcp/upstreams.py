@@ -28,7 +28,7 @@ class Upstream:
         self.endpoint = endpoint
         self.subscriptions = Subscriptions(endpoint)
         self._sessions: Lru[Session] = Lru(MAX_SESSIONS)
-        self._flights: SingleFlight[Hashable, Any] = SingleFlight()
+        self._in_progress: SingleFlight[Hashable, Any] = SingleFlight()
         self._known: dict[str, str] = {}
         self._known_until = 0.0
 
@@ -68,7 +68,7 @@ class Upstream:
         """The URIs of a recent list, under their normalised form."""
         if time.monotonic() >= self._known_until:
             try:
-                await self._flights.join("resources", self.resources)
+                await self._in_progress.join("resources", self.resources)
             except ReadError:
                 # It can serve reads without a list, and resources/list logs the cause.
                 self._known_until = time.monotonic() + RELIST_SECONDS
@@ -88,7 +88,7 @@ class Upstream:
             self._sessions.put(None if session.revision.stateless else key, session)
             return session
 
-        return self._sessions.get(key) or await self._flights.join(key, open_and_keep)
+        return self._sessions.get(key) or await self._in_progress.join(key, open_and_keep)
 
     async def _pages(self, method: str, name: str) -> list[Json]:
         found: list[Json] = []

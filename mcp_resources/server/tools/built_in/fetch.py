@@ -23,7 +23,7 @@ from mcp_resources.server.methods import reads
 from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
 
-_LANE = "texts"
+_POOL_NAME = "texts"
 # A smaller text is rendered on the event loop, which is quicker than starting a thread.
 _SMALL_BYTES = 16_384
 
@@ -93,12 +93,18 @@ async def _read(request: Request, resource: ResolvedResource) -> text_rendering.
         return text_rendering.render(contents, resource.uri)
     # Content that can change is cached by its digest, so that no stale text is served.
     fixed = resource.handler.static and resource.handler.shared
-    version = resource.version_id if fixed else await threads.query(_digest, contents, lane=_LANE)
+    version = (
+        resource.version_id
+        if fixed
+        else await threads.query(_digest, contents, pool_name=_POOL_NAME)
+    )
     key = (resource.uri, version)
     cache = request.runtime.reader.budget.cache(text_rendering.Rendering)
 
     async def render() -> text_rendering.Rendering:
-        made = await threads.query(text_rendering.render, contents, resource.uri, lane="extraction")
+        made = await threads.query(
+            text_rendering.render, contents, resource.uri, pool_name="extraction"
+        )
         size = sys.getsizeof(made.text) + sum(len(each.data) for each in made.media)
         cache.put(key, made, size + OVERHEAD)
         return made
