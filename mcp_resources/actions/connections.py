@@ -25,8 +25,8 @@ from mcp_resources.types.connections import (
     Endpoint,
     UnconfirmedHostKey,
     Unverified,
-    seal,
-    unseal,
+    decrypt_secret,
+    encrypt_secret,
 )
 
 TEST_SECONDS = 10
@@ -52,7 +52,7 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
     spec = validate(ConnectionSpec, {k: v for k, v in data.items() if v is not None})
     row = Connection(pk=old.pk if old else None, **{name: getattr(spec, name) for name in COLUMNS})
     if spec.secret:
-        row.sealed = seal(spec.secret, spec.passphrase)
+        row.sealed = encrypt_secret(spec.secret, spec.passphrase)
     elif spec.passphrase:
         raise ValidationError({"secret": _("Give the private key with its passphrase.")})
     elif old and old.sealed and spec.auth != "none":
@@ -147,7 +147,7 @@ def encrypt_again() -> tuple[int, list[str]]:
     with changes.writing():
         for row in Connection.objects.select_for_update().exclude(sealed=""):
             try:
-                row.sealed = seal(*unseal(row))
+                row.sealed = encrypt_secret(*decrypt_secret(row))
             except ReadError as error:
                 failures.append(str(error))
             else:

@@ -60,7 +60,7 @@ class Endpoint:
         return cls(
             *(row.name, str(row.scheme), row.host, port, row.path, row.url, str(row.auth)),
             *(row.username, row.header, row.implicit_tls, row.ca_certificate, row.host_key),
-            *unseal(row),
+            *decrypt_secret(row),
         )
 
     @property
@@ -146,13 +146,13 @@ def override_connections(rows: Iterable[Connection]) -> Iterator[None]:
 
 
 @sensitive_variables()
-def seal(secret: str, passphrase: str) -> str:
+def encrypt_secret(secret: str, passphrase: str) -> str:
     """The value of a connection's ``sealed`` column."""
     return crypto.cipher(_PURPOSE).encrypt(orjson.dumps([secret, passphrase])).decode()
 
 
 @sensitive_variables()
-def unseal(row: Connection) -> tuple[str, str]:
+def decrypt_secret(row: Connection) -> tuple[str, str]:
     """A connection's secret and passphrase."""
     if not row.sealed:
         return "", ""

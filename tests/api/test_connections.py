@@ -1,7 +1,7 @@
 """Connections in the REST API."""
 
 from mcp_resources.models import Connection
-from mcp_resources.types.connections import unseal
+from mcp_resources.types.connections import decrypt_secret
 from tests.support.servers import free_port
 
 
@@ -13,6 +13,6 @@ def test_a_connections_secret_goes_in_and_never_comes_out(api):
     assert created == {"id": created["id"], **body, "lacksSecret": False}
     assert api("PATCH", path, created | {"name": "renamed"})["name"] == "renamed"
     assert list(api("PATCH", path, {"host": "elsewhere.example"}, 400)) == ["secret"]
-    assert unseal(Connection.objects.get())[0] == "hunter2"
+    assert decrypt_secret(Connection.objects.get())[0] == "hunter2"
     assert api("POST", f"{path}test/")["ok"] is False
     api("DELETE", path, status=204)

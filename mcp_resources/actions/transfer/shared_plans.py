@@ -17,7 +17,7 @@ from mcp_resources.models import Collection, Connection
 from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
 from mcp_resources.schemas.validation import validate, without_nulls
-from mcp_resources.types.connections import unseal
+from mcp_resources.types.connections import decrypt_secret
 
 Write = Callable[[], Any]
 
@@ -70,7 +70,7 @@ def _same_connection(old: Connection, new: Connection) -> bool:
     if ConnectionSpec.of(old).to_json() == ConnectionSpec.of(new).to_json():
         # Encryption is randomised, so equal secrets can have different ciphertexts.
         with suppress(ReadError):
-            return old.sealed == new.sealed or unseal(old) == unseal(new)
+            return old.sealed == new.sealed or decrypt_secret(old) == decrypt_secret(new)
     return False
 
 

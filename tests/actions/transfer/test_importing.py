@@ -13,7 +13,7 @@ from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db.changes import log
 from mcp_resources.models import Collection, Connection, Entry, Event, Upload
 from mcp_resources.testing import Client
-from mcp_resources.types.connections import unseal
+from mcp_resources.types.connections import decrypt_secret
 from tests.actions.transfer.files import load, refusal, text
 from tests.support.catalogue import draft, only, publish, retire, user
 from tests.support.servers import ROOT
@@ -254,7 +254,7 @@ def test_a_file_cannot_send_a_stored_secret_to_another_host():
     load(connections=[FTP | {"secret": "s"}])
     moved = FTP | {"host": "elsewhere.example"}
     assert list(refusal(load, connections=[moved], force=True)) == ["connections.0.secret"]
-    assert unseal(Connection.objects.get(host="files.example"))[0] == "s"
+    assert decrypt_secret(Connection.objects.get(host="files.example"))[0] == "s"
 
 
 def test_the_example_in_the_docs_imports():
