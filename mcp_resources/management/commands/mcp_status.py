@@ -16,7 +16,7 @@ from mcp_resources.handlers.decorators import prompts, resources, tools
 from mcp_resources.handlers.decorators.declarations import Declaration
 from mcp_resources.handlers.decorators.signatures import path_of
 from mcp_resources.models import Collection, Entry
-from mcp_resources.server import registry as methods  # noqa: F401 (It adds the built-in tools.)
+from mcp_resources.server import registry as method_registry
 from mcp_resources.server.tools.methods import built_in_tools
 from mcp_resources.types.function import FunctionHandler, definition_of
 
@@ -29,6 +29,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self._section("Stores and layers", _stores())
         self._section("Types", _types())
+        method_registry.load()
         ours = dict.fromkeys(built_in_tools(), "built in")
         self._section("Tools", sorted((ours | _declared(tools.registered)).items()))
         self._section("Prompts", sorted(_declared(prompts.registered).items()))
