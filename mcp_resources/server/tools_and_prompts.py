@@ -23,15 +23,10 @@ async def visible(request: Request, declarations: Collection[D]) -> list[D]:
     names = {name for declaration in declarations for name in declaration.rule.groups}
     ids = await threads.query(named_groups.resolve, named_groups.DECORATORS, names) if names else {}
     view = request.view()
-
-    def access(declaration: D) -> Access:
-        allowed = frozenset(ids[name] for name in declaration.rule.groups if name in ids)
-        return Access(declaration.rule.visibility, allowed, declaration.rule.scopes)
-
     return [
         declaration
         for declaration in declarations
-        if view.includes(access(declaration), declaration.tags)
+        if view.includes(Access.by_name(declaration.rule, ids), declaration.tags)
     ]
 
 
