@@ -1,4 +1,4 @@
-"""The local account of someone whom the OpenID provider vouches for."""
+"""The local account of a user who signs in through the OpenID provider."""
 
 import re
 import secrets
@@ -39,12 +39,12 @@ def account_for(claims: Mapping[str, Any], refresh_token: str | None) -> User:
 
 @transaction.atomic
 def confirm(identity: Identity, claims: Mapping[str, Any]) -> None:
-    """Note that the provider has just vouched for a user, with these claims."""
+    """Record that the provider has just confirmed a user, and apply the groups in its claims."""
     Identity.objects.filter(pk=identity.pk).update(confirmed_at=timezone.now())
     _set_groups(identity.user, _claim(claims, settings.OIDC_GROUPS_CLAIM))
 
 
-def settles_groups(user: User, claims: Mapping[str, Any]) -> bool:
+def determines_groups(user: User, claims: Mapping[str, Any]) -> bool:
     """Whether these claims list groups, or the user has none that the provider could take away."""
     listed = _claim(claims, settings.OIDC_GROUPS_CLAIM)
     return bool(listed) or not user.groups.filter(pk__in=_mapped_groups()).exists()
@@ -56,8 +56,8 @@ def declare_groups() -> list[str]:
 
 
 def _free_name(claims: Mapping[str, Any]) -> str:
-    wish = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
-    name = re.sub(r"[^\w.@+-]", "_", unicodedata.normalize("NFKC", wish))[:140]
+    preferred = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
+    name = re.sub(r"[^\w.@+-]", "_", unicodedata.normalize("NFKC", preferred))[:140]
     taken = User.objects.filter(username__iexact=name).exists()
     return f"{name}-{secrets.token_hex(3)}" if taken else name
 

@@ -14,10 +14,10 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         from mcp_resources.auth import verification
-        from project import confirmation
+        from project import revalidation
 
-        if confirmation.refusals not in verification.account_checks:
-            verification.account_checks.append(confirmation.refusals)
+        if revalidation.refusals not in verification.account_checks:
+            verification.account_checks.append(revalidation.refusals)
         post_migrate.connect(_declare_groups, sender=self)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def kept_in(path: Path) -> str:
+def load_or_create(path: Path) -> str:
     """The key in a file, which is made on first use and only its owner can read."""
     if not path.exists():
         descriptor, draft = tempfile.mkstemp(dir=path.parent)

@@ -16,7 +16,7 @@ BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR: Path = BASE_DIR / Path(read("DATA_DIR", default="data")).expanduser()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-SECRET_KEY = read("SECRET_KEY") or secret_key.kept_in(DATA_DIR / "secret_key")
+SECRET_KEY = read("SECRET_KEY") or secret_key.load_or_create(DATA_DIR / "secret_key")
 SECRET_KEY_FALLBACKS = read("SECRET_KEY_FALLBACKS", Sequence[str], [])
 DEBUG = read("DEBUG", bool, False)
 ALLOWED_HOSTS = read("ALLOWED_HOSTS", Sequence[str], ["localhost", "127.0.0.1", "[::1]"])
@@ -49,7 +49,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "project.confirmation.middleware",
+    "project.revalidation.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",

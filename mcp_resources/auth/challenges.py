@@ -24,12 +24,12 @@ endpoints: set[str] = set()
 
 
 def has_oauth() -> bool:
-    """Whether hosts can get a token by themselves."""
+    """Whether the OAuth app is installed, so that hosts can get their own tokens."""
     return apps.is_installed("mcp_resources.oauth")
 
 
 def is_confidential(request: HttpRequest) -> bool:
-    """Whether OAuth may answer: over TLS, or where nothing leaves the machine."""
+    """Whether the request uses TLS or a loopback host, as OAuth requires."""
     domain = split_domain_port(request.get_host())[0]
     return request.is_secure() or validate_host(domain, [".localhost", "127.0.0.1", "[::1]"])
 

@@ -15,12 +15,12 @@ authentication_classes: list[str] = []
 
 
 class TokenCredential(NamedTuple):
-    """One of our tokens."""
+    """A bearer token that this app issued."""
 
     secret: bytes
 
     def __repr__(self) -> str:
-        return "TokenProof(…)"
+        return "TokenCredential(…)"
 
 
 class SiteCredential(NamedTuple):
@@ -30,11 +30,11 @@ class SiteCredential(NamedTuple):
     secure: bool
 
     def __repr__(self) -> str:
-        return "SiteProof(…)"
+        return "SiteCredential(…)"
 
 
 class UserCredential(NamedTuple):
-    """The word of whoever can run management commands."""
+    """A user named on the command line, which is trusted without a secret."""
 
     user_id: str
     scopes: frozenset[str]
@@ -52,7 +52,7 @@ def credential_headers() -> list[bytes]:
 def identify(
     headers: Mapping[bytes, bytes], secure: bool
 ) -> TokenCredential | SiteCredential | None:
-    """The proof in a request's headers, whose names are in lower case, or None."""
+    """The credential in a request's headers, whose names are in lower case, or None."""
     authorization = headers.get(b"authorization")
     if authorization is not None and authorization[: len(_BEARER)].lower() == _BEARER:
         return TokenCredential(authorization[len(b"bearer ") :])

@@ -1,4 +1,4 @@
-"""Tickets: a credential's stand-in for one websocket handshake."""
+"""Single-use tickets, which replace a credential in a websocket handshake."""
 
 import secrets
 from datetime import timedelta
@@ -15,14 +15,14 @@ from mcp_resources.protocol.errors import Refusal
 LIFETIME = timedelta(seconds=60)
 
 
-def issue(proof: TokenCredential | SiteCredential) -> str:
-    """A ticket for a proof.
+def issue(credential: TokenCredential | SiteCredential) -> str:
+    """A ticket for a credential.
 
-    The socket needs the proof itself, so that it ends when the credential does. The ticket is
-    the key that the proof is encrypted under, so the table alone gives nothing away.
+    The socket needs the credential itself, so that it closes when that ends. The credential is
+    stored encrypted with the ticket as its key, so the table alone reveals nothing.
     """
     ticket = secrets.token_urlsafe(32)
-    plain = orjson.dumps(list(proof), default=lambda raw: raw.decode("latin-1"))
+    plain = orjson.dumps(list(credential), default=lambda raw: raw.decode("latin-1"))
     now = timezone.now()
     Ticket.objects.filter(expires_at__lte=now).delete()
     Ticket.objects.create(
@@ -34,7 +34,7 @@ def issue(proof: TokenCredential | SiteCredential) -> str:
 
 
 def redeem(ticket: str) -> Credential:
-    """Use a ticket up, and return its proof. Raises ``Refusal``."""
+    """Use a ticket up, and return its credential. Raises ``Refusal``."""
     rows = Ticket.objects.filter(pk=digest(ticket.encode()), expires_at__gt=timezone.now())
     sealed = rows.values_list("sealed", flat=True).first()
     # Of two processes that both found it, only one deletes it.

@@ -1,4 +1,4 @@
-"""Check proofs against the database."""
+"""Check credentials against the database."""
 
 import hashlib
 import io
@@ -47,7 +47,7 @@ class Authorization:
 
 
 class Verified(NamedTuple):
-    """A proof that holds, until ``expires_at`` if that is set."""
+    """A valid credential's principal. It is valid until ``expires_at`` if that is set."""
 
     principal: Principal
     expires_at: datetime | None = None
@@ -55,7 +55,7 @@ class Verified(NamedTuple):
 
 
 def digest(secret: bytes) -> str:
-    """What is stored of a token or ticket. They are random, so a fast hash is enough."""
+    """The stored SHA-256 of a token or ticket. They are random, so a fast hash is enough."""
     return hashlib.sha256(secret).hexdigest()
 
 
@@ -65,7 +65,7 @@ def no_credentials() -> Refusal:
 
 
 def verify(presented: Collection[Credential]) -> dict[Credential, Verified | Refusal]:
-    """The outcome of each proof. Any number of tokens costs two queries."""
+    """The outcome of each credential. Any number of tokens costs two queries."""
     digests = {digest(each.secret): each for each in presented if isinstance(each, TokenCredential)}
     tokens = {
         digests[token.digest]: token
@@ -73,47 +73,53 @@ def verify(presented: Collection[Credential]) -> dict[Credential, Verified | Ref
     }
     outcomes: dict[Credential, Verified | Refusal] = {}
     accepted: dict[Credential, tuple[Any, Authorization]] = {}
-    for proof in presented:
+    for credential in presented:
         try:
-            if isinstance(proof, TokenCredential):
-                user, authorization = _token(tokens.get(proof))
-            elif isinstance(proof, UserCredential):
-                user = get_user_model()._default_manager.filter(pk=proof.user_id).first()
-                authorization = Authorization(proof.scopes)
-            elif (signed_in := _sign_in(proof)) is not None:
+            if isinstance(credential, TokenCredential):
+                user, authorization = _token(tokens.get(credential))
+            elif isinstance(credential, UserCredential):
+                user = get_user_model()._default_manager.filter(pk=credential.user_id).first()
+                authorization = Authorization(credential.scopes)
+            elif (signed_in := _sign_in(credential)) is not None:
                 user, authorization = signed_in
             else:
-                outcomes[proof] = Verified(ANONYMOUS)
+                outcomes[credential] = Verified(ANONYMOUS)
                 continue
             if user is None or not user.is_active:
                 raise Refusal(401, "The account behind these credentials is not active.")
             if authorization.expires_at and authorization.expires_at.timestamp() <= time.time():
                 raise Refusal(401, "The credentials expired.")
-            accepted[proof] = (user, authorization)
+            accepted[credential] = (user, authorization)
         except Refusal as refusal:
-            outcomes[proof] = refusal
+            outcomes[credential] = refusal
         except threads.DATABASE_ERRORS:
             raise
         except Exception:
-            # The other proofs still need their outcomes: one of them may be a revoked token.
+            # The others in the batch still need their outcomes: one may be a revoked token.
             logger.exception("An authentication class failed.")
-            outcomes[proof] = Refusal(503, "The credentials could not be checked. Try again.")
+            outcomes[credential] = Refusal(503, "The credentials could not be checked. Try again.")
     # Before the groups are read, since a check may bring them up to date.
     refused = refused_accounts(
-        [user for proof, (user, _) in accepted.items() if not isinstance(proof, UserCredential)]
+        [
+            user
+            for credential, (user, _) in accepted.items()
+            if not isinstance(credential, UserCredential)
+        ]
     )
     groups = _groups(user for user, _ in accepted.values())
-    for proof, (user, authorization) in accepted.items():
+    for credential, (user, authorization) in accepted.items():
         if user.pk in refused:
-            outcomes[proof] = refused[user.pk]
+            outcomes[credential] = refused[user.pk]
             continue
         principal = _principal(user, groups[user.pk], authorization.scopes)
-        outcomes[proof] = Verified(principal, authorization.expires_at, authorization.collection)
+        outcomes[credential] = Verified(
+            principal, authorization.expires_at, authorization.collection
+        )
     return outcomes
 
 
 def refused_accounts(users: Collection[Any]) -> dict[Any, Refusal]:
-    """What ``account_checks`` hold against these users, by primary key."""
+    """The refusal for each user that one of ``account_checks`` rejects, by primary key."""
     return {pk: refusal for check in account_checks for pk, refusal in check(users).items()}
 
 
@@ -147,18 +153,20 @@ def _token(token: Token | None) -> tuple[Any, Authorization]:
     return token.user, Authorization(token.scopes, token.expires_at)
 
 
-def _sign_in(proof: SiteCredential) -> tuple[Any, Authorization] | None:
+def _sign_in(credential: SiteCredential) -> tuple[Any, Authorization] | None:
     from rest_framework.exceptions import APIException
     from rest_framework.request import Request
 
     paths = (*credentials.authentication_classes, *conf.current().AUTHENTICATION_CLASSES)
-    request = Request(_request(proof), authenticators=[import_string(path)() for path in paths])
+    request = Request(
+        _request(credential), authenticators=[import_string(path)() for path in paths]
+    )
     try:
         recognised = request.successful_authenticator is not None
     except APIException as error:
         raise Refusal(401, f"The credentials were refused: {error.detail}") from None
     # A browser sends its cookies unasked, so they alone are not a claim to be someone.
-    claimed = any(name not in (b"cookie", b"host") for name, _ in proof.headers)
+    claimed = any(name not in (b"cookie", b"host") for name, _ in credential.headers)
     user: Any = request.user
     if not recognised or user is None or not user.is_authenticated:
         if claimed:
@@ -171,10 +179,10 @@ def _sign_in(proof: SiteCredential) -> tuple[Any, Authorization] | None:
     return user, request.auth if isinstance(request.auth, Authorization) else Authorization()
 
 
-def _request(proof: SiteCredential) -> ASGIRequest:
+def _request(credential: SiteCredential) -> ASGIRequest:
     # A GET, because the Origin check has already done the work of a CSRF token.
-    scheme = "https" if proof.secure else "http"
-    scope = {"method": "GET", "path": "/", "scheme": scheme, "headers": proof.headers}
+    scheme = "https" if credential.secure else "http"
+    scope = {"method": "GET", "path": "/", "scheme": scheme, "headers": credential.headers}
     request = ASGIRequest(scope, io.BytesIO())
     if apps.is_installed("django.contrib.sessions"):
         from django.contrib.auth.middleware import AuthenticationMiddleware

@@ -16,14 +16,14 @@ class Audience(NamedTuple):
     collection: str
 
 
-def named(resource: str | None, request: HttpRequest) -> Audience | None:
+def resolve(resource: str | None, request: HttpRequest) -> Audience | None:
     """The endpoint of this site that a client names, or None if it names something else."""
     prefix = get_script_prefix().rstrip("/")
     if resource is None:
         # Clients of the first revisions name none. This server issues tokens for no other.
         path = getattr(request, "scope", {}).get("mcp_path", "/mcp")
         resource = request.build_absolute_uri(prefix + path)
-    if not is_here(resource, request) or "?" in resource or "#" in resource:
+    if not is_same_origin(resource, request) or "?" in resource or "#" in resource:
         return None
     path = urlsplit(resource).path.removesuffix("/")
     route = unquote(path).removeprefix(prefix)
@@ -32,7 +32,7 @@ def named(resource: str | None, request: HttpRequest) -> Audience | None:
     return Audience(_origin(resource) + path, slug)
 
 
-def is_here(url: str, request: HttpRequest) -> bool:
+def is_same_origin(url: str, request: HttpRequest) -> bool:
     """Whether a URL has the scheme, host and port that a request was sent to."""
     try:
         return _origin(url) == _origin(request.build_absolute_uri("/"))

@@ -21,7 +21,7 @@ class AccessToken(BaseAuthentication):
         if (token := grants.find(secret, Secret.Kind.ACCESS)) is None:
             raise AuthenticationFailed("the token is unknown, expired or revoked.")
         grant = token.grant
-        if not audiences.is_here(grant.resource, request._request):
+        if not audiences.is_same_origin(grant.resource, request._request):
             raise AuthenticationFailed("the token was issued for another server.")
         scopes = grants.grantable(grant.user).intersection(token.scopes)
         return grant.user, Authorization(scopes, token.expires_at, grant.collection or None)

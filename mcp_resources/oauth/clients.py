@@ -1,4 +1,4 @@
-"""How a client becomes known: by registration (RFC 7591), or by its metadata document."""
+"""OAuth clients, from dynamic registration (RFC 7591) or from a client metadata document."""
 
 import asyncio
 import re
@@ -46,7 +46,7 @@ class BadMetadata(Exception):
 
 
 def register(body: bytes, address: str) -> dict[str, Any]:
-    """Register a client, and return the reply. It gets only what this server has."""
+    """Register a client. The reply lists only the grant types that this server supports."""
     metadata = _parse(body)
     method = metadata.get("token_endpoint_auth_method") or "client_secret_basic"
     if method not in AUTH_METHODS:
@@ -67,7 +67,7 @@ def register(body: bytes, address: str) -> dict[str, Any]:
     }
 
 
-def known(client_id: str | None) -> Client | None:
+def find(client_id: str | None) -> Client | None:
     """The stored client with this id."""
     if not _URL.fullmatch(client_id or ""):
         return None
@@ -75,8 +75,8 @@ def known(client_id: str | None) -> Client | None:
 
 
 def discover(client_id: str, address: str) -> Client | None:
-    """Like ``known``, and fetches a metadata document that is new or stale."""
-    client = known(client_id)
+    """Like ``find``, and fetches a metadata document that is new or stale."""
+    client = find(client_id)
     fresh = client and client.stale_at and client.stale_at > timezone.now()
     if fresh or not client_id.startswith("https://"):
         return client
@@ -155,7 +155,7 @@ def _save(client_id: str, metadata: dict[str, Any], address: str, **fields: Any)
         raise BadMetadata(message, "invalid_redirect_uri")
     if not isinstance(name := metadata.get("client_name") or "", str):
         raise BadMetadata("client_name must be a string.")
-    # Without the characters that would reorder the consent page around it.
+    # Drop control characters, which could reorder the text of the consent page.
     name = "".join(filter(str.isprintable, name)).strip()[:100]
     fields.update(name=name, redirect_uris=uris, address=address[:64])
     client, new = Client.objects.update_or_create(client_id=client_id, defaults=fields)

@@ -27,7 +27,7 @@ from mcp_resources.oauth import clients, grants, metadata, toolkit
 @login_required
 @sensitive_variables()
 def page(request: HttpRequest) -> HttpResponse:
-    """Only a user who may connect gets as far as making this site fetch a client's metadata."""
+    """The consent page. It checks the user's permission before it fetches a client's metadata."""
     if not challenges.is_confidential(request):
         return _refuse(request, str(challenges.NEEDS_HTTPS))
     if not grants.may_connect(request.user):
@@ -35,17 +35,17 @@ def page(request: HttpRequest) -> HttpResponse:
         return _refuse(request, message, status=403)
     with toolkit.serving(request) as server:
         try:
-            return _ask(request, server)
+            return _consent(request, server)
         except OAuthToolkitError as failure:
             error = failure.oauthlib_error
             # Anyone can register any address, so the user goes there only by choice.
             back = None
             if not isinstance(failure, FatalClientError):
-                back = _answer(request, error.in_uri(error.redirect_uri))
+                back = _with_issuer(request, error.in_uri(error.redirect_uri))
             return _refuse(request, error.description or error.error, back)
 
 
-def _ask(request: HttpRequest, server: toolkit.Core) -> HttpResponse:
+def _consent(request: HttpRequest, server: toolkit.Core) -> HttpResponse:
     try:
         _scopes, asked = server.validate_authorization_request(request)
     except ValueError:
@@ -53,7 +53,7 @@ def _ask(request: HttpRequest, server: toolkit.Core) -> HttpResponse:
     offered = grants.narrow(grants.grantable(request.user), request.GET.get("scope"))
     if request.method == "POST":
         return OAuth2ResponseRedirect(  # type: ignore[no-any-return]
-            _answer(request, _decide(request, server, asked, offered)), ["https", "http"]
+            _with_issuer(request, _decide(request, server, asked, offered)), ["https", "http"]
         )
     destination = urlsplit(asked["redirect_uri"]).hostname
     context = {
@@ -79,8 +79,8 @@ def _decide(request: HttpRequest, server: toolkit.Core, asked: Any, offered: set
         return str(failure.oauthlib_error.in_uri(asked["redirect_uri"]))
 
 
-def _answer(request: HttpRequest, uri: str) -> str:
-    """With our issuer (RFC 9207), in place of the one that the site's own settings may add."""
+def _with_issuer(request: HttpRequest, uri: str) -> str:
+    """Set ``iss`` (RFC 9207) to our issuer, replacing any that the site's settings added."""
     parts = urlsplit(uri)
     query = [pair for pair in parse_qsl(parts.query, keep_blank_values=True) if pair[0] != "iss"]
     return parts._replace(query=urlencode([*query, ("iss", metadata.issuer(request))])).geturl()

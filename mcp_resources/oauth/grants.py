@@ -1,4 +1,4 @@
-"""The life of a grant: what it may hold, its secrets, and its end."""
+"""OAuth grants: their scopes, their codes and tokens, and their revocation."""
 
 import secrets
 from datetime import timedelta
@@ -19,8 +19,8 @@ from mcp_resources.oauth.models import Grant, GroupScopes, Secret
 # Not the prefix of an operator's tokens, which never reach an authentication class.
 PREFIX = "mcpo_"
 CODE_LIFETIME = timedelta(minutes=2)
-# A host with two windows can refresh twice at once. Only one wins, but that is no theft.
-RACE = timedelta(seconds=10)
+# A host with two windows can refresh twice at once. Only one succeeds, but the grant stays.
+REFRESH_GRACE = timedelta(seconds=10)
 
 
 def may_connect(user: Any) -> bool:
@@ -56,14 +56,14 @@ def find(secret: str, *kinds: str) -> Secret | None:
     return rows.select_related("grant__user").filter(pk=digest(secret.encode())).first()
 
 
-def begin(grant: Grant, code: str) -> None:
+def create(grant: Grant, code: str) -> None:
     """Save a new grant, which lapses with its code unless that is redeemed."""
     now = timezone.now()
     Grant.objects.filter(expires_at__lte=now).delete()
     grant.expires_at = now + CODE_LIFETIME
     with transaction.atomic():
         grant.save()
-        _keep(grant, Secret.Kind.CODE, code, grant.scopes, CODE_LIFETIME)
+        _store_secret(grant, Secret.Kind.CODE, code, grant.scopes, CODE_LIFETIME)
 
 
 def exchange(old: Secret, access: str, refresh: str, scopes: list[str]) -> bool:
@@ -74,20 +74,20 @@ def exchange(old: Secret, access: str, refresh: str, scopes: list[str]) -> bool:
     grant = Grant.objects.filter(pk=old.grant_id)
     with transaction.atomic():
         # The grant's row first, so that a revocation cannot come between the steps.
-        won = grant.update(expires_at=now + max(idle, lifetime)) and Secret.objects.filter(
+        spent = grant.update(expires_at=now + max(idle, lifetime)) and Secret.objects.filter(
             pk=old.pk, spent_at=None
         ).update(spent_at=now)
-        if won:
+        if spent:
             old.grant.secrets.filter(expires_at__lte=now).delete()
-            _keep(old.grant, Secret.Kind.ACCESS, access, scopes, lifetime)
-            _keep(old.grant, Secret.Kind.REFRESH, refresh, old.scopes, idle)
-    if not won and (old.kind == Secret.Kind.CODE or now - (old.spent_at or now) > RACE):
+            _store_secret(old.grant, Secret.Kind.ACCESS, access, scopes, lifetime)
+            _store_secret(old.grant, Secret.Kind.REFRESH, refresh, old.scopes, idle)
+    if not spent and (old.kind == Secret.Kind.CODE or now - (old.spent_at or now) > REFRESH_GRACE):
         grant.delete()
-    return bool(won)
+    return bool(spent)
 
 
 def connect_signals() -> None:
-    """Have every process look again at the tokens that a change affects."""
+    """Have every process verify again the tokens that a change affects."""
     pre_delete.connect(_revoking, Grant)
     post_save.connect(_scopes_changed, GroupScopes)
     post_delete.connect(_scopes_changed, GroupScopes)
@@ -98,7 +98,9 @@ def _scopes_of(rows: QuerySet[GroupScopes]) -> set[str]:
     return {scope for scopes in given for scope in scopes} - {MANAGE_SCOPE}
 
 
-def _keep(grant: Grant, kind: str, secret: str, scopes: list[str], lifetime: timedelta) -> None:
+def _store_secret(
+    grant: Grant, kind: str, secret: str, scopes: list[str], lifetime: timedelta
+) -> None:
     expires_at = timezone.now() + lifetime
     grant.secrets.create(
         digest=digest(secret.encode()), kind=kind, scopes=scopes, expires_at=expires_at

@@ -1,4 +1,7 @@
-"""The toolkit's core over a server with two grants, whatever ``OAUTH2_PROVIDER`` says."""
+"""django-oauth-toolkit's request handling, independent of the site's ``OAUTH2_PROVIDER``.
+
+It supports two grant types: the authorization code and the refresh token.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -42,7 +45,7 @@ class Core(OAuthLibCore):  # type: ignore[misc]
 
 @contextmanager
 def serving(request: HttpRequest) -> Iterator[Core]:
-    """A core, during whose use oauthlib is silent: its debug log holds codes and tokens."""
+    """Yield a ``Core`` and mute oauthlib meanwhile, since its debug log holds codes and tokens."""
     previous = _serving.set(True)
     try:
         yield Core(request)

@@ -1,4 +1,4 @@
-"""This server's answers to the questions that oauthlib asks during one request."""
+"""The callbacks with which oauthlib validates and stores one OAuth request."""
 
 import base64
 import re
@@ -17,7 +17,7 @@ from mcp_resources.oauth.models import Client, Grant, Secret
 
 
 class Validator(RequestValidator):  # type: ignore[misc]
-    """What it finds is kept here, since a caller can set any attribute of oauthlib's request."""
+    """Keeps its state on itself, because a caller can set any attribute of oauthlib's request."""
 
     client: Client
     audience: audiences.Audience
@@ -68,7 +68,7 @@ class Validator(RequestValidator):  # type: ignore[misc]
         if request.code_challenge_method != "S256" or not digested:
             message = "Send a code_challenge with the code_challenge_method S256."
             raise errors.InvalidRequestError(message, request=request)
-        audience = audiences.named(request.resource, self.http)
+        audience = audiences.resolve(request.resource, self.http)
         if audience is None or "resource" in request.duplicate_params:
             raise _invalid_target("The resource must be one MCP endpoint of this site.", request)
         self.audience = audience
@@ -84,7 +84,7 @@ class Validator(RequestValidator):  # type: ignore[misc]
             redirect_uri=request.redirect_uri,
             code_challenge=request.code_challenge,
         )
-        grants.begin(grant, code["code"])
+        grants.create(grant, code["code"])
 
     # The token and revocation requests
 
@@ -98,7 +98,7 @@ class Validator(RequestValidator):  # type: ignore[misc]
             client_id = None
             with suppress(ValueError):
                 client_id, secret = map(unquote_plus, base64.b64decode(pair).decode().split(":", 1))
-        client = clients.known(client_id)
+        client = clients.find(client_id)
         if client is None or request.client_id not in (None, client_id):
             return False
         self.client = request.client = client
@@ -156,7 +156,7 @@ class Validator(RequestValidator):  # type: ignore[misc]
         if found is None or found.grant.client_id != self.client.pk:
             return False
         if request.resource is not None:
-            audience = audiences.named(request.resource, self.http)
+            audience = audiences.resolve(request.resource, self.http)
             if audience is None or audience.url != found.grant.resource:
                 raise _invalid_target("The grant is for another resource.", request)
         self.presented = found

@@ -1,6 +1,6 @@
-"""Stop trusting a user whom the OpenID provider has not vouched for in the last day.
+"""Refuse a user whom the OpenID provider has not confirmed in the last day.
 
-A login vouches for them, and so does a refresh of the provider's token. Nothing is revoked when
+A login confirms a user, and so does a refresh of the provider's token. Nothing is revoked when
 trust lapses, so the next confirmation brings their hosts and tokens back.
 """
 
@@ -27,7 +27,7 @@ from project.models import Identity
 logger = logging.getLogger(__name__)
 
 TRUSTED_FOR = timedelta(hours=23)
-ASK_AFTER = timedelta(hours=1)
+REVALIDATE_AFTER = timedelta(hours=1)
 # Longer than an exchange takes, since a provider may let a refresh token be used only once.
 RETRY_AFTER = timedelta(minutes=1)
 WAIT_SECONDS = 3
@@ -38,14 +38,14 @@ def refusals(users: Collection[Any]) -> dict[Any, Refusal]:
     now = timezone.now()
     # An authentication class may give a user that is no row of ours.
     ids = [user.pk for user in users if isinstance(user, User) and not user.has_usable_password()]
-    due = Identity.objects.filter(user__in=ids, confirmed_at__lte=now - ASK_AFTER)
+    due = Identity.objects.filter(user__in=ids, confirmed_at__lte=now - REVALIDATE_AFTER)
     if not (identities := list(due)):
         return {}
     # Only a caller who would otherwise be refused waits for the provider.
     awaited = []
     for identity in identities:
-        if _can_ask(identity) and identity.asked_at <= now - RETRY_AFTER:
-            asking = threads.pool("provider", 8).submit(_ask, identity)
+        if _can_revalidate(identity) and identity.asked_at <= now - RETRY_AFTER:
+            asking = threads.pool("provider", 8).submit(_revalidate, identity)
             if identity.confirmed_at <= now - TRUSTED_FOR:
                 awaited.append(asking)
     futures.wait(awaited, WAIT_SECONDS)
@@ -71,14 +71,14 @@ def middleware(
     return respond
 
 
-def _can_ask(identity: Identity) -> bool:
+def _can_revalidate(identity: Identity) -> bool:
     # A token of an earlier provider must not be sent to the present one.
     is_ours = identity.issuer.rstrip("/") == settings.OIDC_ISSUER.rstrip("/")
     return is_ours and bool(identity.sealed_refresh_token)
 
 
 def _refusal(identity: Identity) -> Refusal:
-    if _can_ask(identity):
+    if _can_revalidate(identity):
         return Refusal(503, "The sign-in provider has not confirmed this account yet. Try again.")
     return Refusal(401, "Sign in to this site again, and these credentials will work as before.")
 
@@ -89,7 +89,7 @@ def _unchanged(identity: Identity) -> QuerySet[Identity]:
 
 
 @sensitive_variables()
-def _ask(identity: Identity) -> None:
+def _revalidate(identity: Identity) -> None:
     # Of all the threads and processes that saw this row, one gets to use its token.
     if not _unchanged(identity).filter(asked_at=identity.asked_at).update(asked_at=timezone.now()):
         return
@@ -125,4 +125,4 @@ def _refresh(identity: Identity) -> dict[str, Any] | None:
     if claims["sub"] != identity.subject:
         raise ValueError("The provider answered for another subject.")
     # Without a new ID token, a missing claim may be one that only ID tokens carry.
-    return claims if verified or accounts.settles_groups(identity.user, claims) else None
+    return claims if verified or accounts.determines_groups(identity.user, claims) else None
