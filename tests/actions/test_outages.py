@@ -9,9 +9,9 @@ from django.db import OperationalError, connection
 
 from mcp_resources.models import Entry
 from tests.actions.transfer.files import text
-from tests.admin.forms import ROOT, act, errors, inputs, messages, send
 from tests.api.conftest import api  # noqa: F401
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, act, errors, inputs, messages, send
 
 pytestmark = pytest.mark.django_db
 

@@ -8,8 +8,8 @@ from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.admin.connect.hosts import looks_public
 from mcp_resources.models import Collection, Entry, Tag, Token
-from tests.admin.forms import ROOT, act, errors, inputs, send
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, act, errors, inputs, send
 
 
 def test_an_operator_issues_sees_and_revokes_only_their_own_tokens(operator):

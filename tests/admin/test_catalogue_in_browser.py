@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry, Usage
-from tests.admin.forms import ROOT, file, press
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, file, press
 
 
 def run_on_all(page, action):

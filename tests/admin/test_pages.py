@@ -14,8 +14,8 @@ from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.admin import register_on
 from mcp_resources.models import Usage
-from tests.admin.forms import ROOT, send, url
 from tests.support import catalogue, servers
+from tests.support.admin_forms import ROOT, send, url
 
 own_site = AdminSite(name="own")
 register_on(own_site)

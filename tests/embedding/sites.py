@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import httpx2
 
-from tests.admin.forms import inputs
+from tests.support.admin_forms import inputs
 from tests.support.servers import ROOT, eventually, free_port
 
 PASSWORD = "only-for-tests"

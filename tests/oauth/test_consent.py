@@ -5,8 +5,8 @@ from django.test import Client
 from playwright.sync_api import expect
 
 from mcp_resources.oauth.models import Grant
-from tests.admin.forms import press
 from tests.oauth.hosts import CALLBACK, give, query
+from tests.support.admin_forms import press
 from tests.support.catalogue import user
 from tests.support.web import Reply, web_server
 

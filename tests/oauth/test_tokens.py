@@ -15,8 +15,8 @@ from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.oauth import grants
 from mcp_resources.oauth.models import Client, Grant, Secret
-from tests.admin.forms import inputs
 from tests.oauth.hosts import give
+from tests.support.admin_forms import inputs
 from tests.support.catalogue import publish
 from tests.support.servers import eventually
 

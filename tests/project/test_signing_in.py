@@ -10,9 +10,9 @@ from django.utils import timezone
 from joserfc.jwk import ECKey
 from playwright.sync_api import expect
 
-from tests.admin.forms import press
 from tests.oauth.hosts import Host, give
 from tests.project.provider import CLIENT_ID, sign_in
+from tests.support.admin_forms import press
 from tests.support.catalogue import user
 from tests.support.declarations import migrate
 

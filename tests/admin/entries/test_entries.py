@@ -13,8 +13,8 @@ from mcp_resources import Choices, LongText, ReadError, ResourceHandler
 from mcp_resources.admin.forms.fields import JsonField
 from mcp_resources.handlers import registry
 from mcp_resources.models import Entry
-from tests.admin.forms import ROOT, act, errors, inputs, messages, send, url
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, act, errors, inputs, messages, send, url
 
 ADD = ROOT + "resource/add/"
 

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from mcp_resources import ResourceHandler
 from mcp_resources.models import Entry
-from tests.admin.forms import ROOT, file, press, url
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, file, press, url
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="

@@ -11,9 +11,9 @@ from mcp_resources.models import Entry
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.testing import Client
 from tests.admin.entries.test_entries_in_browser import PNG
-from tests.admin.forms import ROOT, errors, messages, send, url
 from tests.api.conftest import Api
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, errors, messages, send, url
 
 PDF = b"%PDF-1.4\n%%EOF\n"
 only = catalogue.only

@@ -7,7 +7,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from mcp_resources.models import Token
-from tests.admin.forms import ROOT, inputs, messages, press, send
+from tests.support.admin_forms import ROOT, inputs, messages, press, send
 
 ADD = ROOT + "token/add/"
 

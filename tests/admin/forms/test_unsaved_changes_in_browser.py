@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 from mcp_resources.actions.entries import drafts, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Entry
-from tests.admin.forms import ROOT, press, url
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, press, url
 
 TEXT = "#id_config-text-text"
 NOTE = "#mcp-unsaved-note"

@@ -14,8 +14,8 @@ from mcp_resources.db import uploads
 from mcp_resources.models import Collection, Connection, DataSource, Entry, Tag
 from mcp_resources.oauth.models import GroupScopes
 from mcp_resources.types.connections import Endpoint
-from tests.admin.forms import ROOT, errors, inputs, send, url
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, errors, inputs, send, url
 
 TEXT = "config-text-text"
 BOX = {"name": "box", "scheme": "sftp", "host": "a.test", "auth": "password", "username": "me"}

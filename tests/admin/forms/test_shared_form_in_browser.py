@@ -9,8 +9,8 @@ from mcp_resources import ResourceHandler
 from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.models import Collection, Entry
-from tests.admin.forms import ROOT, press, send, url
 from tests.support import catalogue
+from tests.support.admin_forms import ROOT, press, send, url
 
 
 @pytest.mark.parametrize("scripts", [True, False])
