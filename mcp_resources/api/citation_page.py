@@ -71,20 +71,20 @@ def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:
         if template := text_rendering.template_at(view, uri):
             return _page(uri, *text_rendering.explain(template))
         resource = view.resolve(uri)
-    contents = sync_access.read(resource, principal, {b"host": request.get_host().encode()})
+    content = sync_access.read(resource, principal, {b"host": request.get_host().encode()})
     if "download" in request.GET:
         name = resource.uri.rpartition("/")[2] or "document"
         return HttpResponse(
-            contents.contents(uri)[0].data,
+            content.contents(uri)[0].data,
             content_type="application/octet-stream",
             headers={"Content-Disposition": content_disposition_header(True, unquote(name))},
         )
     try:
-        rendering = text_rendering.render(contents, resource.uri)
+        rendering = text_rendering.render(content, resource.uri)
     except Unreadable as error:
         rendering = text_rendering.Rendering(str(error))
     return _page(
-        uri, text_rendering.title(resource, rendering), rendering, download=len(contents.parts) == 1
+        uri, text_rendering.title(resource, rendering), rendering, download=len(content.parts) == 1
     )
 
 
