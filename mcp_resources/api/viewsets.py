@@ -77,7 +77,7 @@ class BaseViewSet(ViewSet):
         return super().dispatch(request, *args, **kwargs)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        self._extra_headers = origins.admit(authentication.headers_of(request._request))
+        self._extra_headers = origins.check(authentication.headers_of(request._request))
         if request.method == "OPTIONS":
             return
         length, limit = request.META.get("CONTENT_LENGTH") or "0", conf.current().MAX_IMPORT_BYTES

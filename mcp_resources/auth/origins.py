@@ -15,13 +15,13 @@ from mcp_resources.protocol.errors import Refusal
 Headers = tuple[tuple[bytes, bytes], ...]
 
 
-def admit(headers: Mapping[bytes, bytes]) -> Headers:
+def check(headers: Mapping[bytes, bytes]) -> Headers:
     """Refuse a foreign ``Host`` or ``Origin``, or else return the reply's CORS headers."""
-    return _admit(headers.get(b"host", b""), headers.get(b"origin"))
+    return _check(headers.get(b"host", b""), headers.get(b"origin"))
 
 
 @lru_cache(maxsize=256)
-def _admit(host: bytes, origin: bytes | None) -> Headers:
+def _check(host: bytes, origin: bytes | None) -> Headers:
     name = host.decode("latin-1").lower()
     allowed = settings.ALLOWED_HOSTS
     if settings.DEBUG and not allowed:
@@ -45,7 +45,7 @@ def _admit(host: bytes, origin: bytes | None) -> Headers:
 
 
 def preflight(headers: Mapping[bytes, bytes]) -> Headers:
-    """What the reply to ``OPTIONS`` adds to the headers from ``admit``."""
+    """What the reply to ``OPTIONS`` adds to the headers from ``check``."""
     return (
         (b"access-control-allow-methods", b"GET, POST, DELETE"),
         # Tools name headers of their own, so there is no fixed list.
@@ -56,4 +56,4 @@ def preflight(headers: Mapping[bytes, bytes]) -> Headers:
 
 @receiver(setting_changed)
 def _forget(**kwargs: Any) -> None:
-    _admit.cache_clear()
+    _check.cache_clear()

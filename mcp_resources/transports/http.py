@@ -101,7 +101,7 @@ class HttpConsumer(McpConsumer):
         try:
             if len(self.headers) != len(self.scope["headers"]):
                 self.headers = headers.merge_repeated(self.scope["headers"])
-            self.cors = origins.admit(self.headers)
+            self.cors = origins.check(self.headers)
             method = self.scope["method"]
             if method == "OPTIONS":
                 await self.respond(204, b"", origins.preflight(self.headers))

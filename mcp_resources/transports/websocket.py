@@ -76,7 +76,7 @@ class WebsocketConsumer(McpConsumer):
                     )
 
     async def _authenticate(self, runtime: Runtime) -> AuthState:
-        origins.admit(self.headers)
+        origins.check(self.headers)
         credential: credentials.Credential | None
         credential = credentials.identify(self.headers, self.scope.get("scheme") == "wss")
         query = parse_qs(self.query.decode("latin-1"), True)
