@@ -8,8 +8,7 @@ from mcp_resources.db import uploads
 from mcp_resources.models import Entry
 from mcp_resources.testing import Client
 from tests.actions.transfer.test_folders import run
-from tests.admin import forms
-from tests.support import sources
+from tests.support import admin_forms, sources
 from tests.support.catalogue import only, publish, user
 
 pytestmark = pytest.mark.django_db
@@ -39,9 +38,11 @@ def test_uploading_the_same_bytes_restores_the_file(stored, api, admin_client, w
     elif way == "another entry":
         api("POST", "resources/", {"uri": "files://b", "name": "b", **UPLOAD}, 201)
     elif way == "entry form":
-        forms.send(admin_client, forms.url(entry), {"config-upload-blob": file})
+        admin_forms.send(admin_client, admin_forms.url(entry), {"config-upload-blob": file})
     else:
-        forms.send(admin_client, f"{forms.ROOT}resource/upload/", uploads=file, replace="on")
+        admin_forms.send(
+            admin_client, f"{admin_forms.ROOT}resource/upload/", uploads=file, replace="on"
+        )
     assert Client(user()).read("files://a.txt") == "hi"
 
 
@@ -74,7 +75,7 @@ def test_a_failing_export_names_the_entry(stored, api, admin_client, tmp_path):
     stored.unlink()
     cause = 'files://a.txt: The file is missing from the storage "uploads". Upload it again.'
     assert cause in api("GET", "export/", status=502)["detail"]
-    assert forms.messages(admin_client.get(f"{forms.ROOT}resource/export/")) == [cause]
+    assert admin_forms.messages(admin_client.get(f"{admin_forms.ROOT}resource/export/")) == [cause]
     with pytest.raises(CommandError, match=cause):
         call_command("mcp_export", tmp_path / "catalogue.json")
 
