@@ -4,8 +4,8 @@ from mcp_resources.handlers import registry
 
 # Each is imported on first use, so that a site pays only for the back ends that it uses.
 registry.BUILT_IN |= {
-    "text": "mcp_resources.types.text",
-    "upload": "mcp_resources.types.upload",
+    "text": "mcp_resources.types.stored",
+    "upload": "mcp_resources.types.stored",
     "function": "mcp_resources.types.function",
     "directory": "mcp_resources.types.files.directory",
     "storage": "mcp_resources.types.files.storage",
@@ -16,5 +16,5 @@ registry.BUILT_IN |= {
     "sql": "mcp_resources.types.sql.handler",
     "mcp": "mcp_resources.types.mcp.handler",
     "datasource": "mcp_resources.types.datasource.documents",
-    "datasource-figure": "mcp_resources.types.datasource.figures",
+    "datasource-figure": "mcp_resources.types.datasource.documents",
 }

@@ -30,7 +30,7 @@ def test_it_prints_what_is_registered_what_is_live_and_the_stores(db, declaratio
     assert {" ".join(line.split()) for line in lines} >= {
         "uploads storage default",
         "idempotency mcp_resources.server.tools.idempotency_store.DatabaseStore",
-        "text mcp_resources.types.text.TextHandler",
+        "text mcp_resources.types.stored.TextHandler",
         "refund (authenticated; scopes: pay)",
         "review (groups: hr)",
         "shop://live (published)",

@@ -1,4 +1,4 @@
-"""The ``datasource`` type: the documents of a data source, as text."""
+"""The ``datasource`` and ``datasource-figure`` types: documents as text, and their figures."""
 
 import re
 from collections.abc import Container, Iterable, Iterator
@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import InvalidConfig, NotFound
+from mcp_resources.db import uploads
 from mcp_resources.extraction import formats
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.config_fields import Choices
@@ -38,7 +39,7 @@ def assuming_sources(slugs: Container[str]) -> Iterator[None]:
         _planned.reset(token)
 
 
-def parse_id(text: object) -> int:
+def _parse_id(text: object) -> int:
     """Parse an id in its canonical form only, so ``007`` cannot bypass an entry hiding ``7``."""
     if not (isinstance(text, str) and re.fullmatch(r"[1-9][0-9]{0,17}", text)):
         raise NotFound
@@ -117,7 +118,7 @@ class DataSourceHandler(ResourceHandler):
         if ctx.config.source:
             sources = visibility.visible_sources(ctx.principal, slug=ctx.config.source)
         elif given := ctx.params.get("dataSourceId"):
-            sources = visibility.visible_sources(ctx.principal, pk=parse_id(given))
+            sources = visibility.visible_sources(ctx.principal, pk=_parse_id(given))
         else:
             sources = visibility.visible_sources(ctx.principal)
         documents = Document.objects.filter(source__in=sources, indexed_at__isnull=False)
@@ -134,3 +135,48 @@ def _mime_type(document: Document) -> str:
     marked_up = document.name.lower().endswith((".md", ".markdown"))
     converted = formats.identify(document.name) in ("docx", "html")
     return "text/markdown" if marked_up or converted else "text/plain"
+
+
+@register(
+    visibility.FIGURE_TYPE,
+    label=_("Data source figures"),
+    description=_("The figures and charts that were found in data sources."),
+)
+class FigureHandler(ResourceHandler):
+    """Ids can be guessed, so every refusal is the same, and nothing is listed or suggested."""
+
+    derived = True
+    data_source_role = "figures"
+
+    def read(self, ctx: ReadContext) -> Content:
+        part = self._find(ctx)
+        assert part.image_id is not None
+        about = {"caption": part.text, "document": part.document.name, "page": part.page}
+        return Content(
+            uploads.load(part.image_id),
+            mime_type=part.mime_type,
+            meta={"figure": {"kind": part.kind, **about}},
+        )
+
+    def exists(self, ctx: ReadContext) -> bool:
+        return bool(self._find(ctx))
+
+    def check(self, definition: Definition) -> None:
+        if definition.template is None or definition.template.text != visibility.FIGURE_TEMPLATE:
+            message = gettext("Search results point at the template %s, so use that one.")
+            raise InvalidConfig(message % visibility.FIGURE_TEMPLATE)
+
+    def _find(self, ctx: ReadContext) -> Part:
+        source_id, figure_id = (_parse_id(ctx.params[key]) for key in ("dataSourceId", "figureId"))
+        part = (
+            Part.objects.select_related("document")
+            .filter(
+                pk=figure_id,
+                document__source__in=visibility.visible_sources(ctx.principal, pk=source_id),
+                kind__in=Part.PICTURES,
+            )
+            .first()
+        )
+        if part is None or not visibility.shown([part.document], ctx.versions_serving):
+            raise NotFound
+        return part

@@ -1,4 +1,4 @@
-"""The ``text`` type: text kept in the database."""
+"""The ``text`` and ``upload`` types, whose content is stored with the entry."""
 
 import re
 
@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 from mcp_resources.core import conf, media
 from mcp_resources.core.exceptions import InvalidConfig, TooLarge
 from mcp_resources.handlers.base import ResourceHandler
-from mcp_resources.handlers.config_fields import LongText, check_variables
+from mcp_resources.handlers.config_fields import File, LongText, check_variables
+from mcp_resources.handlers.content import Content
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.registry import register
@@ -61,3 +62,21 @@ class TextHandler(ResourceHandler):
     def describe(self, definition: Definition) -> Metadata:
         guess = media.guess_mime_type(definition.address)
         return Metadata(mime_type=guess if guess and media.is_text(guess) else "text/plain")
+
+
+@register("upload", label=_("Uploaded file"), description=_("A file from your computer."))
+class UploadHandler(ResourceHandler):
+    shared = True
+    static = True
+    content_field = "blob"
+
+    class Config(BaseModel):
+        blob: File = Field(title="File")
+
+    def read(self, ctx: ReadContext) -> Content:
+        ctx.check_size(ctx.config.blob.size)
+        return Content.from_file(ctx.config.blob.read(), ctx.mime_type)
+
+    def describe(self, definition: Definition) -> Metadata:
+        guess = media.guess_mime_type(definition.address) or media.guess_mime_type(definition.name)
+        return Metadata(mime_type=guess)
