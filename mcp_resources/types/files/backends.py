@@ -9,6 +9,9 @@ from typing import ClassVar, NamedTuple
 from mcp_resources.core.exceptions import ReadError, TimedOut
 from mcp_resources.handlers.context import Context
 
+IDLE_SECONDS = 30
+"""How long an unused session is kept: less than a firewall takes to forget it silently."""
+
 
 class Kind(Enum):
     FILE = auto()

@@ -18,7 +18,7 @@ from mcp_resources.types.connections import Endpoint, named
 from mcp_resources.types.files import BackEnd, FileConfig, Item, Kind, RelativePath, ftp_pool
 from mcp_resources.types.files.backends import Denied, join
 from mcp_resources.types.files.ftp_pool import FtpSession
-from mcp_resources.types.files.remote import PATH_HELP, RemoteFileHandler
+from mcp_resources.types.files.handler import PATH_HELP, RemoteFileHandler
 
 # LIST, because vsftpd has no MLSD, and other servers' MLSD shows a link as its target.
 _UNIX = re.compile(
@@ -87,10 +87,7 @@ class Ftp(BackEnd):
             except ftplib.error_perm as error:
                 # FTP has one code for missing and forbidden, and a listed folder is not missing.
                 raise (Denied if path else NotFound) from error
-            try:
-                return session.download("LIST -a" if self.dotfiles else "LIST", limit)
-            except ftplib.error_perm as error:
-                raise Denied from error
+            return session.download("LIST -a" if self.dotfiles else "LIST", limit)
 
         listing = ftp_pool.run(ctx, self.endpoint, work)
         if len(listing) >= limit:
@@ -99,10 +96,7 @@ class Ftp(BackEnd):
 
     def read(self, ctx: Context, path: str, limit: int) -> bytes:
         def work(session: FtpSession) -> bytes:
-            try:
-                return session.download(f"RETR {self._full_path(session, path)}", limit)
-            except ftplib.error_perm as error:
-                raise Denied from error
+            return session.download(f"RETR {self._full_path(session, path)}", limit)
 
         return ftp_pool.run(ctx, self.endpoint, work)
 

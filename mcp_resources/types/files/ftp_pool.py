@@ -12,8 +12,7 @@ from mcp_resources.core import network
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.handlers.context import Context
 from mcp_resources.types.connections import Endpoint
-from mcp_resources.types.files.backends import check_time
-from mcp_resources.types.files.remote import IDLE_SECONDS
+from mcp_resources.types.files.backends import IDLE_SECONDS, Denied, check_time
 
 T = TypeVar("T")
 
@@ -43,18 +42,21 @@ class FtpSession(ftplib.FTP):
         """A command's data. Reaching ``limit`` bytes stops the transfer and closes the session."""
         self.timeout = self.ctx.remaining
         chunks, size = [], 0
-        # ftplib connects to the control connection's peer, whatever address the server names.
-        with self.transfercmd(command) as plain, self._secured(plain) as data:
-            while chunk := data.recv(_CHUNK):
-                chunks.append(chunk)
-                if (size := size + len(chunk)) >= limit:
-                    self.close()
-                    return b"".join(chunks)
-                check_time(self.ctx)
-                data.settimeout(self.ctx.remaining)
-            if isinstance(data, ssl.SSLSocket):
-                data.unwrap()
-        self.voidresp()
+        try:
+            # ftplib connects to the control connection's peer, whatever address the server names.
+            with self.transfercmd(command) as plain, self._secured(plain) as data:
+                while chunk := data.recv(_CHUNK):
+                    chunks.append(chunk)
+                    if (size := size + len(chunk)) >= limit:
+                        self.close()
+                        return b"".join(chunks)
+                    check_time(self.ctx)
+                    data.settimeout(self.ctx.remaining)
+                if isinstance(data, ssl.SSLSocket):
+                    data.unwrap()
+            self.voidresp()
+        except ftplib.error_perm as error:
+            raise Denied from error
         return b"".join(chunks)
 
     def putline(self, line: str) -> None:
@@ -133,15 +135,12 @@ def _use(ctx: Context, session: FtpSession, work: Callable[[FtpSession], T]) -> 
     session.ctx = ctx
     try:
         result = work(session)
-    except ReadError as error:
-        if isinstance(error.__cause__, ftplib.error_perm):
+    except BaseException as error:
+        if isinstance(error, ReadError) and isinstance(error.__cause__, ftplib.error_perm):
             # A refusal, such as of a missing file, leaves the session usable.
             _return_to_pool(session)
         else:
             session.close()
-        raise
-    except BaseException:
-        session.close()
         raise
     _return_to_pool(session)
     return result

@@ -1,4 +1,4 @@
-"""The handler of every type that serves files."""
+"""The base handlers of the types that serve files."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -10,15 +10,17 @@ from mcp_resources.core import conf, media
 from mcp_resources.core.exceptions import InvalidConfig, NotFound, ReadError
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.content import Child, Content
-from mcp_resources.handlers.context import ReadContext
+from mcp_resources.handlers.context import Context, ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.protocol.fields import Metadata
+from mcp_resources.types.connections import ConnectionHandler, Endpoint
 from mcp_resources.types.files import polling
 from mcp_resources.types.files.backends import BackEnd
 from mcp_resources.types.files.folders import Folder, background
 from mcp_resources.types.files.selection import Selection
 
 VARIABLE = "{+path}"
+PATH_HELP = "A file, or for a template a folder, under the connection's base path."
 
 
 class FileHandler(ResourceHandler):
@@ -108,3 +110,31 @@ class FileHandler(ResourceHandler):
     def _named(self, config: Any, loaded: Any) -> tuple[Folder, str]:
         folder, name = self.split(getattr(config, self.path_field))
         return Folder(*self.locate(config, loaded, folder), Selection(config)), name
+
+
+class RemoteFileHandler(FileHandler, ConnectionHandler):
+    """Files under a connection's base path."""
+
+    def tree(self, endpoint: Endpoint, root: str, dotfiles: bool) -> BackEnd:
+        """The back end for a folder of the server. Its listings need not show unwanted dotfiles."""
+        raise NotImplementedError
+
+    def sign_in(self, ctx: Context, endpoint: Endpoint) -> None:
+        """Open a new session, and close it."""
+        raise NotImplementedError
+
+    def locate(self, config: Any, loaded: Endpoint, folder: str) -> tuple[BackEnd, str]:
+        if not loaded.path:
+            return self.tree(loaded, folder, config.dotfiles), ""
+        # From the base path down, so that no link on the way can lead out of it.
+        dotfiles = config.dotfiles or "/." in f"/{folder}"
+        return self.tree(loaded, loaded.path, dotfiles), folder.lstrip("/")
+
+    def test(self, endpoint: Endpoint, timeout: float) -> str:
+        ctx = background(timeout)
+        self.sign_in(ctx, endpoint)
+        try:
+            next(iter(self.tree(endpoint, endpoint.path, False).list(ctx, "")), None)
+        except NotFound:
+            raise ReadError(_("Signed in, but the base path is not a folder there.")) from None
+        return _("Signed in, and listed the base path.")

@@ -16,7 +16,7 @@ from mcp_resources.handlers.registry import register
 from mcp_resources.types.connections import Endpoint, named
 from mcp_resources.types.files import BackEnd, FileConfig, Item, Kind, RelativePath, sftp_pool
 from mcp_resources.types.files.backends import join
-from mcp_resources.types.files.remote import PATH_HELP, RemoteFileHandler
+from mcp_resources.types.files.handler import PATH_HELP, RemoteFileHandler
 
 _KINDS = {FILEXFER_TYPE_REGULAR: Kind.FILE, FILEXFER_TYPE_DIRECTORY: Kind.FOLDER}
 

@@ -18,8 +18,7 @@ from mcp_resources.core.exceptions import NotFound, ReadError
 from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.context import Context
 from mcp_resources.types.connections import Endpoint, UnconfirmedHostKey, fingerprint
-from mcp_resources.types.files.backends import Denied
-from mcp_resources.types.files.remote import IDLE_SECONDS
+from mcp_resources.types.files.backends import IDLE_SECONDS, Denied
 
 T = TypeVar("T")
 Work = Callable[[asyncssh.SFTPClient], Awaitable[T]]

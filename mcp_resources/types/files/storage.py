@@ -22,7 +22,7 @@ from mcp_resources.handlers.context import Context
 from mcp_resources.handlers.registry import register
 from mcp_resources.types.files import BackEnd, FileConfig, FileHandler, Item, Kind, RelativePath
 from mcp_resources.types.files.backends import Denied, check_time, join
-from mcp_resources.types.files.disk import Disk
+from mcp_resources.types.files.directory import Disk
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from django.core.exceptions import ValidationError
 from mcp_resources import NotFound, ReadError
 from mcp_resources.testing import McpError
 from mcp_resources.types.files import directory
-from mcp_resources.types.files.disk import Disk
+from mcp_resources.types.files.directory import Disk
 from tests.support.catalogue import only, publish
 from tests.types.files.conftest import ON_DISK, on
 

@@ -8,7 +8,7 @@ from mcp_resources import ResourceHandler
 from mcp_resources.actions import connections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.types.files import polling
-from mcp_resources.types.files.disk import Disk
+from mcp_resources.types.files.directory import Disk
 from tests.support import catalogue, file_servers
 from tests.support.clients import RpcFailure
 from tests.support.servers import eventually
