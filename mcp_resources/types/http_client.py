@@ -111,9 +111,9 @@ async def send(
             yield response
         finally:
             await response.aclose()
+    except TimeoutError:
+        raise
     except (httpx2.HTTPError, OSError) as error:
-        if isinstance(error, TimeoutError):
-            raise
         raise ReadError(_explain(error)) from None
 
 

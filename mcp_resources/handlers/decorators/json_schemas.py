@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -45,14 +44,17 @@ class GivenSchema:
 
         self.schema: dict[str, Any] = check_storable(dict(schema))
         unknown: Any = None if "$schema" in schema else Draft202012Validator
-        self._kind = validators.validator_for(self.schema, default=unknown)
-        if self._kind is None:
+        dialect = validators.validator_for(self.schema, default=unknown)
+        if dialect is None:
             raise ValueError(f"{schema['$schema']} is not a known dialect of JSON Schema.")
         try:
-            self._kind.check_schema(self.schema)
+            dialect.check_schema(self.schema)
         except SchemaError as error:
             raise ValueError(f"{error.json_path}: {error.message}.") from None
-        resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(self.schema))
+        # With no registry of our own, jsonschema would fetch what it cannot resolve.
+        registry = Registry[Any]()
+        self._validator = dialect(self.schema, registry=registry)
+        resolver = registry.resolver_with_root(DRAFT202012.create_resource(self.schema))
         for _, each in _walk(self.schema, ()):
             for target in filter(None, (each.get("$ref"), each.get("$dynamicRef"))):
                 try:
@@ -72,13 +74,6 @@ class GivenSchema:
         return f"{'.'.join(map(str, error.absolute_path))}: {error.message[:500]}".removeprefix(
             ": "
         )
-
-    @cached_property
-    def _validator(self) -> Any:
-        from referencing import Registry
-
-        # With no registry of our own, jsonschema would fetch what it cannot resolve.
-        return self._kind(self.schema, registry=Registry())
 
 
 def mirrors_headers(schema: Mapping[str, Any]) -> bool:

@@ -19,7 +19,7 @@ from mcp_resources.models import Connection
 from mcp_resources.protocol import errors, templates, uris
 from mcp_resources.types import http_client
 from mcp_resources.types.connections import ConnectionHandler, Endpoint, Unverified, named
-from mcp_resources.types.mcp import descriptors, input_requests
+from mcp_resources.types.mcp import translation
 from mcp_resources.types.mcp.sessions import Json, Rejected, Session, member
 from mcp_resources.types.mcp.upstreams import Upstream
 from mcp_resources.types.redaction import redactor
@@ -53,8 +53,8 @@ class McpHandler(ConnectionHandler):
                 if upstream.spelling(uri) == asked:
                     raise
                 result = await _read(ctx, upstream, asked := upstream.spelling(uri))
-        input_requests.pass_on(ctx, result)
-        return descriptors.contents(result, asked, _prefix(ctx), redactor(ctx.loaded))
+        translation.raise_if_input_required(ctx, result)
+        return translation.contents(ctx, result, asked, _prefix(ctx))
 
     async def complete(self, ctx: ReadContext, variable: str, value: str) -> Sequence[str]:
         upstream, prefix = await _upstream(ctx), _prefix(ctx)
@@ -81,10 +81,10 @@ class McpHandler(ConnectionHandler):
         upstream, prefix = await _upstream(ctx), _prefix(ctx)
         for descriptor in await upstream.templates():
             if "{" in (template := member(descriptor, "uriTemplate", str)):
-                yield descriptors.child(descriptor, prefix + template)
+                yield translation.child(descriptor, prefix + template)
         for descriptor in await upstream.resources():
             if not _has_dot_segment(uri := member(descriptor, "uri", str)):
-                yield descriptors.child(descriptor, _local_uri(prefix, uri))
+                yield translation.child(descriptor, _local_uri(prefix, uri))
 
     async def on_subscribe(self, ctx: ReadContext) -> None:
         upstream, uri = await _upstream(ctx), _upstream_uri(ctx)
@@ -167,8 +167,8 @@ def _has_dot_segment(uri: str) -> bool:
 
 
 async def _read(ctx: ReadContext, upstream: Upstream, uri: str) -> Json:
-    params = {"uri": uri, **input_requests.retry_params(ctx)}
-    capabilities, answer = input_requests.capabilities(ctx), input_requests.answerer(ctx)
+    params = {"uri": uri, **translation.retry_params(ctx)}
+    capabilities, answer = translation.capabilities(ctx), translation.answerer(ctx)
     try:
         return await upstream.call("resources/read", params, capabilities, answer, ctx.principal)
     except Rejected as error:

@@ -89,9 +89,8 @@ class Subscriptions:
                 self._changed.clear()
                 uris, settled = set(self._wanted), self._take_waiters()
                 try:
-                    if uris != sent and member(session.features, "resources", dict).get(
-                        "subscribe"
-                    ):
+                    features = member(session.features, "resources", dict)
+                    if uris != sent and features.get("subscribe"):
                         async with asyncio.timeout(conf.current().READ_TIMEOUT):
                             await self._move(session, sent, uris)
                 finally:

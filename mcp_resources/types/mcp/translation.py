@@ -1,16 +1,76 @@
-"""Carry an upstream's requests for input to our client, and its answers back."""
+"""Translate an upstream's descriptors, contents and requests for input into ours."""
 
+import base64
 from itertools import count
 from typing import Any
 
+from pydantic import ValidationError
+
 from mcp_resources.core.exceptions import InputRequired
+from mcp_resources.handlers.content import CacheHint, Child, Content, Contents
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.protocol.digests import json_digest
+from mcp_resources.protocol.fields import OUR_META_KEY, Metadata
 from mcp_resources.types.mcp.sessions import Answerer, Json, invalid_reply, member
 from mcp_resources.types.redaction import redactor
 
+_FIELDS = ("title", "description", "mimeType", "size", "icons", "annotations")
 _METHODS = ("elicitation/create", "sampling/createMessage", "roots/list")
 _PARTS = {"elicitation": ("form", "url"), "sampling": ("context", "tools"), "roots": ()}
+
+
+def child(descriptor: Json, uri: str) -> Child:
+    """A resource or template under our URI. A field that is not valid is left out."""
+    given = {name: descriptor[name] for name in _FIELDS if descriptor.get(name) is not None}
+    try:
+        fields = Metadata.model_validate(given, extra="ignore")
+    except ValidationError as error:
+        faulty = {each["loc"][0] for each in error.errors()}
+        sound = {name: value for name, value in given.items() if name not in faulty}
+        fields = Metadata.model_validate(sound, extra="ignore")
+    return Child(
+        uri,
+        str(descriptor.get("name") or uri),
+        title=fields.title or None,
+        description=fields.description or None,
+        mime_type=fields.mime_type,
+        size=fields.size,
+        icons=fields.icons,
+        annotations=fields.annotations,
+        meta=_meta(descriptor),
+    )
+
+
+def contents(ctx: ReadContext, result: Json, asked: str, prefix: str) -> Contents:
+    """The result of reading the upstream URI ``asked``."""
+    given = member(result, "contents", list)
+    items = [redactor(ctx.loaded).content(_content(each, asked, prefix)) for each in given]
+    ttl = result.get("ttlMs")
+    if type(ttl) is not int:
+        return Contents(items)
+    public = result.get("cacheScope") == "public"
+    return Contents(items, cache=CacheHint(max(ttl, 0), "public" if public else "private"))
+
+
+def _content(item: Any, asked: str, prefix: str) -> Content:
+    uri, data = member(item, "uri", str), item.get("text")
+    if not isinstance(data, str):
+        try:
+            data = base64.b64decode(item["blob"])
+        except (KeyError, TypeError, ValueError):
+            raise invalid_reply() from None
+    return Content(
+        data,
+        mime_type=member(item, "mimeType", str) or None,
+        uri=None if uri in (asked, "") else prefix + uri,
+        meta=_meta(item),
+    )
+
+
+def _meta(item: Json) -> Json:
+    # An upstream that runs this app puts its own tags and versions under our key.
+    meta = item["_meta"] if isinstance(item.get("_meta"), dict) else {}
+    return {key: value for key, value in meta.items() if key != OUR_META_KEY}
 
 
 def capabilities(ctx: ReadContext) -> Json:
@@ -32,7 +92,7 @@ def retry_params(ctx: ReadContext) -> Json:
     return {name: value for name, value in params.items() if value is not None}
 
 
-def pass_on(ctx: ReadContext, result: Json) -> None:
+def raise_if_input_required(ctx: ReadContext, result: Json) -> None:
     """Raise ``InputRequired`` if that is what a stateless upstream's result says."""
     if result.get("resultType") == "input_required":
         requests = redactor(ctx.loaded).json(member(result, "inputRequests", dict))
