@@ -11,9 +11,7 @@ from typing import Any
 
 from django.apps import apps
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
-from django.core.signals import setting_changed
 from django.db import models
-from django.dispatch import receiver
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
@@ -168,9 +166,3 @@ def _column(model: type[models.Model], path: str) -> Column:
     if isinstance(field, _TEXT_FIELDS) and "password" in f"{field.name} {field.column}".lower():
         raise ValueError(f'"{path}" holds a password, and is never served.')
     return column
-
-
-@receiver(setting_changed)
-def _forget(setting: str, **kwargs: Any) -> None:
-    if setting == "MCP_RESOURCES":
-        allowed_models.cache_clear()

@@ -188,6 +188,7 @@ def _spellings(template: Template, values: Row) -> Iterator[str]:
 
 
 @receiver(setting_changed)
-def _reconnect(setting: str, **kwargs: Any) -> None:
+def _reload_models(setting: str, **kwargs: Any) -> None:
     if setting == "MCP_RESOURCES":
+        allowed_models.cache_clear()
         connect_signals()
