@@ -19,7 +19,7 @@ from mcp_resources.db import changes
 from mcp_resources.handlers import registry
 from mcp_resources.models import Connection, DeferredEdit, Entry, Version
 from mcp_resources.schemas.connections import COLUMNS, ConnectionSpec
-from mcp_resources.schemas.validation import validate
+from mcp_resources.schemas.validation import validate, without_nulls
 from mcp_resources.types.connections import (
     ConnectionHandler,
     Endpoint,
@@ -49,7 +49,7 @@ class Outcome:
 def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any) -> Connection:
     """The connection that ``save`` would write. With no ``secret`` it keeps the one it has."""
     permissions.require_to_save(user, old or Connection())
-    spec = validate(ConnectionSpec, {k: v for k, v in data.items() if v is not None})
+    spec = validate(ConnectionSpec, without_nulls(data))
     row = Connection(pk=old.pk if old else None, **{name: getattr(spec, name) for name in COLUMNS})
     if spec.secret:
         row.sealed = encrypt_secret(spec.secret, spec.passphrase)

@@ -29,9 +29,8 @@ def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
             entries = _locked_entries([saved])
             names = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
             bulk.update(entries)
-            details = ((entry, ", ".join(sorted(names[entry.pk]))) for entry in entries)
-            bulk.record(user, ((entry, Event.Action.TAGGED, text) for entry, text in details))
-            touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+            details = {entry: ", ".join(sorted(names[entry.pk])) for entry in entries}
+            tags_and_access.record(Event.Action.TAGGED, details, user)
             touched[changes.Kind.COLLECTION].update(saved.collections.values_list("pk", flat=True))
     except IntegrityError:
         message = _('The tag "%s" exists already. To join two tags, merge them.') % saved.name

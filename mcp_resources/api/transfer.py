@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.transfer import exporting, formats, importing
-from mcp_resources.actions.transfer.reports import Kind, Step
+from mcp_resources.actions.transfer.runs import Kind, Step
 from mcp_resources.api.entries import Draft, Resources, Templates
 from mcp_resources.api.openapi_models import shape
 from mcp_resources.api.viewsets import BaseViewSet, Operation

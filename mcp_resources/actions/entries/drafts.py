@@ -1,4 +1,4 @@
-"""Save and delete drafts. Clients see nothing of a draft."""
+"""Save, defer and delete drafts. Clients see nothing of a draft."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,12 +10,11 @@ from django.utils.translation import gettext as _
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import (
     bulk,
-    content_replacement,
     deletion_checks,
     publish_checks,
     tags_and_access,
 )
-from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import bulk_writes, changes, uploads
 from mcp_resources.db.batching import batches
@@ -26,6 +25,9 @@ from mcp_resources.schemas.entries import COLUMNS
 
 Draft = tuple[Entry, EntrySpec]
 
+IMPORTED_EDIT = "import of an unpublished edit"
+"""The detail of the history line that makes an imported edit the draft."""
+
 
 def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> Entry:
     """Create an entry or replace its draft, from the catalogue file's shape.
@@ -33,23 +35,23 @@ def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> E
     ``entry`` is changed in place. ``Conflict`` is raised if its ``edits`` is out of date.
     """
     entry = entry or Entry()
-    write_drafts([(entry, content_replacement.refresh(validate_entry(data), entry))], user=user)
+    write_drafts([(entry, refresh_content_fields(validate_entry(data), entry))], user=user)
     return entry
 
 
 def check_address(entry: Entry, definition: Definition) -> None:
     """Refuse an address that this entry cannot take."""
     field = "uriTemplate" if definition.template else "uri"
-    if entry.pk and entry.address != definition.address:
-        if entry.live_id:
-            message = _("The address is fixed once published. Add a new entry instead.")
-            raise ValidationError({field: message})
-        if (entry.kind == Entry.Kind.TEMPLATE) != bool(definition.template):
-            raise ValidationError({field: _("A resource and a template cannot become each other.")})
-    if entry.address != definition.address:
-        others = Entry.objects.filter(address_key=Entry.key_of(definition.address))
-        if taken := others.exclude(pk=entry.pk).values_list("address", flat=True).first():
-            raise ValidationError({field: _('The entry "%s" already has this address.') % taken})
+    if entry.address == definition.address:
+        return
+    if entry.live_id:
+        message = _("The address is fixed once published. Add a new entry instead.")
+        raise ValidationError({field: message})
+    if entry.pk and (entry.kind == Entry.Kind.TEMPLATE) != bool(definition.template):
+        raise ValidationError({field: _("A resource and a template cannot become each other.")})
+    others = Entry.objects.filter(address_key=Entry.key_of(definition.address))
+    if taken := others.exclude(pk=entry.pk).values_list("address", flat=True).first():
+        raise ValidationError({field: _('The entry "%s" already has this address.') % taken})
 
 
 def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> list[Entry]:
@@ -63,7 +65,12 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
         # An import has looked its new addresses up already, in far fewer queries.
         if entry.pk or len(drafts) == 1:
             check_address(entry, spec.definition)
-    redefined = [(entry, spec.definition) for entry, spec in drafts if _differs(entry, spec)]
+    redefined = [
+        (entry, spec.definition)
+        for entry, spec in drafts
+        if (entry.address, entry.digest)
+        != (spec.definition.address, spec.definition.columns["digest"])
+    ]
     for entry, definition in redefined:
         check_owner(entry, definition)
         permissions.require_for_config(user, definition)
@@ -142,19 +149,49 @@ def check_owner(entry: Entry, definition: Definition) -> None:
         raise ValidationError({"type": _("The site's code defines this entry, and its type.")})
 
 
-def _differs(entry: Entry, spec: EntrySpec) -> bool:
-    definition = spec.definition
-    return (entry.address, entry.digest) != (definition.address, definition.columns["digest"])
-
-
 def _write_tags_and_access(drafts: Sequence[Draft], user: Any) -> list[Entry]:
     states = {entry: spec.state for entry, spec in drafts}
     tags = {entry: set(each.tags) for entry, each in states.items() if each.tags is not None}
     access = {entry: each.access for entry, each in states.items() if each.access is not None}
-    changed = [
-        *tags_and_access.write_tags(tags, user=user),
-        *tags_and_access.write_access(access, user=user),
-    ]
-    changed = list(dict.fromkeys(changed))
+    retagged = tags_and_access.write_tags(tags, user=user)
+    changed = list(dict.fromkeys(retagged + tags_and_access.write_access(access, user=user)))
     bulk.update(changed, "visibility", "scopes")
     return changed
+
+
+def deferred_edits(entries: Iterable[Entry]) -> dict[int, DeferredEdit]:
+    """The imported edits that wait for these entries to be published, by primary key."""
+    return {
+        edit.entry_id: edit
+        for ids in batches(entry.pk for entry in entries)
+        for edit in DeferredEdit.objects.filter(entry__in=ids)
+    }
+
+
+def defer_edits(edits: Mapping[Entry, Definition | None]) -> None:
+    """Replace the deferred edit of each of these locked entries. None removes it."""
+    replaced = _pop_deferred_edits(edits).values()
+    given = {entry: edit for entry, edit in edits.items() if edit}
+    store_files(given.values())
+    DeferredEdit.objects.bulk_create(
+        DeferredEdit(entry=entry, **edit.columns) for entry, edit in given.items()
+    )
+    uploads.discard(edit.upload_id for edit in replaced)
+
+
+def resume_edits(published: Iterable[Entry], *, user: Any) -> None:
+    """Make the edits that were kept for these locked entries their drafts."""
+    entries = {entry.pk: entry for entry in published}
+    edits = {entries[pk]: edit for pk, edit in _pop_deferred_edits(entries.values()).items()}
+    for entry, edit in edits.items():
+        for column in COLUMNS:
+            setattr(entry, column, getattr(edit, column))
+    bulk.update(list(edits), *COLUMNS)
+    bulk.record(user, ((entry, Event.Action.EDITED, IMPORTED_EDIT) for entry in edits))
+
+
+def _pop_deferred_edits(entries: Iterable[Entry]) -> dict[int, DeferredEdit]:
+    edits = deferred_edits(entries)
+    for ids in batches(edits):
+        DeferredEdit.objects.filter(entry__in=ids).delete()
+    return edits

@@ -8,13 +8,12 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import (
-    content_replacement,
     drafts,
     publish_checks,
     publishing,
     tags_and_access,
 )
-from mcp_resources.actions.validation import validate_entry
+from mcp_resources.actions.validation import refresh_content_fields, validate_entry
 from mcp_resources.db import changes
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
@@ -39,7 +38,7 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         # This works for an entry whose type is gone, too.
         state = validate(EntryState, fields)
     else:
-        spec = content_replacement.refresh(validate_entry(_draft(entry, fields) | fields), entry)
+        spec = refresh_content_fields(validate_entry(_draft(entry, fields) | fields), entry)
         state = spec.state
     status = None if state.status == entry.status else state.status
     prepared = None
@@ -55,7 +54,11 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         if spec:
             drafts.write_drafts([(entry, spec)], user=user)
         else:
-            _set_tags_and_access(entry, state, user)
+            if state.tags is not None:
+                gone = [tag.name for tag in entry.tags.all() if tag.name not in state.tags]
+                tags_and_access.tag([entry], add=state.tags, remove=gone, user=user)
+            if state.access is not None:
+                tags_and_access.restrict([entry], state.access.to_json(), user=user)
         if prepared:
             publishing.write_versions({entry: prepared}, user=user)
         elif status:
@@ -83,11 +86,3 @@ def _draft(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
     if "config" not in fields and fields.get("type", entry.type) == entry.type:
         draft["config"] = publish_checks.stored_definition(entry).config
     return draft
-
-
-def _set_tags_and_access(entry: Entry, state: EntryState, user: Any) -> None:
-    if state.tags is not None:
-        gone = [tag.name for tag in entry.tags.all() if tag.name not in state.tags]
-        tags_and_access.tag([entry], add=state.tags, remove=gone, user=user)
-    if state.access is not None:
-        tags_and_access.restrict([entry], state.access.to_json(), user=user)

@@ -1,6 +1,8 @@
 """Keep the database in step with the site's decorated functions."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured, ValidationError
@@ -8,12 +10,10 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from mcp_resources.actions.entries import (
     bulk,
     drafts,
-    function_matching,
     publish_checks,
     publishing,
     tags_and_access,
 )
-from mcp_resources.actions.entries.function_matching import FunctionMatch
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.validation import EntrySpec
 from mcp_resources.auth import named_groups
@@ -22,13 +22,27 @@ from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
 from mcp_resources.handlers.decorators import prompts, resources, tools
 from mcp_resources.handlers.decorators.declarations import Rule
+from mcp_resources.handlers.decorators.resources import Resource
 from mcp_resources.handlers.decorators.signatures import misdeclared, path_of
 from mcp_resources.models import DeclaredAccess, Entry, Event
+from mcp_resources.protocol import templates
 from mcp_resources.schemas.entries import COLUMNS, EntryState
 from mcp_resources.schemas.validation import validate
 from mcp_resources.types.function import FunctionHandler, definition_of
 
 _UNRESTRICTED = Access(PUBLIC)
+
+
+@dataclass
+class FunctionMatch:
+    """A function, its entry, and the entries whose restrictions it has to keep."""
+
+    declared: Resource
+    entry: Entry | None
+    """The entry at the function's address, or else the predecessor that is to move there."""
+    predecessors: list[Entry] = field(default_factory=list)
+    score: int = 0
+    """How many of path, address, name and description the predecessors have in common with it."""
 
 
 def sync() -> list[str]:
@@ -38,7 +52,7 @@ def sync() -> list[str]:
     """
     lines: list[str] = []
     faults = []
-    matches = function_matching.match_functions()
+    matches = _match_functions()
     # Read before any is changed, since two functions can swap addresses.
     former = tags_and_access.current_access(e for each in matches for e in each.predecessors)
     for match in matches:
@@ -59,11 +73,68 @@ def sync() -> list[str]:
     return lines
 
 
+def _match_functions() -> list[FunctionMatch]:
+    """Match every registered function with its entry and its earlier entries."""
+    stored = list(Entry.objects.filter(type=FunctionHandler.type).order_by("-pk"))
+    vacated = [entry for entry in stored if _path_serving(entry) != entry.config.get("name")]
+    matches = [_match(declared, vacated) for declared in resources.registered.values()]
+    free = set(filter(_is_orphan, vacated))
+    for match in sorted(matches, key=lambda each: -each.score):
+        if match.entry is None and (found := [e for e in match.predecessors if e in free]):
+            match.entry = found[0]
+            free.remove(found[0])
+    return matches
+
+
+def _is_orphan(entry: Entry) -> bool:
+    """Whether no function has this entry's address."""
+    return _path_serving(entry) is None
+
+
+def _match(declared: Resource, vacated: list[Entry]) -> FunctionMatch:
+    entry = Entry.objects.filter(address_key=Entry.key_of(declared.address)).first()
+    path = path_of(declared.function)
+    own = [each for each in vacated if each.config.get("name") == path]
+    if entry is None:
+        candidates = [each for each in vacated if each in own or _is_orphan(each)]
+        score = {each: _score(declared, each) for each in candidates}
+        best = max(score.values(), default=0)
+        found = [each for each in candidates if score[each] == best > 0]
+        return FunctionMatch(declared, None, found, best)
+    if entry.config.get("name") == path:
+        # Release 0.1.0 gave a changed address a second entry. Another address that the function
+        # has merely lost is no predecessor: decorators can be stacked, and lambdas share a path.
+        own = [each for each in own if _words(each.address) == _words(declared.address)]
+    # An entry loses its declared rule once it has passed its restrictions on.
+    unsettled = [each for each in own if DeclaredAccess.objects.filter(entry=each).exists()]
+    return FunctionMatch(declared, entry, unsettled)
+
+
+def _path_serving(entry: Entry) -> str | None:
+    declared = resources.registered.get(templates.identity(entry.address))
+    return path_of(declared.function) if declared else None
+
+
+def _score(declared: Resource, entry: Entry) -> int:
+    traits = (
+        entry.config.get("name") == path_of(declared.function),
+        _words(entry.address) == _words(declared.address),
+        entry.name == declared.name,
+        entry.description == declared.descriptor.get("description"),
+    )
+    return sum(traits)
+
+
+def _words(address: str) -> list[str]:
+    """What is left of an address without its variables and separators."""
+    return re.findall(r"[^/?&#]+", re.sub(r"\{[^{}]*\}", "/", templates.normalise(address)))
+
+
 def _sync(match: FunctionMatch, inherited: list[Access]) -> Iterator[str]:
     declared, entry = match.declared, match.entry or Entry()
     # No trial read: the function may need tables or services that are not there yet.
     prepared = publish_checks.prepare(definition_of(declared), user=SYSTEM, trial=False)
-    address, digest = declared.address, definition_of(declared).columns["digest"]
+    address, digest = declared.address, prepared.definition.columns["digest"]
     if entry.pk and not (entry.type == FunctionHandler.type == (entry.live or entry).type):
         yield (
             f"{path_of(declared.function)} is not served: an entry of another type has the "
@@ -92,9 +163,13 @@ def _sync(match: FunctionMatch, inherited: list[Access]) -> Iterator[str]:
                 {entry: prepared}, user=SYSTEM, retired=is_retired, reuse=False
             )
             lines.append(f"{address} stays retired." if is_retired else f"Published {address}.")
-        _store_declared_rule(entry, declared.rule)
+        rule = declared.rule
+        lists = {"groups": sorted(rule.groups), "scopes": sorted(rule.scopes)}
+        DeclaredAccess.objects.update_or_create(
+            entry=entry, defaults={"visibility": rule.visibility, **lists}
+        )
         for left in match.predecessors:
-            if left != entry and function_matching.is_orphan(left):
+            if left != entry and _is_orphan(left):
                 DeclaredAccess.objects.filter(entry=left).delete()
                 lines.append(f"{address} keeps the restrictions of {left.address}.")
                 if not match.score:
@@ -119,13 +194,6 @@ def _required_by_code(match: FunctionMatch) -> Access:
 def _resolve(rule: Rule, *, create: bool = False) -> Access:
     ids = named_groups.resolve(named_groups.DECORATORS, rule.groups, create=create)
     return Access.by_name(rule, ids)
-
-
-def _store_declared_rule(entry: Entry, rule: Rule) -> None:
-    columns = {"groups": sorted(rule.groups), "scopes": sorted(rule.scopes)}
-    DeclaredAccess.objects.update_or_create(
-        entry=entry, defaults={"visibility": rule.visibility, **columns}
-    )
 
 
 def _move(entry: Entry, prepared: publish_checks.PreparedVersion) -> None:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources import signals
 from mcp_resources.actions import permissions
-from mcp_resources.actions.entries import bulk, deferred_edits, drafts, publish_checks
+from mcp_resources.actions.entries import bulk, drafts, publish_checks
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.validation import name_entries
 from mcp_resources.auth.verification import principal_of
@@ -95,7 +95,7 @@ def write_versions(
         bulk.record(user, ((entry, action, versions[entry].label) for entry in entries))
         bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))
         if action == Event.Action.PUBLISHED:
-            deferred_edits.resume(entries, user=user)
+            drafts.resume_edits(entries, user=user)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries)
     return entries
 

@@ -92,7 +92,7 @@ def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
     bulk.set_related(
         Entry.tags, "tag_id", {e.pk: [ids[name] for name in wanted[e]] for e in changed}
     )
-    _record(Event.Action.TAGGED, {e: ", ".join(sorted(wanted[e])) for e in changed}, user)
+    record(Event.Action.TAGGED, {e: ", ".join(sorted(wanted[e])) for e in changed}, user)
     return changed
 
 
@@ -106,7 +106,7 @@ def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry
     for entry in changed:
         entry.visibility, entry.scopes = rules[entry].visibility, sorted(rules[entry].scopes)
     bulk.set_related(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})
-    _record(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
+    record(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
     return changed
 
 
@@ -117,7 +117,8 @@ def summary(spec: AccessSpec) -> str:
     return f"{rule}; scopes: {', '.join(spec.scopes)}" if spec.scopes else rule
 
 
-def _record(action: Event.Action, details: Mapping[Entry, str], user: Any) -> None:
+def record(action: Event.Action, details: Mapping[Entry, str], user: Any) -> None:
+    """Add a change of tags or access to the history, and announce it to every process."""
     with changes.recording() as touched:
         bulk.record(user, ((entry, action, detail) for entry, detail in details.items()))
         touched[changes.Kind.ENTRY].update(entry.pk for entry in details if entry.live_id)

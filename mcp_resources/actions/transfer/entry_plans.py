@@ -1,36 +1,34 @@
 """Decide what an import does to each entry, and check that it can. Nothing here writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
 from django.core.exceptions import ValidationError
+from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import (
     bulk,
-    content_replacement,
-    deferred_edits,
     drafts,
     publish_checks,
     publishing,
     tags_and_access,
 )
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
-from mcp_resources.actions.transfer import held_files, own_drafts
+from mcp_resources.actions.transfer import held_files
 from mcp_resources.actions.transfer.file_entries import Item
-from mcp_resources.actions.transfer.reports import Change, Kind, Step
-from mcp_resources.actions.transfer.runs import Run
-from mcp_resources.actions.validation import EntrySpec, validate_entry
+from mcp_resources.actions.transfer.runs import HELD, IMPORTED, Change, Kind, Run, Step
+from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import preview
 from mcp_resources.db import uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers.definition import Definition, stored_json
-from mcp_resources.models import Connection, Entry, Version
+from mcp_resources.models import Connection, Entry, Event, Version
 from mcp_resources.protocol import templates
 from mcp_resources.types.connections import ConnectionHandler
 
@@ -43,7 +41,7 @@ class Plan:
 
     entry: Entry
     draft: EntrySpec | None = None
-    detail: str = own_drafts.IMPORTED
+    detail: str = IMPORTED
     # The definitions whose files the storage has lost.
     restoring: Sequence[Definition] = ()
     replaces_deferred: bool = False
@@ -70,8 +68,8 @@ class Planner:
         self._tags = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
         self._access = tags_and_access.current_access(entries)
         self._labels = publishing.used_labels(entries)
-        self._own_drafts = own_drafts.own_drafts(entries, run.user)
-        self._deferred = deferred_edits.of(entries)
+        self._own_drafts = _own_drafts(entries, run.user)
+        self._deferred = drafts.deferred_edits(entries)
         self._held = held_files.find(items, run.uri_prefix) if run.uri_prefix else {}
         known = (item for item in items if item.key in self._entries)
         self._lost = uploads.lost(
@@ -98,7 +96,7 @@ class Planner:
             if status == PUBLISHED and self._must_stay_draft(item):
                 status = Entry.Status.DRAFT
             if item.key in self._held and entry.pk is None:
-                plan.detail = own_drafts.HELD
+                plan.detail = HELD
             if has_edit:
                 self._plan_edit(plan, item, stays_draft=status == Entry.Status.DRAFT)
             self._plan_draft(plan, item)
@@ -119,7 +117,7 @@ class Planner:
             data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
             if row.upload_id != given.columns["upload_id"]:
                 data["version"] = None
-            item.definition = item.draft = content_replacement.refresh(
+            item.definition = item.draft = refresh_content_fields(
                 validate_entry(data), row
             ).definition
         elif given.address != entry.address:
@@ -137,12 +135,11 @@ class Planner:
             note = _("%(entry)s waits as a draft: %(reason)s. Check its access, then publish it.")
             self._run.report.notes.append(note % {"entry": item.place.name, "reason": reason})
             return True
-        if isinstance(definition.handler, ConnectionHandler):
-            name = definition.config.connection
-            if name in self._no_secret:
-                message = _('%(entry)s is not published: the connection "%(name)s" has no secret.')
-                self._run.report.notes.append(message % {"entry": item.place.name, "name": name})
-                return True
+        uses_connection = isinstance(definition.handler, ConnectionHandler)
+        if uses_connection and (name := definition.config.connection) in self._no_secret:
+            message = _('%(entry)s is not published: the connection "%(name)s" has no secret.')
+            self._run.report.notes.append(message % {"entry": item.place.name, "name": name})
+            return True
         return False
 
     def _plan_edit(self, plan: Plan, item: Item, stays_draft: bool) -> None:
@@ -150,7 +147,7 @@ class Planner:
         entry, kept = plan.entry, self._deferred.get(plan.entry.pk)
         is_served = entry.status == PUBLISHED and _matches(entry, entry.live, item.definition)
         if is_served or not stays_draft:
-            plan.detail, plan.replaces_deferred = deferred_edits.IMPORTED_EDIT, kept is not None
+            plan.detail, plan.replaces_deferred = drafts.IMPORTED_EDIT, kept is not None
             return
         plan.deferred, item.draft = item.draft, item.definition
         plan.replaces_deferred = kept is None or kept.digest != plan.deferred.columns["digest"]
@@ -168,14 +165,11 @@ class Planner:
 
     def _has_others_edit(self, entry: Entry) -> bool:
         """Whether an entry's draft holds work that is neither published nor this importer's."""
-        if entry.live is None:
-            return entry.pk not in self._own_drafts
         if entry.pk not in self._own_drafts:
-            return entry.has_unpublished_changes
+            return entry.live is None or entry.has_unpublished_changes
         # A folder changes only the file, so any other change came from a catalogue file.
-        return bool(self._run.uri_prefix) and _without_file(entry) != _without_file(
-            entry, entry.live
-        )
+        is_folder = bool(self._run.uri_prefix)
+        return is_folder and _without_file(entry) != _without_file(entry, entry.live)
 
     def _plan_draft(self, plan: Plan, item: Item) -> None:
         entry, tags, access = plan.entry, item.state.tags, item.state.access
@@ -197,10 +191,7 @@ class Planner:
             old = self._access[entry]
             if rule := self._run.changed_access(item.place, access, old):
                 plan.steps.append("restricted")
-                if entry.status == PUBLISHED and rule.widens(old):
-                    permissions.require(self._run.user, "publish", entry)
-                elif entry.status == PUBLISHED and rule.closes(old):
-                    permissions.require(self._run.user, "retire", entry)
+                permissions.require_for_live_access(self._run.user, entry, old, rule)
         if plan.steps:
             if plan.steps[0] in ("created", "updated"):
                 drafts.check_owner(entry, draft)
@@ -222,18 +213,15 @@ class Planner:
         permissions.require(self._run.user, "publish", entry)
         if not is_live and definition.version in self._labels.get(entry.pk, ()):
             raise publishing.label_taken(definition.version)
-        if status == PUBLISHED:
-            plan.release = publish_checks.prepare(
-                definition, user=self._run.user, principal=self._principal
-            )
-            return
-        # An entry is often retired because its back end is gone. Reviving it checks it again.
         try:
-            trial = definition.handler.static
+            trial = status == PUBLISHED or definition.handler.static
             plan.release = publish_checks.prepare(
                 definition, user=self._run.user, principal=self._principal, trial=trial
             )
         except ValidationError:
+            if status == PUBLISHED:
+                raise
+            # An entry is often retired because its back end is gone. Reviving it checks it again.
             plan.release = PreparedVersion(
                 definition, orjson.dumps(preview.describe(definition)).decode()
             )
@@ -254,3 +242,21 @@ def _matches(entry: Entry, version: Version | None, definition: Definition) -> b
 
 def _without_file(entry: Entry, version: Version | None = None) -> dict[str, Any]:
     return stored_json(entry, version) | dict.fromkeys(("config", "size", "mimeType", "version"))
+
+
+def _own_drafts(entries: Iterable[Entry], user: Any) -> set[int]:
+    """The entries whose unpublished draft an import wrote, and this user's import may replace."""
+    unpublished = {e.pk: e for e in entries if e.live is None or e.has_unpublished_changes}
+    found: set[int] = set()
+    for batch in batches(unpublished):
+        saves = Event.objects.filter(
+            entry__in=batch, action__in=(Event.Action.CREATED, Event.Action.EDITED)
+        )
+        last = saves.values("entry").annotate(last=Max("pk")).values("last")
+        imports = Event.objects.filter(pk__in=last, detail__in=(IMPORTED, HELD))
+        found.update(
+            pk
+            for pk, author in imports.values_list("entry_id", "username")
+            if author == user.get_username() or unpublished[pk].live is None
+        )
+    return found

@@ -7,7 +7,7 @@ from typing import Any
 import pydantic
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.entries import bulk, deferred_edits
+from mcp_resources.actions.entries import bulk, drafts
 from mcp_resources.actions.transfer import formats
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
@@ -101,7 +101,7 @@ def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
         states = states_json(entries)
-        deferred = deferred_edits.of(entries)
+        deferred = drafts.deferred_edits(entries)
         for entry in entries:
             data, edit = definition_json(entry, entry.live), deferred.get(entry.pk)
             edited = edit is not None or entry.has_unpublished_changes

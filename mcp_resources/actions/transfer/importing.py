@@ -5,18 +5,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
-from mcp_resources.actions.entries import deferred_edits, drafts, publishing
+from mcp_resources.actions.entries import drafts, publishing
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.actions.transfer import datasource_plans, file_entries, formats, shared_plans
+from mcp_resources.actions.transfer import file_entries, formats, shared_plans
 from mcp_resources.actions.transfer.entry_plans import Plan, Planner
 from mcp_resources.actions.transfer.file_entries import Progress
 from mcp_resources.actions.transfer.folders import Folder, normalise_prefix
-from mcp_resources.actions.transfer.reports import Change, Report
-from mcp_resources.actions.transfer.runs import Run
+from mcp_resources.actions.transfer.runs import Change, Report, Run
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes
@@ -66,8 +66,7 @@ def import_path(
     else:
         uri_prefix = normalise_prefix(uri_prefix)
         document = {"resources": folder.entries(uri_prefix)}
-    report = Report(dry_run, notes=folder.skipped)
-    run = Run(SYSTEM, report, publish, force, uri_prefix)
+    run = Run(SYSTEM, Report(dry_run, notes=folder.skipped), publish, force, uri_prefix)
     return _import(document, run, folder, progress)
 
 
@@ -80,22 +79,23 @@ def _import(
     writes += shared_plans.plan_collections(sections["collections"], run)
     listed = [*sections["resources"], *sections["resourceTemplates"]]
     valid = file_entries.entries(progress(listed, _("Reading")), folder, run.faults)
-    run.groups.look_up(item.state.access for item in valid)
+    run.look_up_groups(item.state.access for item in valid)
     planner = Planner(valid, connections, run)
-    data_sources = datasource_plans.with_implied(sections["dataSources"], valid, run)
+    data_sources = shared_plans.with_implied_sources(sections["dataSources"], valid, run)
     with (
         override_connections(connections.values()),
         assuming_sources({at.name for at, _data in data_sources}),
     ):
         planned = [planner.plan(item) for item in progress(valid, _("Checking"))]
-        source_writes = datasource_plans.plan(data_sources, planner.going_live, run)
+        source_writes = shared_plans.plan_data_sources(data_sources, planner.going_live, run)
     run.faults.check()
-    for name in sorted(run.groups.missing):
+    for name in sorted(run.missing_groups):
         report.add(Change("group", name, ("created",)))
         report.notes.append(_('The group "%s" is new, and has no members yet.') % name)
     if report.changes and not report.dry_run:
         with changes.recording():
-            run.groups.create_missing()
+            for name in sorted(run.missing_groups):
+                Group.objects.get_or_create(name=name)
             for write in writes:
                 write()
             changing = list(batches(plan for plan in planned if plan.steps))
@@ -115,7 +115,7 @@ def _write(planned: list[Plan], user: Any) -> None:
         for detail, alike in by_detail.items():
             drafts.write_drafts(alike, user=user, detail=detail)
         drafts.store_files(definition for plan in planned for definition in plan.restoring)
-        deferred_edits.replace({p.entry: p.deferred for p in planned if p.replaces_deferred})
+        drafts.defer_edits({p.entry: p.deferred for p in planned if p.replaces_deferred})
         for step in ("published", "retired"):
             if prepared := {p.entry: p.release for p in planned if p.release and step in p.steps}:
                 publishing.write_versions(prepared, user=user, retired=step == "retired")

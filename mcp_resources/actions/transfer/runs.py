@@ -1,41 +1,77 @@
-"""The options and the state of one import."""
+"""The options, the state and the report of one import."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from mcp_resources.actions.transfer.faults import Faults, Place
-from mcp_resources.actions.transfer.reports import Report
 from mcp_resources.core.access import Access
 from mcp_resources.db.batching import batches
 from mcp_resources.schemas.access import AccessSpec
 
+Kind = Literal["resource", "template", "collection", "connection", "datasource", "group"]
+Step = Literal["created", "updated", "restored", "tagged", "restricted", "published", "retired"]
 
-class Groups:
-    """The groups that a file's access rules name. The import creates the ``missing`` ones."""
+IMPORTED = "import"
+"""The detail of the history lines that an import writes."""
 
-    def __init__(self) -> None:
-        self._ids: dict[str, int] = {}
-        self.missing: set[str] = set()
+HELD = "import, waiting for its access to be checked"
+"""The detail for a new file that stays a draft, because it might bypass a restriction."""
 
-    def look_up(self, rules: Iterable[AccessSpec | None]) -> None:
-        """Find the groups of these rules, in few queries."""
-        names = {name for rule in rules if rule for name in rule.groups} - self._ids.keys()
-        for batch in batches(names):
-            self._ids.update(Group.objects.filter(name__in=batch).values_list("name", "pk"))
-        self.missing |= names - self._ids.keys()
+LABELS = {
+    "created": gettext_lazy("created"),
+    "updated": gettext_lazy("updated"),
+    "restored": gettext_lazy("file restored"),
+    "tagged": gettext_lazy("tags changed"),
+    "restricted": gettext_lazy("access changed"),
+    "published": gettext_lazy("published"),
+    "retired": gettext_lazy("retired"),
+}
 
-    def rule(self, spec: AccessSpec) -> Access:
-        """A rule with its groups by primary key. Call ``look_up`` on it first."""
-        return Access.by_name(spec, self._ids)
 
-    def create_missing(self) -> None:
-        """Create the missing groups. They have no members, so they give nobody access."""
-        for name in sorted(self.missing):
-            Group.objects.get_or_create(name=name)
+class Change(NamedTuple):
+    """The steps that an import takes for one object. ``name`` is its address, slug or name."""
+
+    kind: Kind
+    name: str
+    steps: tuple[Step, ...]
+
+    @property
+    def summary(self) -> str:
+        """The steps in words."""
+        return ", ".join(str(LABELS[step]) for step in self.steps)
+
+
+@dataclass
+class Report:
+    """The outcome of an import. ``notes`` are what the operator has to know or do next."""
+
+    dry_run: bool = False
+    changes: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, change: Change) -> None:
+        """List a change, or count it as unchanged if it has no steps."""
+        if change.steps:
+            self.changes.append(change)
+        else:
+            self.unchanged += 1
+
+    @property
+    def summary(self) -> str:
+        """The counts, in one line. Groups are not in the file, so they are not counted."""
+        counts = Counter[str](
+            step for change in self.changes if change.kind != "group" for step in change.steps
+        )
+        parts = [f"{counts[step]} {label}" for step, label in LABELS.items() if counts[step]]
+        line = ", ".join([*parts, _("%d unchanged") % self.unchanged])
+        return _("Dry run, nothing was written: %s.") % line if self.dry_run else f"{line}."
 
 
 @dataclass(frozen=True)
@@ -48,7 +84,17 @@ class Run:
     force: bool = False
     uri_prefix: str | None = None
     faults: Faults = field(default_factory=Faults)
-    groups: Groups = field(default_factory=Groups)
+    groups: dict[str, int] = field(default_factory=dict)
+    """The primary keys of the existing groups that the file names."""
+    missing_groups: set[str] = field(default_factory=set)
+    """The import creates these. They have no members, so they give nobody access."""
+
+    def look_up_groups(self, rules: Iterable[AccessSpec | None]) -> None:
+        """Find the groups of these rules, in few queries. ``changed_access`` relies on it."""
+        names = {name for rule in rules if rule for name in rule.groups} - self.groups.keys()
+        for batch in batches(names):
+            self.groups.update(Group.objects.filter(name__in=batch).values_list("name", "pk"))
+        self.missing_groups.update(names - self.groups.keys())
 
     def status(self, given: str | None, present: str) -> str | None:
         """The status that the file or ``publish`` asks for. The option skips retired objects."""
@@ -56,7 +102,7 @@ class Run:
 
     def changed_access(self, place: Place, spec: AccessSpec | None, old: Access) -> Access | None:
         """The file's rule, if it differs from the stored one. Widening needs a forced import."""
-        if spec is None or (rule := self.groups.rule(spec)) == old:
+        if spec is None or (rule := Access.by_name(spec, self.groups)) == old:
             return None
         if rule.widens(old):
             self.needs_force(place, "access", _("This would let more callers see it."))

@@ -7,7 +7,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions.transfer import exporting, faults, formats, importing
-from mcp_resources.actions.transfer.reports import Report
+from mcp_resources.actions.transfer.runs import Report
 from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm

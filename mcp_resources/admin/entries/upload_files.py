@@ -12,9 +12,9 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from mcp_resources.actions.entries import content_replacement, drafts
+from mcp_resources.actions.entries import drafts
 from mcp_resources.actions.transfer import importing
-from mcp_resources.actions.validation import name_entries, validate_entry
+from mcp_resources.actions.validation import name_entries, refresh_content_fields, validate_entry
 from mcp_resources.admin.entries.model_admin import EntryAdmin
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
 from mcp_resources.admin.forms.fields import read_upload, tags_field
@@ -95,7 +95,7 @@ class UploadForm(AccessFields, ActionForm):
             raise ValidationError(_("An entry has this address. To replace it, tick the box."))
         blob = read_upload(file, conf.current().MAX_CONTENT_BYTES)
         spec = validate_entry(data | {"type": "upload", "config": {"blob": blob}})
-        return entry, content_replacement.refresh(spec, entry)
+        return entry, refresh_content_fields(spec, entry)
 
     def _narrowed(self, entry: Entry) -> dict[str, Any]:
         """The entry's rule with the form's restrictions on top."""

@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied
 
 from mcp_resources.actions import datasources
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.actions.transfer import datasource_plans, importing
+from mcp_resources.actions.transfer import importing, shared_plans
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.models import DataSource, Entry
 from mcp_resources.testing import Client
@@ -138,14 +138,14 @@ def test_an_operator_needs_the_permission_for_each_step(lacking):
 
 def test_a_source_that_is_restricted_during_an_import_stays_restricted(monkeypatch):
     load({"slug": "s"})
-    plan = datasource_plans.plan
+    plan = shared_plans.plan_data_sources
 
     def meanwhile(*args):
         writes = plan(*args)
         DataSource.objects.update(scopes=["hr"])
         return writes
 
-    monkeypatch.setattr(datasource_plans, "plan", meanwhile)
+    monkeypatch.setattr(shared_plans, "plan_data_sources", meanwhile)
     with pytest.raises(Conflict):
         load({"slug": "s", "title": "New", "access": {}})
     assert DataSource.objects.get().scopes == ["hr"]
