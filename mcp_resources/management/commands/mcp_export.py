@@ -29,23 +29,19 @@ class Command(BaseCommand):
         format = options["format"] or formats.format_of(file or "") or "json"
         try:
             pieces = exporting.export(format, user=SYSTEM)
-            if file in (None, "-"):
-                self._print(pieces)
+            if file is not None and file != "-":
+                _save(pieces, Path(file))
+            elif buffer := getattr(self.stdout, "buffer", None):
+                # As bytes, so that the file is UTF-8 whatever the terminal's encoding.
+                buffer.writelines(pieces)
+                buffer.flush()
             else:
-                _save(pieces, Path(file or ""))
+                for piece in pieces:
+                    self.stdout.write(piece.decode(), ending="")
         except OSError as error:
             raise CommandError(f"{file or 'Standard output'}: {error.strerror}.") from None
         except (ReadError, DatabaseError) as error:
             raise CommandError(f"The export failed. {error}") from None
-
-    def _print(self, pieces: Iterable[bytes]) -> None:
-        # As bytes where possible, so that the file is UTF-8 whatever the terminal's encoding.
-        if (buffer := getattr(self.stdout, "buffer", None)) is not None:
-            buffer.writelines(pieces)
-            buffer.flush()
-        else:
-            for piece in pieces:
-                self.stdout.write(piece.decode(), ending="")
 
 
 def _save(pieces: Iterable[bytes], path: Path) -> None:

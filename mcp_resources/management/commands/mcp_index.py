@@ -54,12 +54,13 @@ class Command(BaseCommand):
 
     def _find(self, path: Path) -> Iterator[tuple[Path, str]]:
         """Each file with the name of its document, which in a folder is its relative path."""
-        if not path.is_dir():
-            if not path.is_file():
-                raise CommandError(f"There is no file or folder {path}.")
+        if path.is_file():
             yield path, path.name
+            return
+        if not path.is_dir():
+            raise CommandError(f"There is no file or folder {path}.")
         root = path.resolve()
-        for folder, folders, names in os.walk(path, onerror=_unlistable) if path.is_dir() else ():
+        for folder, folders, names in os.walk(path, onerror=_unlistable):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
             # "~$" begins the lock file of a document that is open in Office.
             for name in sorted(name for name in names if not name.startswith((".", "~$"))):

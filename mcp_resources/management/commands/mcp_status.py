@@ -1,6 +1,6 @@
 """``manage.py mcp_status``."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from django.conf import settings
@@ -31,8 +31,8 @@ class Command(BaseCommand):
         self._section("Types", _types())
         method_registry.load()
         ours = dict.fromkeys(built_in_tools(), "built in")
-        self._section("Tools", sorted((ours | _declared(tools.registered)).items()))
-        self._section("Prompts", sorted(_declared(prompts.registered).items()))
+        self._section("Tools", sorted((ours | dict(_declared(tools.registered))).items()))
+        self._section("Prompts", sorted(_declared(prompts.registered)))
         try:
             self._section("Functions", _functions())
             self._section("Catalogue", _catalogue())
@@ -73,15 +73,12 @@ def _types() -> Iterator[Row]:
             yield name, f"not available: it needs {registry.missing_module(name)}"
 
 
-def _declared(registered: dict[str, Any]) -> dict[str, str]:
-    return {name: _describe(each) for name, each in registered.items()}
-
-
-def _describe(declared: Declaration) -> str:
-    rule = declared.rule
-    who = f"groups: {', '.join(sorted(rule.groups))}" if rule.groups else rule.visibility
-    scopes = f"; scopes: {', '.join(sorted(rule.scopes))}" if rule.scopes else ""
-    return f"{path_of(declared.function)} ({who}{scopes})"
+def _declared(registered: Mapping[str, Declaration]) -> Iterator[Row]:
+    for name, declared in registered.items():
+        rule = declared.rule
+        who = f"groups: {', '.join(sorted(rule.groups))}" if rule.groups else rule.visibility
+        scopes = f"; scopes: {', '.join(sorted(rule.scopes))}" if rule.scopes else ""
+        yield name, f"{path_of(declared.function)} ({who}{scopes})"
 
 
 def _functions() -> Iterator[Row]:
