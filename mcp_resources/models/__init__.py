@@ -1,9 +1,9 @@
 """Tables and their constraints. Change them through ``mcp_resources.actions``."""
 
+from mcp_resources.models.access_control import DeclaredAccess, DeclaredGroup
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
 from mcp_resources.models.datasources import DataSource, Document, Part
-from mcp_resources.models.declarations import DeclaredAccess, DeclaredGroup
 from mcp_resources.models.entries import (
     DeferredEdit,
     Entry,
@@ -15,9 +15,8 @@ from mcp_resources.models.entries import (
     Version,
 )
 from mcp_resources.models.search import IndexLease, Passage, Posting, Unindexed
-from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord
+from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord, Usage
 from mcp_resources.models.tokens import Ticket, Token
-from mcp_resources.models.usage import Usage
 
 __all__ = [
     "CallRecord",

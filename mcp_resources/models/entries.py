@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.indexes import ListIndex
+from mcp_resources.models.server_state import InternalModel
 from mcp_resources.protocol import templates
 
 
@@ -212,20 +213,17 @@ class Version(DefinitionFields):
         super().save(*args, **kwargs)
 
 
-class DeferredEdit(DefinitionFields):
+class DeferredEdit(InternalModel, DefinitionFields):
     """An imported edit that becomes the draft once the definition before it is published."""
 
     entry = models.OneToOneField(Entry, models.CASCADE, related_name="deferred_edit")
     config = models.JSONField(_("config"), default=dict)
 
-    class Meta:
-        default_permissions = ()
-
     def __str__(self) -> str:
         return self.name
 
 
-class Event(models.Model):
+class Event(InternalModel):
     """One line of an entry's history."""
 
     class Action(models.TextChoices):
@@ -248,9 +246,6 @@ class Event(models.Model):
     # Outlives the user. Empty for a management command.
     username = models.CharField(_("user"), max_length=255, blank=True)
     at = models.DateTimeField(_("time"), default=timezone.now)
-
-    class Meta:
-        default_permissions = ()
 
     def __str__(self) -> str:
         return f"{self.get_action_display()} {self.detail}".strip()

@@ -7,12 +7,13 @@ from django.utils import timezone
 
 from mcp_resources.models.datasources import Document, Part
 from mcp_resources.models.entries import Entry
+from mcp_resources.models.server_state import InternalModel
 
 # A search checks each row against the catalogue anyway, and PostgreSQL checks keys row by row.
 _LOOSE: dict[str, Any] = {"on_delete": models.CASCADE, "db_constraint": False}
 
 
-class Passage(models.Model):
+class Passage(InternalModel):
     """A stretch of an entry's or a document's text, or a figure's caption."""
 
     entry = models.ForeignKey(Entry, null=True, related_name="passages", **_LOOSE)
@@ -28,9 +29,6 @@ class Passage(models.Model):
     about = models.TextField()
     text = models.TextField()
 
-    class Meta:
-        default_permissions = ()
-
     def __str__(self) -> str:
         return self.title
 
@@ -45,33 +43,21 @@ class CodesField(models.TextField):
         return value if isinstance(value, str) else f"{{{','.join(map(str, value))}}}"
 
 
-class Posting(models.Model):
+class Posting(InternalModel):
     """What a passage is found by. It is apart from the text, so that a search reads little."""
 
     passage = models.OneToOneField(Passage, primary_key=True, related_name="+", **_LOOSE)
     codes = CodesField()
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return str(self.pk)
-
-
-class Unindexed(models.Model):
+class Unindexed(InternalModel):
     """An entry whose change has not reached the index yet."""
 
     entry_id = models.BigIntegerField(db_index=True)
     since = models.DateTimeField(default=timezone.now)
 
-    class Meta:
-        default_permissions = ()
 
-    def __str__(self) -> str:
-        return str(self.entry_id)
-
-
-class IndexLease(models.Model):
+class IndexLease(InternalModel):
     """Which worker is indexing a source of the queue, or that a task has been enqueued for it."""
 
     kind = models.CharField(max_length=32)
@@ -80,11 +66,7 @@ class IndexLease(models.Model):
     holder = models.CharField(max_length=16, blank=True)
     until = models.DateTimeField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         constraints = [
             models.UniqueConstraint(fields=["kind", "source_id"], name="mcp_index_lease")
         ]
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.source_id}"

@@ -1,10 +1,11 @@
-"""What serving processes share: the change log, HTTP sessions and idempotent tool calls."""
+"""What serving processes share: the change log, HTTP sessions, idempotent calls and usage."""
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 
 class InternalModel(models.Model):
-    """A table that nobody sees or edits, and that therefore has no permissions."""
+    """A table that only the app writes to, and that therefore has no permissions."""
 
     class Meta:
         abstract = True
@@ -52,3 +53,20 @@ class CallRecord(InternalModel):
     key = models.CharField(max_length=64, primary_key=True)
     expires_at = models.DateTimeField(db_index=True)
     value = models.TextField()
+
+
+class Usage(InternalModel):
+    """The reads of one entry in one hour. ``reads`` includes those that failed."""
+
+    entry = models.ForeignKey("Entry", models.CASCADE, related_name="usage", db_index=False)
+    hour = models.DateTimeField(db_index=True)
+    reads = models.PositiveBigIntegerField(default=0)
+    errors = models.PositiveBigIntegerField(default=0)
+    last_error = models.TextField(blank=True)
+
+    class Meta(InternalModel.Meta):
+        verbose_name = verbose_name_plural = _("usage overview")
+        constraints = [models.UniqueConstraint(fields=["entry", "hour"], name="mcp_usage_hour")]
+
+    def __str__(self) -> str:
+        return f"{self.reads} reads at {self.hour}"
