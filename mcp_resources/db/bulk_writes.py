@@ -39,9 +39,9 @@ def insert(model: type[Model], columns: Sequence[str], values: Iterable[Any]) ->
     start = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES"
     row = f"({', '.join(['%s'] * len(columns))})"
     keys: list[int] = []
-    for batch in batches(values, BATCH // len(columns)):
-        with connection.cursor() as cursor:
-            statement = f"{start} {','.join([row] * len(batch))} RETURNING id"
+    with connection.cursor() as cursor:
+        for batch in batches(values, BATCH // len(columns)):
+            statement = f"{start} {','.join([row] * len(batch))} RETURNING {model._meta.pk.column}"
             cursor.execute(statement, [value for each in batch for value in each])
             keys += sorted(pk for (pk,) in cursor.fetchall())
     return keys

@@ -4,18 +4,16 @@ The database only intersects sets of integer codes. ``search`` decides what the 
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 from django.db import connection
 
-from mcp_resources.db.batching import batches
+from mcp_resources.db import bulk_writes
 from mcp_resources.models import Passage, Posting
 
 _PASSAGES, _POSTINGS = Passage._meta.db_table, Posting._meta.db_table
 _FTS = f"{_POSTINGS}_fts"
-# Rows in one statement, within the 999 parameters that every SQLite takes.
-_ROWS = 120
 
 Condition = list[list[int]]
 """A passage meets a condition if it has a code from each of the lists."""
@@ -51,12 +49,10 @@ def replace(column: str, ids: Sequence[int], passages: Sequence[tuple[PassageRow
             # Delete by key, since PostgreSQL scans the table for a join without statistics.
             cursor.executemany(f"DELETE FROM {_POSTINGS} WHERE passage_id = %s", old)
             cursor.execute(f"DELETE {chosen}", ids)
-        # bulk_create() would spend longer in Python than the database spends on the rows.
-        for batch in batches(passages, _ROWS):
-            rows, codes = zip(*batch, strict=True)
-            _insert(cursor, _PASSAGES, PassageRow._fields, rows, "RETURNING id")
-            new = sorted(pk for (pk,) in cursor.fetchall())
-            _insert(cursor, _POSTINGS, ("passage_id", "codes"), [*zip(new, codes, strict=True)])
+    # bulk_create() would spend longer in Python than the database spends on the rows.
+    new = bulk_writes.insert(Passage, PassageRow._fields, (row for row, _ in passages))
+    postings = zip(new, (codes for _, codes in passages), strict=True)
+    bulk_writes.insert(Posting, ("passage_id", "codes"), postings)
 
 
 def flush_pending() -> None:
@@ -88,13 +84,3 @@ def match(condition: Condition, limit: int, offset: int) -> list[int]:
                 [query, limit, offset],
             )
         return sorted(pk for (pk,) in cursor.fetchall())
-
-
-def _insert(
-    cursor: Any, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]], ending: str = ""
-) -> None:
-    values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
-    cursor.execute(
-        f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values} {ending}",
-        [value for row in rows for value in row],
-    )

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
-from mcp_resources.db.batching import batches
+from mcp_resources.db.batching import batches, batches_by_size
 from mcp_resources.models import Upload
 
 # The most that one query writes.
@@ -25,14 +25,9 @@ def digest(data: bytes) -> str:
 
 def store(files: Iterable[bytes]) -> None:
     """Keep each file that is new or was lost. Call it in the transaction that refers to them."""
-    batch, size = {}, 0
-    for data in files:
-        batch[digest(data)] = data
-        size += len(data)
-        if len(batch) >= _BATCH_FILES or size >= _BATCH_BYTES:
-            _store(batch)
-            batch, size = {}, 0
-    _store(batch)
+    for held in batches_by_size(files, len, _BATCH_BYTES):
+        for batch in batches(held, _BATCH_FILES):
+            _store({digest(data): data for data in batch})
 
 
 def _store(files: Mapping[str, bytes]) -> None:

@@ -22,7 +22,7 @@ from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes, full_text, uploads
-from mcp_resources.db.batching import batches
+from mcp_resources.db.batching import batches, batches_by_size
 from mcp_resources.db.full_text import PassageRow
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
@@ -82,15 +82,13 @@ def catch_up(ids: Iterable[int]) -> None:
         notes = defaultdict(set)
         for entry_id, pk in _notes(batch):
             notes[entry_id].add(pk)
-        ready, size = {}, 0
-        for entry_id, encoded in _encode(list(notes)):
-            ready[entry_id] = encoded
-            size += sum(len(row.text) for row, _ in encoded)
-            if size > BATCH_CHARACTERS:
-                _write(ready, notes)
-                ready, size = {}, 0
-        _write(ready, notes)
+        for ready in batches_by_size(_encode(list(notes)), _characters, BATCH_CHARACTERS):
+            _write(dict(ready), notes)
     full_text.flush_pending()
+
+
+def _characters(encoded: tuple[int, Encoded]) -> int:
+    return sum(len(row.text) for row, _ in encoded[1])
 
 
 def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
@@ -126,7 +124,9 @@ def _encode(ids: list[int]) -> Iterator[tuple[int, Encoded]]:
 
 def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor, str]]:
     """Each published entry with its stored content, at the offsets that ``fetch`` has it at."""
-    for group in _groups(entries):
+    described = ((entry, orjson.loads(entry.descriptor)) for entry in entries)
+    for batch in batches_by_size(described, lambda pair: pair[1].get("size", 0), BATCH_CHARACTERS):
+        group = {entry.version_id: (entry, descriptor) for entry, descriptor in batch}
         versions = Version.objects.filter(pk__in=group, entry__status=Entry.Status.PUBLISHED)
         rows = list(versions.order_by("entry_id").values_list("pk", "upload_id", "config"))
         files = {
@@ -163,18 +163,6 @@ def _without_markup(page: str) -> str:
     """A page's text, with spaces in place of its markup so that each word keeps its offset."""
     text = _MARKUP.sub(lambda tag: " " * len(tag[0]), page)
     return _WORD_WITH_ENTITY.sub(lambda word: html.unescape(word[0]).ljust(len(word[0])), text)
-
-
-def _groups(entries: Iterable[LiveEntry]) -> Iterator[dict[int, tuple[LiveEntry, Descriptor]]]:
-    """The entries by live version, in groups whose texts fit in memory."""
-    group, size = {}, 0
-    for entry in entries:
-        group[entry.version_id] = entry, (descriptor := orjson.loads(entry.descriptor))
-        size += descriptor.get("size", 0)
-        if size > BATCH_CHARACTERS:
-            yield group
-            group, size = {}, 0
-    yield group
 
 
 def _mime_type(descriptor: Descriptor) -> str:
