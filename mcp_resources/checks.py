@@ -124,14 +124,21 @@ def check_settings(**kwargs: Any) -> list[CheckMessage]:
     try:
         current, defaults = conf.current(), conf.Settings()
     except ImproperlyConfigured as error:
-        return [_error("E001", str(error), "Correct the key, or leave it out for its default.")]
-    found = []
+        return [
+            Error(
+                str(error),
+                "Correct the key, or leave it out for its default.",
+                id="mcp_resources.E001",
+            )
+        ]
+    found: list[CheckMessage] = []
     for key, id, check, hint in _VALUES:
         try:
             if (value := getattr(current, key)) != getattr(defaults, key):
                 check(value)
         except (ImportError, ImproperlyConfigured, TypeError, ValueError) as error:
-            found.append(_error(id, f"MCP_RESOURCES[{key!r}] is not valid. {_cause(error)}", hint))
+            message = f"MCP_RESOURCES[{key!r}] is not valid. {_cause(error)}"
+            found.append(Error(message, hint, id=f"mcp_resources.{id}"))
     return found
 
 
@@ -148,20 +155,26 @@ def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
         return []
     options = '{"transaction_mode": "IMMEDIATE", "init_command": "PRAGMA journal_mode=WAL"}'
     message = 'Two writes at once can fail with "database is locked".'
-    return [_warning("W003", message, f"Set the default database's OPTIONS to {options}.")]
+    return [
+        Warning(
+            message, f"Set the default database's OPTIONS to {options}.", id="mcp_resources.W003"
+        )
+    ]
 
 
 def _database() -> Iterator[CheckMessage]:
     if not vendors.is_supported():
         message = f"The catalogue cannot be kept in {connection.display_name}."
-        yield _error("E010", message, "Make the default database PostgreSQL or SQLite.")
+        yield Error(
+            message, "Make the default database PostgreSQL or SQLite.", id="mcp_resources.E010"
+        )
 
 
 def _apps() -> Iterator[CheckMessage]:
     for name, purpose in REQUIRED_APPS.items():
         if not apps.is_installed(name):
             message = f"{name} is not installed, and is needed for {purpose}."
-            yield _error("E011", message, f'Add "{name}" to INSTALLED_APPS.')
+            yield Error(message, f'Add "{name}" to INSTALLED_APPS.', id="mcp_resources.E011")
 
 
 def _urls() -> Iterator[CheckMessage]:
@@ -171,11 +184,15 @@ def _urls() -> Iterator[CheckMessage]:
         path = "/" + reverse("mcp_resources:tickets").removeprefix(get_script_prefix())
     except NoReverseMatch:
         hint = 'Add path("", include("mcp_resources.urls")) to urlpatterns.'
-        yield _warning("W001", "The REST API, tickets and discovery have no URLs.", hint)
+        yield Warning(
+            "The REST API, tickets and discovery have no URLs.", hint, id="mcp_resources.W001"
+        )
         return
     if "mcp_resources" not in (match := resolve(path)).app_names:
         hint = 'Move path("", include("mcp_resources.urls")) above it in urlpatterns.'
-        yield _warning("W004", f"The pattern {match.route} takes the app's URLs.", hint)
+        yield Warning(
+            f"The pattern {match.route} takes the app's URLs.", hint, id="mcp_resources.W004"
+        )
 
 
 def _asgi() -> Iterator[CheckMessage]:
@@ -189,7 +206,7 @@ def _asgi() -> Iterator[CheckMessage]:
             "mcp_resources.routing, and write application = with_mcp(get_asgi_application()). "
             "If another module does so, name it in ASGI_APPLICATION."
         )
-        yield _warning("W002", f"{module} {fault}, so /mcp is not served.", hint)
+        yield Warning(f"{module} {fault}, so /mcp is not served.", hint, id="mcp_resources.W002")
 
 
 def _source(module: str) -> str:
@@ -206,11 +223,3 @@ def _cause(error: Exception) -> str:
     from mcp_resources.handlers.elicitation import explain
 
     return explain(error) if isinstance(error, ValidationError) else str(error)
-
-
-def _error(id: str, message: str, hint: str) -> CheckMessage:
-    return Error(message, hint=hint, id=f"{TAG}.{id}")
-
-
-def _warning(id: str, message: str, hint: str) -> CheckMessage:
-    return Warning(message, hint=hint, id=f"{TAG}.{id}")

@@ -131,20 +131,10 @@ class Invocation(Generic[T]):
         if slots is None:
             slots = _slots[loop, pool_key] = asyncio.Semaphore(conf.current().THREADS_PER_ENTRY)
         await slots.acquire()
-        outcome: asyncio.Future[T] = loop.create_future()
-
+        work = loop.run_in_executor(_pool(pool_key), self.run_here)
         # The slot is held until the thread is free, which may be long after the deadline.
-        def settle(work: asyncio.Future[T]) -> None:
-            slots.release()
-            if outcome.done():
-                return
-            if (error := work.exception()) is None:
-                outcome.set_result(work.result())
-            else:
-                outcome.set_exception(error)
-
-        loop.run_in_executor(_pool(pool_key), self.run_here).add_done_callback(settle)
-        return await outcome
+        work.add_done_callback(lambda _: slots.release())
+        return await asyncio.shield(work)
 
     def _site_context(self) -> AbstractContextManager[Any]:
         manager = conf.current().HANDLER_CONTEXT

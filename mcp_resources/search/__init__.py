@@ -9,8 +9,7 @@ from mcp_resources.search.datasources.problems import data_source_problems
 from mcp_resources.search.entry_indexing import entries_changed
 from mcp_resources.search.leases import cancel_reservation
 from mcp_resources.search.queries import Hit, find
-from mcp_resources.search.queue import DATA_SOURCE, ENTRIES, is_busy, work
-from mcp_resources.search.scheduler import Scheduler
+from mcp_resources.search.queue import DATA_SOURCE, ENTRIES, Scheduler, is_busy, work
 
 __all__ = [
     "DATA_SOURCE",

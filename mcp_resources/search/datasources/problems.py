@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.catalogue.resolution import AddressIndex
-from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.handlers import registry
 from mcp_resources.models import DataSource, Document, Entry, Part
 from mcp_resources.types.datasource import visibility
@@ -47,7 +46,7 @@ def data_source_problems(sources: Iterable[DataSource]) -> dict[int, list[str]]:
 def _of_source(source: DataSource) -> Iterator[str]:
     if source.status != DataSource.Status.PUBLISHED:
         yield _("Clients see nothing of this data source until it is published.")
-    if _allows_nobody(source.access):
+    if source.access.is_closed:
         yield _("Its access names no group, so clients see nothing of it.")
 
 
@@ -65,7 +64,7 @@ def _of_followed(source: DataSource) -> Iterator[str]:
                 "The entry that it follows is retired, so clients see nothing of it "
                 "and it is not synced."
             )
-        if _allows_nobody(entry.access):
+        if entry.access.is_closed:
             yield _("Nobody may read the entry that it follows, so clients see nothing of it.")
 
 
@@ -94,10 +93,6 @@ def _count_documents(sources: list[DataSource]) -> defaultdict[int, _Documents]:
         served=Count("pk", filter=current & Q(indexed_at__isnull=False)),
     )
     return defaultdict(_Documents, {pk: _Documents(*rest) for pk, *rest in counts})
-
-
-def _allows_nobody(access: Access) -> bool:
-    return access.visibility == GROUPS and not access.groups
 
 
 class _Templates:
@@ -151,7 +146,7 @@ class _Templates:
     def _cause(self, source: DataSource, entry: LiveEntry) -> str:
         if entry.handler is None:
             return _("the template %s is retired.") % entry.key
-        if _allows_nobody(entry.access):
+        if entry.access.is_closed:
             return _("nobody may read the template %s.") % entry.key
         assert entry.template is not None
         # Only a template that takes all of the source's addresses would win such an arbitrary one.
