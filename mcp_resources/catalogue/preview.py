@@ -5,9 +5,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from mcp_resources.catalogue import bindings
 from mcp_resources.catalogue.encoding import EncodedContents
-from mcp_resources.catalogue.reading import read_call
+from mcp_resources.catalogue.reading import bind, pool_key, read_call
 from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.catalogue.visibility import resolver
 from mcp_resources.core.access import Principal
@@ -50,7 +49,7 @@ def context(
             params = template.match(uri) or {}
             if missing := [name for name in template.required if not params.get(name)]:
                 raise InvalidParams(_("Give a value for: %s.") % ", ".join(missing))
-    binding = bindings.bind(definition, mime_type or describe(definition).get("mimeType"))
+    binding = bind(definition, mime_type or describe(definition).get("mimeType"))
     ctx = ReadContext(Call(principal), binding, uri, params)
     # A private snapshot, since this transaction may hold changes that are never committed.
     ctx.resolver = resolver(Snapshot.load)
@@ -59,4 +58,4 @@ def context(
 
 def read(ctx: ReadContext, *, on_thread: bool = True) -> EncodedContents:
     """Read now, from blocking code, with no cache. Raises ``ReadError`` or ``InputRequired``."""
-    return read_call(ctx).run_blocking(bindings.pool_key(ctx.binding) if on_thread else None)
+    return read_call(ctx).run_blocking(pool_key(ctx.binding) if on_thread else None)

@@ -1,24 +1,34 @@
-"""Read a resource through the content cache."""
+"""Bind a resource to its handler and config, and read it through the content cache."""
 
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
-from mcp_resources.catalogue import bindings, invocation
+import orjson
+from django.db import connection
+from pydantic import ValidationError
+
+from mcp_resources.catalogue import invocation
 from mcp_resources.catalogue.encoding import EncodedContents, encode
 from mcp_resources.catalogue.visibility import ResolvedResource
 from mcp_resources.core import conf, threads
 from mcp_resources.core.caches import Budget
-from mcp_resources.core.exceptions import InputRequired
+from mcp_resources.core.exceptions import InputRequired, NotFound
 from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.context import Binding, Call, ReadContext, Resolver
+from mcp_resources.handlers.definition import Definition
+from mcp_resources.models import Version
+from mcp_resources.protocol.fields import CachePolicy
 
 T = TypeVar("T")
 
 # What the cache's own bookkeeping takes for one item, in bytes.
 OVERHEAD = 700
+# Every read that misses the cache makes this query, and the ORM costs several times as much.
+_SELECT = f"SELECT config, descriptor, cache, timeout FROM {Version._meta.db_table} WHERE id = %s"
 
 Key = tuple[str, int, Hashable]
 
@@ -64,7 +74,7 @@ class Reader:
         key, ctx = cache_key(resource, call), await self.context(resource, call)
         if _runs_inline(resource.handler):
             return self._cache(key, ctx, read_call(ctx).run_here())
-        fetch = partial(read_call(ctx).run, bindings.pool_key(ctx.binding))
+        fetch = partial(read_call(ctx).run, pool_key(ctx.binding))
         if not (_never_expires(ctx.binding) or _lifetime(ctx.binding)):
             return await fetch()
         shared_key = key
@@ -101,9 +111,7 @@ class Reader:
     async def hook(self, ctx: ReadContext, name: str, finish: Callable[[Any], T], *args: Any) -> T:
         """Call one of a handler's optional methods."""
         method = getattr(ctx.binding.handler, name)
-        return await invocation.Invocation(method, ctx, finish, *args).run(
-            bindings.pool_key(ctx.binding)
-        )
+        return await invocation.Invocation(method, ctx, finish, *args).run(pool_key(ctx.binding))
 
     def forget_uris(self, uris: set[str]) -> None:
         """Drop the content of these URIs, and what is being fetched for them."""
@@ -121,7 +129,7 @@ class Reader:
         self._reads.outdate(lambda key: True)
 
     async def _load(self, resource: ResolvedResource) -> Binding:
-        binding, size = await threads.query(bindings.load, resource)
+        binding, size = await threads.query(load_binding, resource)
         # Static content is cached once it is read, and its config would be a second copy.
         if self._loads.is_current(resource.version_id) and not _never_expires(binding):
             self._bindings.put(
@@ -143,6 +151,57 @@ class Reader:
         return contents
 
 
+def load_binding(resource: ResolvedResource) -> tuple[Binding, int]:
+    """The binding of a published version, and about how many bytes it holds."""
+    with connection.cursor() as cursor:
+        cursor.execute(_SELECT, [resource.version_id])
+        row = cursor.fetchone()
+    if row is None:
+        raise NotFound
+    stored, descriptor, cache, timeout = row
+    handler = resource.handler
+    try:
+        config = handler.Config.model_validate(orjson.loads(stored), context=STORED, extra="ignore")
+    except ValidationError as error:
+        raise invocation.crash(error) from error
+    binding = Binding(
+        handler,
+        resource.entry.key,
+        resource.entry.template,
+        config,
+        orjson.loads(descriptor).get("mimeType"),
+        cache and CachePolicy.model_validate_json(cache),
+        _shortest_timeout(handler, timeout),
+        handler.load(config),
+        resource.version_id,
+    )
+    return binding, len(stored)
+
+
+def bind(definition: Definition, mime_type: str | None) -> Binding:
+    """The binding of a definition that need not be published."""
+    handler = definition.handler
+    return Binding(
+        handler,
+        definition.address,
+        definition.template,
+        definition.config,
+        mime_type,
+        definition.cache,
+        _shortest_timeout(handler, definition.timeout),
+        handler.load(definition.config),
+    )
+
+
+def pool_key(binding: Binding) -> invocation.PoolKey | None:
+    """Where this entry's synchronous calls run, or None if they can run on the event loop."""
+    handler = binding.handler
+    # The site's context manager may block even where the handler does not.
+    if not (handler.blocking or conf.current().HANDLER_CONTEXT):
+        return None
+    return invocation.PoolKey(handler.type, handler.back_end(binding.config) or binding.address)
+
+
 def read_call(ctx: ReadContext) -> invocation.Invocation[EncodedContents]:
     """The call of a handler's ``read``, with its result encoded."""
     return invocation.Invocation(ctx.binding.handler.read, ctx, partial(encode, ctx))
@@ -161,3 +220,7 @@ def _never_expires(binding: Binding) -> bool:
 
 def _lifetime(binding: Binding) -> float:
     return binding.cache.server_ttl_ms / 1000 if binding.cache else 0
+
+
+def _shortest_timeout(handler: ResourceHandler, timeout: float | None) -> float:
+    return min(filter(None, (conf.current().READ_TIMEOUT, timeout, handler.timeout)))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from mcp_resources.catalogue import bindings, preview
+from mcp_resources.catalogue import preview, reading
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.catalogue.visibility import ResolvedResource, View, resolver
@@ -30,7 +30,7 @@ def read(
 ) -> EncodedContents:
     """Read a resource, with no cache. Raises ``ReadError`` or ``InputRequired``."""
     ctx = ReadContext(
-        Call(principal, headers), bindings.load(resource)[0], resource.uri, resource.params
+        Call(principal, headers), reading.load_binding(resource)[0], resource.uri, resource.params
     )
     ctx.resolver = resolver(_current)
     return preview.read(ctx)

@@ -1,4 +1,4 @@
-"""Turn text into search terms. It is done in Python, so that both databases agree."""
+"""Split text into passages and terms. It is done in Python, so that both databases agree."""
 
 import re
 import sys
@@ -25,6 +25,22 @@ _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "a
 # For UTF-8: ASCII's capitals become small letters, and its punctuation spaces.
 _BARE = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256)).lower()
 
+PASSAGE_LENGTH = 4000
+
+# From best to worst: the end of a paragraph, a line, a sentence or a word, and any punctuation.
+_BREAKS = (r"\n\n", r"\n", r"(?:\. |\u3002)", r"\s", r"\W")
+# The rest of the text if it fits, or else up to the best break in the second half of what fits.
+_PASSAGE = re.compile(
+    "|".join(
+        (
+            rf".{{1,{PASSAGE_LENGTH}}}+\Z",
+            *(rf".{{{PASSAGE_LENGTH // 2},{PASSAGE_LENGTH - 2}}}{end}" for end in _BREAKS),
+            rf".{{{PASSAGE_LENGTH}}}",
+        )
+    ),
+    re.DOTALL,
+)
+
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemming = threading.Lock()
 
@@ -42,6 +58,11 @@ class Memo(dict[str, V], Generic[V]):
                 self.clear()
             self[word] = value
         return value
+
+
+def passages(text: str) -> Iterator[tuple[int, str]]:
+    """Each passage with its offset in the text. Joined in order, the passages are the text."""
+    return ((match.start(), match[0]) for match in _PASSAGE.finditer(text))
 
 
 def words(text: str) -> list[str]:

@@ -27,7 +27,7 @@ from mcp_resources.db.full_text import PassageRow
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry, Passage, Unindexed, Version
-from mcp_resources.search import audiences, index, passages
+from mcp_resources.search import analysis, audiences, index
 
 logger = logging.getLogger(__name__)
 
@@ -114,7 +114,7 @@ def _encode(ids: list[int]) -> Iterator[tuple[int, Encoded]]:
         summary = "\n".join(filter(None, about))
         keys = audiences.of_entry(entry.access, entry.tags)
         encoded = []
-        for position, piece in list(passages.split(text)) or [(0, "")]:
+        for position, piece in list(analysis.passages(text)) or [(0, "")]:
             shown = summary[:ABOUT_CHARACTERS] if position else summary
             row = PassageRow(title or name, shown, piece, position, entry.id, entry.version_id)
             encoded.append((row, index.encode(row, keys, name)))

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from mcp_resources.models import Passage
-from mcp_resources.search import passages
+from mcp_resources.search import analysis
 from tests.support import catalogue, sources
 
 
@@ -12,7 +12,7 @@ def test_passages_make_up_the_text_and_keep_to_the_limit(seed):
     rng = random.Random(seed)
     pieces = rng.sample(["word", " ", "\n", "\n\n", ". ", ",", "\u3002", "x" * 900], 3)
     text = "".join(rng.choices(pieces, k=5000))
-    found = list(passages.split(text))
+    found = list(analysis.passages(text))
     assert "".join(passage for _, passage in found) == text
     assert all(text.startswith(passage, offset) for offset, passage in found)
     assert max(len(passage) for _, passage in found) <= 4000
@@ -23,7 +23,7 @@ def test_passages_make_up_the_text_and_keep_to_the_limit(seed):
 )
 def test_a_passage_ends_at_the_best_break(better, worse):
     first = "a" * 2500 + better
-    assert next(passages.split(first + "b" * 500 + worse + "c" * 2000)) == (0, first)
+    assert next(analysis.passages(first + "b" * 500 + worse + "c" * 2000)) == (0, first)
 
 
 def test_an_entry_and_a_document_with_the_same_text_have_the_same_passages():

@@ -12,7 +12,7 @@ from mcp_resources.db.batching import batches
 from mcp_resources.extraction.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
 from mcp_resources.protocol.templates import Template
-from mcp_resources.search import audiences, index, passages
+from mcp_resources.search import analysis, audiences, index
 from mcp_resources.types.datasource import visibility
 
 BATCH = 500
@@ -128,7 +128,7 @@ def _inherit_ids(old: list[Part], new: list[Part]) -> list[int]:
 def _passages(document: Document, sections: Iterable[Section]) -> Iterator[Part]:
     offset = 0
     for text, page in sections:
-        for start, passage in passages.split(text):
+        for start, passage in analysis.passages(text):
             yield Part(
                 document=document,
                 kind=Part.Kind.PASSAGE,
