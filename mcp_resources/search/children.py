@@ -24,29 +24,21 @@ Order = Callable[[Inverted], Iterator[tuple[int, int]]]
 _NAMED = 0
 
 
-def having_all(query: str, wanted: Sequence[str]) -> Order:
+def having_all(query: str, wanted: Sequence[str], rows: Inverted) -> Iterator[tuple[int, int]]:
     """Those that the query names, then those with its terms in the title, then anywhere."""
     tiers: list[Sequence[str | int]] = [[index.name_code(query)], [f" {t}" for t in wanted], wanted]
-
-    def order(rows: Inverted) -> Iterator[tuple[int, int]]:
-        seen: set[int] = set()
-        for rank, keys in enumerate(tiers, _NAMED):
-            rarest, *others = sorted((rows.get(key, ()) for key in keys), key=len)
-            numbers = set(rarest).intersection(*others) - seen
-            seen |= numbers
-            yield from ((rank, number) for number in sorted(numbers))
-
-    return order
+    seen: set[int] = set()
+    for rank, keys in enumerate(tiers, _NAMED):
+        rarest, *others = sorted((rows.get(key, ()) for key in keys), key=len)
+        numbers = set(rarest).intersection(*others) - seen
+        seen |= numbers
+        yield from ((rank, number) for number in sorted(numbers))
 
 
-def having_most(wanted: Sequence[str]) -> Order:
+def having_most(wanted: Sequence[str], rows: Inverted) -> Iterator[tuple[int, int]]:
     """Those with the most of these terms first, when none has them all."""
-
-    def order(rows: Inverted) -> Iterator[tuple[int, int]]:
-        votes = Counter(chain.from_iterable(rows.get(term, ()) for term in wanted))
-        return ((len(wanted) + 1 - count, number) for number, count in votes.most_common())
-
-    return order
+    votes = Counter(chain.from_iterable(rows.get(term, ()) for term in wanted))
+    return ((len(wanted) + 1 - count, number) for number, count in votes.most_common())
 
 
 async def matching(

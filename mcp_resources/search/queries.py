@@ -7,6 +7,7 @@ best, from the strongest kind of match down, and only the pool is scored.
 import math
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -66,13 +67,13 @@ async def find(
     named = set(pool.members)
     await pool.fill(candidates.matching(*index.best_first(wanted)))
     listed = await children.matching(
-        children.having_all(query, wanted), view(), listings, budget, POOL
+        partial(children.having_all, query, wanted), view(), listings, budget, POOL
     )
     weights = dict.fromkeys(wanted, 1.0)
     if not pool.members and not listed and len(wanted) > 1:
         weights |= await _relax(wanted, candidates, pool)
         listed = await children.matching(
-            children.having_most(wanted), view(), listings, budget, POOL
+            partial(children.having_most, wanted), view(), listings, budget, POOL
         )
     asked = ranking.Query(weights, set(pairwise(analysis.of_text(query))))
     return await threads.query(_rank, asked, pool.members, named, listed, pool_name=POOL_NAME)

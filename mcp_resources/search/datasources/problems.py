@@ -13,6 +13,11 @@ from mcp_resources.handlers import registry
 from mcp_resources.models import DataSource, Document, Entry, Part
 from mcp_resources.types.datasource import visibility
 
+_DEFAULT_TEMPLATES = {
+    "documents": {"address": visibility.DOCUMENT_TEMPLATE, "type": visibility.DOCUMENT_TYPE},
+    "figures": {"address": visibility.FIGURE_TEMPLATE, "type": visibility.FIGURE_TYPE},
+}
+
 
 class _Documents(NamedTuple):
     total: int = 0
@@ -30,12 +35,15 @@ def data_source_problems(sources: Iterable[DataSource]) -> dict[int, list[str]]:
         source.pk: [
             *_of_source(source),
             *_of_followed(source),
-            *templates.of_documents(source),
+            *(
+                _("Clients get no documents: %s") % cause
+                for cause in templates.causes(source, "documents")
+            ),
             *_of_documents(source, documents[source.pk]),
             # Few sites have such a cause, so few pay for the query.
             *(
-                cause
-                for cause in templates.of_figures(source)
+                _("Clients get no figures: %s") % cause
+                for cause in templates.causes(source, "figures")
                 if pictures.filter(document__source=source).exists()
             ),
         ]
@@ -118,19 +126,7 @@ class _Templates:
                     entries[pk]
                 )
 
-    def of_documents(self, source: DataSource) -> Iterator[str]:
-        for cause in self._causes(
-            source, "documents", visibility.DOCUMENT_TYPE, visibility.DOCUMENT_TEMPLATE
-        ):
-            yield _("Clients get no documents: %s") % cause
-
-    def of_figures(self, source: DataSource) -> Iterator[str]:
-        for cause in self._causes(
-            source, "figures", visibility.FIGURE_TYPE, visibility.FIGURE_TEMPLATE
-        ):
-            yield _("Clients get no figures: %s") % cause
-
-    def _causes(self, source: DataSource, role: str, type: str, default: str) -> list[str]:
+    def causes(self, source: DataSource, role: str) -> list[str]:
         """Why no template with this role serves the source. It is empty if one does."""
         entries = [*self._serving[role, source.slug], *self._serving[role, ""]]
         # A source that is not published yet may bring the templates with it.
@@ -139,7 +135,7 @@ class _Templates:
                 "the template %(address)s was deleted, or is not published. "
                 'Publish it with the type "%(type)s".'
             )
-            return [message % {"address": default, "type": type}]
+            return [message % _DEFAULT_TEMPLATES[role]]
         causes = [self._cause(source, entry) for entry in entries]
         return causes if all(causes) else []
 
