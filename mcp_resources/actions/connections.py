@@ -56,7 +56,8 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
     elif spec.passphrase:
         raise ValidationError({"secret": _("Give the private key with its passphrase.")})
     elif old and old.sealed and spec.auth != "none":
-        if _redirects(old, row):
+        # Setting the first host key only narrows where the secret goes. Any later change counts.
+        if _changed(old, row) - ({"name"} if old.host_key else {"name", "host_key"}):
             message = _("This change alters where the secret is sent. Enter the secret again.")
             raise ValidationError({"secret": message})
         row.sealed = old.sealed
@@ -179,11 +180,6 @@ def _handlers(scheme: str | None = None) -> dict[str, ConnectionHandler]:
 
 def _changed(old: Connection, new: Connection) -> set[str]:
     return {name for name in COLUMNS if getattr(old, name) != getattr(new, name)}
-
-
-def _redirects(old: Connection, new: Connection) -> bool:
-    # Setting the first host key only narrows where the secret goes. Any later change counts.
-    return bool(_changed(old, new) - ({"name"} if old.host_key else {"name", "host_key"}))
 
 
 def _in_use(connection: Connection) -> str:

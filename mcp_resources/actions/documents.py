@@ -16,8 +16,6 @@ from mcp_resources.extraction import extractor
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.models import DataSource, Document
 
-QUEUED, FAILED = Document.State.QUEUED, Document.State.FAILED
-
 
 class Added(NamedTuple):
     """What became of some files, by name. ``refused`` holds each one's reason."""
@@ -57,7 +55,7 @@ def reindex(documents: QuerySet[Document], *, user: Any) -> int:
     """Have documents indexed again, changed or not. Returns how many."""
     _require_change(documents, user)
     with changes.recording():
-        count = documents.update(state=QUEUED, error="", attempts=0, sha256="")
+        count = documents.update(state=Document.State.QUEUED, error="", attempts=0, sha256="")
         search.data_sources_changed()
     return count
 
@@ -88,10 +86,10 @@ def _queue(source: DataSource, name: str, data: bytes) -> bool:
         replaced = document.upload_id
         # An unchanged file is stored too, since that restores one that was lost.
         uploads.store([data])
-        if replaced == sha256 and document.state != FAILED:
+        if replaced == sha256 and document.state != Document.State.FAILED:
             return False
         document.upload_id, document.size = sha256, len(data)
-        document.state, document.error, document.attempts = QUEUED, "", 0
+        document.state, document.error, document.attempts = Document.State.QUEUED, "", 0
         document.save()
         uploads.discard([replaced])
         search.data_sources_changed()

@@ -27,9 +27,9 @@ def save(name: str, tag: Tag | None = None, *, user: Any) -> Tag:
         with changes.recording() as touched:
             saved.save(force_update=bool(pk))
             entries = _locked_entries([saved])
-            names = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
+            names = bulk.related_values(Entry.tags, "tag__name", entries)
             bulk.update(entries)
-            details = {entry: ", ".join(sorted(names[entry.pk])) for entry in entries}
+            details = {entry: ", ".join(sorted(names[entry])) for entry in entries}
             tags_and_access.record(Event.Action.TAGGED, details, user)
             touched[changes.Kind.COLLECTION].update(saved.collections.values_list("pk", flat=True))
     except IntegrityError:
@@ -57,8 +57,8 @@ def _replace(old: list[Tag], new: Mapping[str, int], user: Any) -> None:
     dropped = {tag.name for tag in old}
     with changes.recording() as touched:
         entries = _locked_entries(old)
-        names = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
-        wanted = {entry: (names[entry.pk] - dropped) | new.keys() for entry in entries}
+        names = bulk.related_values(Entry.tags, "tag__name", entries)
+        wanted = {entry: (names[entry] - dropped) | new.keys() for entry in entries}
         bulk.update(tags_and_access.write_tags(wanted, user=user))
         for batch in batches(old):
             for collection in Collection.objects.filter(tags__in=batch).distinct():

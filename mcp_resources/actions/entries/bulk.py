@@ -32,13 +32,14 @@ def update(entries: Sequence[Entry], *columns: str) -> None:
     bulk_writes.update(Entry, entries, (*columns, "edits", "updated_at"))
 
 
-def related_values(relation: Any, column: str, ids: Iterable[int]) -> dict[int, set[Any]]:
+def related_values(relation: Any, column: str, entries: Iterable[Entry]) -> dict[Entry, set[Any]]:
     """For each of these entries, one column of its rows in a many-to-many relation."""
-    found: dict[int, set[Any]] = {pk: set() for pk in ids}
-    for batch in batches(found):
+    by_pk = {entry.pk: entry for entry in entries}
+    found: dict[Entry, set[Any]] = {entry: set() for entry in by_pk.values()}
+    for batch in batches(by_pk):
         rows = relation.through.objects.filter(entry_id__in=batch)
         for pk, value in rows.values_list("entry_id", column):
-            found[pk].add(value)
+            found[by_pk[pk]].add(value)
     return found
 
 

@@ -1,6 +1,6 @@
 """Save, defer and delete drafts. Clients see nothing of a draft."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -10,17 +10,20 @@ from django.utils.translation import gettext as _
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import (
     bulk,
-    deletion_checks,
     publish_checks,
     tags_and_access,
 )
 from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
+from mcp_resources.catalogue.loading import load_entries
+from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import bulk_writes, changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import DeferredEdit, Entry, Event, Version
+from mcp_resources.protocol import uris
+from mcp_resources.protocol.templates import Template
 from mcp_resources.schemas.entries import COLUMNS
 
 Draft = tuple[Entry, EntrySpec]
@@ -113,8 +116,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
     """Delete drafts and retired entries, with their versions and history."""
     entries = list(entries)
     permissions.require(user, "delete", Entry, *entries)
-    check_deletable(entries)
-    deletion_checks.require_permission(entries, user)
+    check_deletable(entries, user)
     with changes.recording() as touched:
         bulk.lock(entries)
         files = [entry.upload_id for entry in entries]
@@ -126,14 +128,46 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
 
 
-def check_deletable(entries: Sequence[Entry]) -> None:
-    """Refuse to delete what is published, or what the site's code defines."""
+def check_deletable(entries: Sequence[Entry], user: Any) -> None:
+    """Refuse to delete what is published, or what the site's code defines.
+
+    A deletion that would uncover an address needs the permission to publish.
+    """
     if live := [entry for entry in entries if entry.status == Entry.Status.PUBLISHED]:
         message = _("%s is published. Retire it before you delete it.")
         raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in live]})
     if coded := [entry for entry in entries if _is_code_owned(entry)]:
         message = _("The site's code defines %s, so the next migrate would publish it again.")
         raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in coded]})
+    if why := next(deletion_warnings(entries), None):
+        permissions.require(user, "publish", *entries, why=why)
+
+
+def deletion_warnings(entries: Sequence[Entry]) -> Iterator[str]:
+    """Name each of these entries whose address a published template would serve without them.
+
+    A retired entry hides its address from wider templates, so deleting it can widen access.
+    """
+    templates = Entry.objects.filter(kind=Entry.Kind.TEMPLATE).values_list("pk", flat=True)
+    remaining = AddressIndex()
+    for template in load_entries(set(templates) - {entry.pk for entry in entries}).values():
+        remaining.add(template)
+    message = _(
+        "%(address)s keeps the template %(template)s from serving its address. Once it is "
+        "deleted, whoever may read that template can read what is there."
+    )
+    for entry in entries:
+        # A draft has never held its address.
+        match = remaining.match(_example_uri(entry)) if entry.live_id else None
+        if match is not None and match.entry.handler is not None:
+            yield message % {"address": entry.address, "template": match.entry.key}
+
+
+def _example_uri(entry: Entry) -> str:
+    if entry.kind != Entry.Kind.TEMPLATE:
+        return uris.normalise(entry.address)
+    template = Template(entry.address)
+    return template.expand(dict.fromkeys(template.variables, "any"))
 
 
 def _is_code_owned(entry: Entry) -> bool:

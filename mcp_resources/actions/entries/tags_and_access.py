@@ -27,8 +27,8 @@ def tag(
     added = set(validate(EntryState, {"tags": list(add)}).tags or ())
     with changes.recording():
         bulk.lock(entries)
-        now = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
-        wanted = {entry: (now[entry.pk] | added) - set(remove) for entry in entries}
+        now = bulk.related_values(Entry.tags, "tag__name", entries)
+        wanted = {entry: (now[entry] | added) - set(remove) for entry in entries}
         changed = write_tags(wanted, user=user)
         bulk.update(changed)
     return changed
@@ -70,9 +70,8 @@ def save_with_access(row: Collection | DataSource, rule: Access) -> None:
 
 def current_access(entries: Iterable[Entry]) -> dict[Entry, Access]:
     """The rule that each entry has now, in few queries."""
-    entries = list(entries)
-    groups = bulk.related_values(Entry.groups, "group_id", (entry.pk for entry in entries))
-    return {entry: Access.of(entry, groups[entry.pk]) for entry in entries}
+    groups = bulk.related_values(Entry.groups, "group_id", entries)
+    return {entry: Access.of(entry, ids) for entry, ids in groups.items()}
 
 
 def tags_named(names: Iterable[str]) -> dict[str, int]:
@@ -86,8 +85,8 @@ def tags_named(names: Iterable[str]) -> dict[str, int]:
 
 def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
     """Set the tags of locked entries. Returns those that changed, for ``bulk.update``."""
-    now = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in wanted))
-    changed = [entry for entry, names in wanted.items() if names != now[entry.pk]]
+    now = bulk.related_values(Entry.tags, "tag__name", wanted)
+    changed = [entry for entry, names in wanted.items() if names != now[entry]]
     ids = tags_named(name for entry in changed for name in wanted[entry])
     bulk.set_related(
         Entry.tags, "tag_id", {e.pk: [ids[name] for name in wanted[e]] for e in changed}

@@ -65,7 +65,7 @@ class Planner:
             for entry in Entry.objects.filter(address_key__in=keys).select_related("live")
         }
         entries = self._entries.values()
-        self._tags = bulk.related_values(Entry.tags, "tag__name", (entry.pk for entry in entries))
+        self._tags = bulk.related_values(Entry.tags, "tag__name", entries)
         self._access = tags_and_access.current_access(entries)
         self._labels = publishing.used_labels(entries)
         self._own_drafts = _own_drafts(entries, run.user)
@@ -186,7 +186,7 @@ class Planner:
                     self._run.needs_force(item.place, "", message)
             elif plan.replaces_deferred:
                 plan.steps.append("updated")
-            if tags is not None and set(tags) != self._tags[entry.pk]:
+            if tags is not None and set(tags) != self._tags[entry]:
                 plan.steps.append("tagged")
             old = self._access[entry]
             if rule := self._run.changed_access(item.place, access, old):

@@ -80,13 +80,12 @@ def definition_json(
 
 def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:
     """The tags, access and status of each entry, in two queries."""
-    ids = [entry.pk for entry in entries]
-    tags = bulk.related_values(Entry.tags, "tag__name", ids)
-    groups = bulk.related_values(Entry.groups, "group__name", ids)
+    tags = bulk.related_values(Entry.tags, "tag__name", entries)
+    groups = bulk.related_values(Entry.groups, "group__name", entries)
     return {
         entry.pk: {
-            "tags": sorted(tags[entry.pk]),
-            "access": access_json(entry, groups[entry.pk]),
+            "tags": sorted(tags[entry]),
+            "access": access_json(entry, groups[entry]),
             "status": str(entry.status),
         }
         for entry in entries

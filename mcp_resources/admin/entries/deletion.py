@@ -7,7 +7,7 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from mcp_resources.actions.entries import deletion_checks, drafts
+from mcp_resources.actions.entries import drafts
 from mcp_resources.admin import labels
 from mcp_resources.admin.forms.base import ActionForm, Fieldset
 from mcp_resources.db.batching import batches
@@ -34,7 +34,7 @@ def warnings(entries: Iterable[Entry]) -> list[str]:
     """The addresses that a wider template would start to serve, and the sources left empty."""
     entries = list(entries)
     return labels.at_most(
-        MAX_WARNINGS, chain(deletion_checks.describe(entries), _orphaned(entries))
+        MAX_WARNINGS, chain(drafts.deletion_warnings(entries), _orphaned(entries))
     )
 
 

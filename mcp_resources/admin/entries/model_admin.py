@@ -173,13 +173,12 @@ class EntryAdmin(ActionAdmin):
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Django's own would load every version, and ask for permissions that do not exist.
-        from mcp_resources.actions.entries import deletion_checks, drafts
+        from mcp_resources.actions.entries import drafts
         from mcp_resources.admin.entries import deletion
 
         protected = []
         try:
-            drafts.check_deletable(objs)
-            deletion_checks.require_permission(objs, request.user)
+            drafts.check_deletable(objs, request.user)
         except ValidationError as error:
             protected = error.messages
         except PermissionDenied as error:
