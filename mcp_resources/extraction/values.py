@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from mcp_resources.core.exceptions import ReadError
 
+# Raised whenever a file would now be read differently, so that what was stored is extracted again.
+EXTRACTOR_VERSION = 2
+
 
 class Unreadable(ReadError):
     """A file is broken, encrypted, past a limit or of an unknown format. The message says which."""
@@ -41,11 +44,18 @@ class Picture(NamedTuple):
 
 @dataclass(slots=True)
 class Extraction:
-    """A document's text, pictures and number of pages."""
+    """A document's text, pictures and number of pages, and what was left out of them.
+
+    ``unread`` has a sentence for each part that could not be read, which the text repeats.
+    ``hidden`` has a phrase for each kind of hidden content, such as "2 hidden rows". It is for
+    operators alone.
+    """
 
     sections: list[Section] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     pages: int | None = None
+    unread: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
