@@ -5,8 +5,7 @@ from django.db.models import QuerySet
 from mcp_resources.actions import collections
 from mcp_resources.actions.entries import editing
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.pagination import Paging
-from mcp_resources.api.viewsets import CrudViewSet, Json
+from mcp_resources.api.viewsets import CrudViewSet, Json, Paging
 from mcp_resources.models import Collection
 from mcp_resources.protocol.fields import Line
 from mcp_resources.schemas.collections import CollectionSpec, collection_json

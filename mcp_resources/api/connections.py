@@ -8,8 +8,7 @@ from rest_framework.response import Response
 
 from mcp_resources.actions import connections
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.pagination import Paging
-from mcp_resources.api.viewsets import CrudViewSet, Json, Operation
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging
 from mcp_resources.models import Connection
 from mcp_resources.protocol.fields import Line, WireModel
 from mcp_resources.schemas.connections import ConnectionSpec

@@ -15,8 +15,7 @@ from mcp_resources import search
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.entries import editing
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.pagination import Paging
-from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, get_or_404, timestamp
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404, timestamp
 from mcp_resources.models import DataSource, Document
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel

@@ -16,14 +16,12 @@ from rest_framework.response import Response
 from mcp_resources.actions.entries import drafts, editing, publishing
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.pagination import Paging
-from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, get_or_404, timestamp
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404, timestamp
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol.fields import Line, Storable, WireModel
 from mcp_resources.schemas.access import Visibility
-from mcp_resources.schemas.entries import ADDRESS_KEYS, EntryState, Status
-from mcp_resources.schemas.key_order import in_order
+from mcp_resources.schemas.entries import ADDRESS_KEYS, EntryState, Status, in_order
 from mcp_resources.schemas.validation import validate
 
 Address = Annotated[str, Storable]

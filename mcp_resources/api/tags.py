@@ -9,8 +9,7 @@ from rest_framework.response import Response
 
 from mcp_resources.actions import tags
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.pagination import Paging
-from mcp_resources.api.viewsets import CrudViewSet, Json, Operation
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Tag
 from mcp_resources.protocol.fields import Line, WireModel

@@ -8,14 +8,16 @@ from datetime import UTC, datetime
 from typing import Any, ClassVar, TypeVar
 
 import orjson
+from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.http import HttpResponse
 from django.urls import reverse
 from django.utils.http import parse_etags
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from rest_framework.exceptions import NotFound
+from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
@@ -23,13 +25,37 @@ from rest_framework.viewsets import ViewSet
 from mcp_resources.actions import errors, permissions
 from mcp_resources.api import authentication, codecs
 from mcp_resources.api.errors import error_response
-from mcp_resources.api.pagination import Pages, Paging
 from mcp_resources.auth import challenges, origins
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
 from mcp_resources.protocol.errors import Refusal
+from mcp_resources.protocol.fields import WireModel
 from mcp_resources.schemas.validation import json_names, validate
+
+
+class Paging(WireModel):
+    """The query of a list. An unknown filter is an error, because ignoring it matches every row."""
+
+    cursor: str = Field("", description="From the `next` or `previous` link of a page.")
+    limit: int = Field(100, ge=1, le=1000, description="Items a page.")
+
+
+class Pages(CursorPagination):
+    """Cursor pagination over a unique integer column."""
+
+    def __init__(self, size: int, ordering: str) -> None:
+        self.page_size, self.ordering = size, ordering
+
+    def decode_cursor(self, request: Request) -> Any:
+        try:
+            cursor: Cursor | None = super().decode_cursor(request)
+            if cursor is None or 0 <= int(cursor.position or "") < 2**63:
+                return cursor
+        except (NotFound, ValueError):
+            pass
+        raise ValidationError({"cursor": _("This is not a cursor from a page of this list.")})
+
 
 F = TypeVar("F", bound=Callable[..., Any])
 Q = TypeVar("Q", bound=BaseModel)

@@ -15,14 +15,23 @@ from mcp_resources.core import threads
 from mcp_resources.core.exceptions import Crash, InvalidParams, NotFound, ReadError
 from mcp_resources.protocol import errors, jsonrpc
 from mcp_resources.protocol.errors import RpcError
-from mcp_resources.protocol.jsonrpc import Malformed, Message
-from mcp_resources.protocol.revisions import SERVER_INFO_KEY
-from mcp_resources.server import envelopes, registry
+from mcp_resources.protocol.jsonrpc import Malformed, Message, RequestId
+from mcp_resources.protocol.revisions import (
+    CAPABILITIES_KEY,
+    LATEST_HANDSHAKE,
+    LOG_LEVEL_KEY,
+    LOG_LEVELS,
+    REVISIONS,
+    SERVER_INFO_KEY,
+    VERSION_KEY,
+)
+from mcp_resources.server import registry
 from mcp_resources.server.clients.base import Client, Later, Request, Result
 from mcp_resources.server.outcomes import Outcome, Pending, error_reply
 from mcp_resources.server.runtime import unavailable
 
 _NOTHING: Message = {}
+_BEFORE_HANDSHAKE = ("initialize", "ping")
 _RESULTS = (bytes, dict)
 
 registry.load()
@@ -55,7 +64,7 @@ def _dispatch(client: Client, message: Any, now: float) -> Outcome:
         client.runtime.rates.throttle(client.caller, now)
         if client.unavailable_error is not None:
             return error_reply(id, client.unavailable_error, client.revision)
-        request = envelopes.open_request(client, id, name, params)
+        request = open_request(client, id, name, params)
         method = registry.find(request)
     except Exception as error:
         return error_reply(jsonrpc.request_id(message), _explain(error, None), client.revision)
@@ -155,3 +164,41 @@ def _explain(error: Exception, request: Request | None) -> RpcError:
         error = crash(error)
     data = {"errorId": error.error_id} if isinstance(error, Crash) else None
     return RpcError(errors.INTERNAL_ERROR, str(error), data)
+
+
+def open_request(client: Client, id: RequestId, method: str, params: Message) -> Request:
+    """Build a request in the revision that its ``_meta`` names, or else in the handshake's."""
+    meta = params.get("_meta", _NOTHING)
+    if type(meta) is not dict:
+        if meta is not None:
+            raise _bad('"_meta" must be an object.')
+        meta = _NOTHING
+    version = meta.get(VERSION_KEY)
+    if version is None and not client.is_stateless():
+        revision = client.revision or (LATEST_HANDSHAKE if method in _BEFORE_HANDSHAKE else None)
+        if revision is not None:
+            return Request(client, id, method, params, meta, revision, client.capabilities)
+    if type(version) is not str:
+        raise _bad(f'Put the revision in params._meta["{VERSION_KEY}"], or send initialize first.')
+    capabilities = meta.get(CAPABILITIES_KEY)
+    if type(capabilities) is not dict:
+        raise _bad(f'params._meta["{CAPABILITIES_KEY}"] must be an object.')
+    client.check_envelope(method, params, version)
+    revision = REVISIONS.get(version)
+    if revision is None or not revision.stateless:
+        raise unsupported(version)
+    if LOG_LEVEL_KEY in meta and meta[LOG_LEVEL_KEY] not in LOG_LEVELS:
+        raise _bad(f'params._meta["{LOG_LEVEL_KEY}"] must be one of: {", ".join(LOG_LEVELS)}.')
+    return Request(client, id, method, params, meta, revision, capabilities)
+
+
+def unsupported(version: str) -> RpcError:
+    """The error for a revision that requests cannot name in ``_meta``."""
+    advice = ": it starts with initialize" if version in REVISIONS else ""
+    data = {"supported": list(REVISIONS), "requested": version}
+    message = f"Unsupported protocol version{advice}"
+    return RpcError(errors.UNSUPPORTED_VERSION, message, data, status=400)
+
+
+def _bad(message: str) -> RpcError:
+    return RpcError(errors.INVALID_PARAMS, message, status=400)

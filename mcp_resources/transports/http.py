@@ -14,8 +14,7 @@ from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
 from mcp_resources.server.clients.http_exchange import Exchange
-from mcp_resources.server.dispatch import handle
-from mcp_resources.server.envelopes import unsupported
+from mcp_resources.server.dispatch import handle, unsupported
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
 from mcp_resources.server.runtime import current_runtime, unavailable
 from mcp_resources.transports import headers

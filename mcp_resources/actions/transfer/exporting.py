@@ -19,8 +19,7 @@ from mcp_resources.schemas.access import access_json
 from mcp_resources.schemas.collections import collection_json
 from mcp_resources.schemas.connections import ConnectionSpec
 from mcp_resources.schemas.datasources import source_json
-from mcp_resources.schemas.entries import ADDRESS_KEYS
-from mcp_resources.schemas.key_order import in_order
+from mcp_resources.schemas.entries import ADDRESS_KEYS, in_order
 
 
 def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
