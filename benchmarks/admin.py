@@ -85,7 +85,7 @@ def main() -> None:
         client.force_login(User.objects.create_superuser("operator"))
         harness.table(
             f"The admin at {ORIGINALS * COPIES:,} entries, on {harness.database()}",
-            ["Page", "Median of 3", "ResolvedResource", "Queries"],
+            ["Page", "Median of 3", "Target", "Queries"],
             [measure(client, page) for page in PAGES],
         )
     harness.finish()

@@ -207,7 +207,7 @@ async def with_a_hung_back_end(server: Server, token: str) -> None:
         await socket.close()
     harness.table(
         f"With {STUCK} reads stuck on a hung FTP server",
-        ["Reads a second", "Slower by", "ResolvedResource"],
+        ["Reads a second", "Slower by", "Target"],
         (
             harness.at_most(
                 f"{type}: {before[type]:,.0f}, then {rate:,.0f}", before[type] / rate, 1.25, "x"

@@ -152,7 +152,7 @@ def report(cases: list[Case], results: dict[object, Sample]) -> None:
                 f"{wanted}: {harness.verdict(case.name, met)}" if wanted else "",
             ]
         )
-    harness.table("Server CPU per request, µs", ["Work", "Ours", *PEERS, "ResolvedResource"], rows)
+    harness.table("Server CPU per request, µs", ["Work", "Ours", *PEERS, "Target"], rows)
     harness.table(
         "Requests a second, and p99 latency in ms",
         ["Work", "Ours", *PEERS],

@@ -117,7 +117,7 @@ async def many_sockets(server: Server) -> None:
     took = await delay(arrivals, changes()["publish"], entry, user)
     harness.table(
         f"{SOCKETS:,} subscribed sockets on one process",
-        ["Measure", "Result", "ResolvedResource"],
+        ["Measure", "Result", "Target"],
         [
             harness.at_most("memory for each socket", each, 100, "KiB"),
             harness.at_most("a publish reaches them all", took, 1000, "ms"),
@@ -150,7 +150,7 @@ def main() -> None:
             columns["Redis stopped"] = uvloop.run(slowest_delays(server))
         harness.table(
             f"From a change to a socket on another process, slowest of {REPEATS}",
-            ["Change", "Result", "ResolvedResource"],
+            ["Change", "Result", "Target"],
             (
                 harness.at_most(f"{name}, {setting}", took, 1000, "ms")
                 for setting, delays in columns.items()

@@ -183,7 +183,7 @@ def main() -> None:
             rows.append(harness.at_most("longest read during five publishes", longest, 100, "ms"))
             rows += page_times(large)
         title = f"{RESOURCES:,} resources and {TEMPLATES:,} templates on {harness.database()}"
-        harness.table(title, ["Measure", "Result", "ResolvedResource"], rows)
+        harness.table(title, ["Measure", "Result", "Target"], rows)
     harness.finish()
 
 

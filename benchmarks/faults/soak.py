@@ -90,4 +90,4 @@ async def run(cast: Cast, server: Server, tokens: list[str], id: int, seconds: f
             ]
         )
     title = f"A soak of {seconds:g} s with {next(_serial):,} clients"
-    harness.table(title, ["Measure", "After each round", "ResolvedResource"], rows)
+    harness.table(title, ["Measure", "After each round", "Target"], rows)
