@@ -42,6 +42,8 @@ class Settings:
     IDEMPOTENCY_STORE: str = "mcp_resources.server.tools.idempotency_store.DatabaseStore"
     CACHE_HINT: Mapping[str, Any] = field(default_factory=dict)
     TASK_BACKEND: str = "default"
+    SEARCH_LANGUAGES: Sequence[str] = ()
+    SEARCH_MODEL: str = ""
 
     # Limits
     MAX_MESSAGE_BYTES: int = 4 * MIB

@@ -35,16 +35,17 @@ def create(model: type[Model], objects: Sequence[Model]) -> None:
 
 def insert(model: type[Model], columns: Sequence[str], values: Iterable[Any]) -> list[int]:
     """Insert rows of values that are ready for the driver, and return their primary keys."""
-    quote = connection.ops.quote_name
-    start = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES"
-    row = f"({', '.join(['%s'] * len(columns))})"
-    keys: list[int] = []
-    with connection.cursor() as cursor:
-        for batch in batches(values, BATCH // len(columns)):
-            statement = f"{start} {','.join([row] * len(batch))} RETURNING {model._meta.pk.column}"
-            cursor.execute(statement, [value for each in batch for value in each])
-            keys += sorted(pk for (pk,) in cursor.fetchall())
-    return keys
+    return sorted(
+        pk for (pk,) in _insert(model, columns, values, f"RETURNING {model._meta.pk.column}")
+    )
+
+
+def upsert(model: type[Model], columns: Sequence[str], values: Iterable[Any]) -> dict[Any, int]:
+    """Insert such rows, or replace those with the same first column. Returns their keys by it."""
+    unique, *rest = map(connection.ops.quote_name, columns)
+    assignments = ", ".join(f"{column} = excluded.{column}" for column in rest)
+    ending = f"ON CONFLICT ({unique}) DO UPDATE SET {assignments} RETURNING {unique}, id"
+    return dict(_insert(model, columns, values, ending))
 
 
 def update(model: type[Model], objects: Sequence[Model], names: Sequence[str]) -> None:
@@ -70,6 +71,21 @@ def add_usage(reads: Mapping[int, int], errors: Mapping[int, tuple[int, str]]) -
     for batch in batches(rows):
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.executemany(_ADD_USAGE, batch)
+
+
+def _insert(
+    model: type[Model], columns: Sequence[str], values: Iterable[Any], ending: str
+) -> list[Any]:
+    quote = connection.ops.quote_name
+    start = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES"
+    row = f"({', '.join(['%s'] * len(columns))})"
+    returned: list[Any] = []
+    with connection.cursor() as cursor:
+        for batch in batches(values, BATCH // len(columns)):
+            statement = f"{start} {','.join([row] * len(batch))} {ending}"
+            cursor.execute(statement, [value for each in batch for value in each])
+            returned += cursor.fetchall()
+    return returned
 
 
 def _send_post_save(model: type[Model], objects: Iterable[Model], **arguments: Any) -> None:

@@ -15,6 +15,7 @@ from mcp_resources.models.entries import (
     Version,
 )
 from mcp_resources.models.search import IndexLease, Passage, Posting, Unindexed
+from mcp_resources.models.search_index import SearchItem, SearchModelFailure, SearchPassage
 from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord, Usage
 from mcp_resources.models.tokens import Ticket, Token
 
@@ -37,6 +38,9 @@ __all__ = [
     "Posting",
     "Resource",
     "ResourceTemplate",
+    "SearchItem",
+    "SearchModelFailure",
+    "SearchPassage",
     "SessionRecord",
     "Tag",
     "Ticket",

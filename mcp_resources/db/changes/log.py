@@ -27,6 +27,7 @@ class Kind(StrEnum):
     USER = "user"  # by primary key as text, or EVERYONE: their credentials are checked again
     URI = "uri"  # normalised: its content changed
     BACK_END = "back end"  # by type name: all that is cached for the type is outdated
+    SEARCH = "search"  # by primary key: an item of the search index
     SESSION = "session"  # by id: it has new records
 
 

@@ -1,0 +1,64 @@
+"""A passage that matched, as it is handed to the caller's check of access."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from mcp_resources.db.batching import batches
+from mcp_resources.models import SearchPassage
+from mcp_resources.search.engine import excerpts, passages, postings
+from mcp_resources.search.engine.excerpts import Excerpt
+from mcp_resources.search.engine.items import Item
+from mcp_resources.search.engine.passages import Passage
+from mcp_resources.search.engine.segments import Corpus
+from mcp_resources.search.engine.terms import Query
+
+_ITEM_FIELDS = ("source", "key", "title", "name", "about", "stamp", "data")
+
+
+class Match:
+    """An item as it was indexed, without its text, and its best passage."""
+
+    def __init__(self, query: Query, item: Item, passage: Passage) -> None:
+        self.source, self.key, self.title = item.source, item.key, item.title
+        self.stamp = item.stamp
+        self.data: Mapping[str, Any] = item.data
+        self._query, self._item, self._passage = query, item, passage
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        """The section that matched, in the text that was indexed."""
+        return excerpts.of_passage(self._query, self._passage, self._item.about)
+
+    def within(self, item: Item) -> Excerpt | None:
+        """The section that matches in an item that was read again, or None if none does."""
+        found = passages.of_text(item.text, item.markup)
+        is_same = (item.title, item.about) == (self._item.title, self._item.about)
+        chosen = next((each for each in found if is_same and each[1:] == self._passage[1:]), None)
+        if chosen is None:
+            chosen = max(found, key=lambda passage: self._weight_in(passage.text))
+            if not self._weight_in(f"{item.title} {postings.description(item)} {chosen.text}"):
+                return None
+        return excerpts.of_passage(self._query, chosen, item.about)
+
+    def _weight_in(self, text: str) -> float:
+        terms = set(map(self._query.term_of.get, self._query.analyzer.codes(text)))
+        return sum(term.weight for term in terms if term)
+
+
+def load(corpus: Corpus, slots: Iterable[int]) -> dict[int, tuple[Item, Passage]]:
+    """The item and the passage in each of these slots, unless it has just been replaced."""
+    found, slot_of = {}, {}
+    for slot in slots:
+        segment, item_id, passage_id = corpus.locate(slot)
+        if segment.unstored is None:
+            slot_of[passage_id] = slot
+        else:
+            item = segment.unstored[item_id]
+            found[slot] = item, passages.of_text(item.text, item.markup)[passage_id]
+    columns = ("pk", *Passage._fields, *(f"item__{field}" for field in _ITEM_FIELDS))
+    for ids in batches(slot_of):
+        for pk, *values in SearchPassage.objects.filter(pk__in=ids).values_list(*columns):
+            item = Item(**dict(zip(_ITEM_FIELDS, values[3:], strict=True)))
+            found[slot_of[pk]] = item, Passage(*values[:3])
+    return found

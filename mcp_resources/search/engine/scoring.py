@@ -1,0 +1,133 @@
+"""Score every passage that matches: by words with BM25F, and by meaning if there is a model."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mcp_resources.search.engine.postings import COUNT_BITS, MAX_COUNT
+from mcp_resources.search.engine.segments import Array, Corpus, Postings
+from mcp_resources.search.engine.terms import Query, Term
+
+# BM25's k1 and b.
+SATURATION, LENGTH_BIAS = 1.5, 0.75
+# How many mentions a term is worth in no field, the description, a heading and the title.
+FIELDS = np.array([0, 1.5, 1.5, 3], np.float32)
+# The share of an item's score that may come from terms in different passages.
+SPREAD = 0.4
+# What two terms add if they are as close in the text as in the query, and how close that is.
+NEARNESS, NEAR = 0.3, 3
+# How many of the best items set the scale on which words and meaning are added.
+SCALE_ITEMS = 1000
+# The vectors that are turned into floats at once. They stay in the processor's cache.
+_VECTORS = 256
+
+
+class Scores(NamedTuple):
+    """A score for each slot and for each item."""
+
+    passages: Array
+    items: Array
+
+
+def by_words(corpus: Corpus, terms: Sequence[Term]) -> tuple[Scores, list[float]]:
+    """The scores, which are zero without a match, and what each term is worth by its rarity."""
+    found = corpus.postings(code for term in terms for code in term.codes)
+    firsts = corpus.first_slots[:-1]
+    item_count = int(corpus.alive[firsts].sum())
+    with_text = corpus.term_counts[corpus.alive & (corpus.term_counts > 0)]
+    usual = with_text.mean() if len(with_text) else 1
+    lengths = 1 - LENGTH_BIAS + LENGTH_BIAS * corpus.term_counts / usual
+    passages, spread = np.zeros(len(lengths), np.float32), np.zeros(len(firsts), np.float32)
+    worths = []
+    for term in terms:
+        slots, mentions = _mentions([found[code] for code in term.codes & found.keys()], lengths)
+        items = corpus.items[slots]
+        starts = np.flatnonzero(np.diff(items, prepend=-1))
+        rarity = math.log(1 + (item_count - len(starts) + 0.5) / (len(starts) + 0.5))
+        worths.append(term.weight * rarity)
+        strengths = worths[-1] * mentions / (mentions + SATURATION)
+        passages[slots] += strengths
+        spread[items[starts]] += _greatest(strengths, starts)
+    best = _greatest(passages, firsts)
+    return Scores(passages, (1 - SPREAD) * best + SPREAD * spread), worths
+
+
+def nearness(query: Query, worths: Sequence[float], text: str) -> float:
+    """What a text gains by having terms close together that the query has side by side."""
+    words = [n for n, term in enumerate(query.terms) if term.token.kind in ("word", "pair")]
+    place_of = {code: place for place, n in enumerate(words) for code in query.terms[n].codes}
+    last_seen: dict[int, int] = {}
+    pairs = [0] * len(words)
+    for position, place in enumerate(map(place_of.get, query.analyzer.codes(text))):
+        if place is not None:
+            pairs[place] += position - last_seen.get(place - 1, -NEAR - 1) <= NEAR
+            last_seen[place] = position
+    return NEARNESS * sum(
+        min(worths[first], worths[second]) * count / (count + 1)
+        for (first, second), count in zip(pairwise(words), pairs[1:], strict=True)
+    )
+
+
+def by_meaning(corpus: Corpus, vector: Array) -> Scores:
+    """The similarity of each passage to a query's vector, or NaN if it has no embedding yet."""
+    passages = np.full(len(corpus.alive), np.nan, np.float32)
+    for segment, base in zip(corpus.segments, corpus.bases, strict=False):
+        vectors = segment.vectors.reshape(-1, len(vector))
+        slots = np.repeat(np.arange(len(segment)), segment.vector_bytes // len(vector)) + base
+        rows = np.flatnonzero(corpus.allowed[slots])
+        if len(rows):
+            chunks = (rows[start : start + _VECTORS] for start in range(0, len(rows), _VECTORS))
+            products = np.concatenate(
+                [vectors[each].astype(np.float32) @ vector for each in chunks]
+            )
+            starts = np.flatnonzero(np.diff(slots[rows], prepend=-1))
+            passages[slots[rows[starts]]] = _greatest(products, starts)
+    return Scores(passages, _greatest(passages, corpus.first_slots[:-1]))
+
+
+def fuse(words: Scores, meaning: Scores, allowed: Array) -> Scores:
+    """Add the z-scores of words and meaning. Adding ranks would trust a model that is guessing."""
+    embedded = np.flatnonzero(allowed & ~np.isnan(meaning.items))
+    if not len(embedded):
+        return words
+    # Over all of a large catalogue, nearly every score by words is zero and their spread is tiny.
+    sample = np.union1d(
+        *(embedded[best(each.items[embedded], SCALE_ITEMS // 2)] for each in (words, meaning))
+    )
+
+    def standard(scores: Scores) -> list[Array]:
+        values = scores.items[sample]
+        return [(each - values.mean()) / (values.std() or 1) for each in scores]
+
+    # What waits for its embedding is taken to be as good by meaning as it is by words.
+    pairs = zip(standard(words), standard(meaning), strict=True)
+    return Scores(*(first + np.where(np.isnan(second), first, second) for first, second in pairs))
+
+
+def best(scores: Array, count: int) -> Array:
+    """The places of the highest scores, in no order."""
+    return (
+        np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
+    )
+
+
+def _mentions(found: Sequence[Postings], lengths: Array) -> tuple[Array, Array]:
+    """The slots that have any of a term's codes, and the most weighted mentions of one in each."""
+    each = [
+        (slots, (weights & MAX_COUNT) / lengths[slots] + FIELDS[weights >> COUNT_BITS])
+        for slots, weights in found
+    ]
+    if len(each) == 1:
+        return each[0]
+    most = np.zeros(len(lengths), np.float32)
+    for slots, mentions in each:
+        most[slots] = np.maximum(most[slots], mentions)
+    return np.flatnonzero(most), most[most > 0]
+
+
+def _greatest(values: Array, starts: Array) -> Array:
+    """The greatest value of each run, given where the runs start."""
+    return values if len(starts) == len(values) else np.fmax.reduceat(values, starts)
