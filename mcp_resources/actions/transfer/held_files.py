@@ -5,6 +5,7 @@ Access is given file by file, so an added or moved file does not inherit its nei
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
@@ -18,6 +19,7 @@ from mcp_resources.models import Entry, Event
 from mcp_resources.protocol import uris
 
 _COLUMNS = ("address", "address_key", "status", "visibility", "scopes", "upload", "live__upload")
+_EMPTY = sha256().hexdigest()
 
 
 class FolderFile(NamedTuple):
@@ -130,13 +132,14 @@ class _Folder:
         for rule, path in (item for rules in gone for item in rules.items()):
             if file.access.widens(rule):
                 return _("it may be %s, which is restricted and has left the folder") % path
-        nearest = (self._beside[folders[0]], *(self._beneath[folder] for folder in folders))
+        nearest = (index[folder] for folder in folders for index in (self._beside, self._beneath))
         if other := _all_narrower(next(filter(None, nearest), {}), file):
             return _("the files around it, such as %s, are all restricted") % other
         return None
 
     def _indexes_of(self, file: FolderFile) -> Iterator[Rules]:
-        yield self._by_content[file.digest]
+        if file.digest != _EMPTY:
+            yield self._by_content[file.digest]
         if not file.path.startswith(self._root):
             return
         self._paths.add(file.path)

@@ -48,6 +48,23 @@ def test_a_file_added_among_restricted_files_waits_and_each_import_says_so(folde
     assert readable() == OPEN | {"team/new.md", "news/new.md"}
 
 
+def test_an_open_subfolder_does_not_open_a_new_one_beside_it(folder):
+    fill(folder, {"hr/public/p.md": b"p"})
+    publish_folder(folder)
+    publishing.publish([entry("hr/public/p.md")], user=SYSTEM)
+    fill(folder, {"hr/2027/pay.md": b"pay", "hr/public/2027/q.md": b"q"})
+    assert "docs://hr/2027/pay.md waits as a draft" in publish_folder(folder)
+    assert readable() == OPEN | {"hr/public/p.md", "hr/public/2027/q.md"}
+
+
+def test_an_empty_file_is_no_copy_of_a_restricted_empty_file(folder):
+    fill(folder, {"hr/pay.md": b""})
+    publish_folder(folder)
+    fill(folder, {"empty.md": b""})
+    publish_folder(folder)
+    assert readable() == OPEN | {"empty.md"}
+
+
 def test_a_required_scope_is_a_restriction_too(folder):
     restrict(*RESTRICTED, access={"scopes": ["hr:read"]})
     fill(folder, {"hr/new.md": b"new"})
