@@ -53,7 +53,7 @@ def _entries(stem: str, view_set: str) -> list[Route]:
 ROUTES = [
     *_entries("resources", "entries.Resources"),
     *_entries("templates", "entries.Templates"),
-    *_table("tags", "collections.Tags", "merge"),
+    *_table("tags", "tags.Tags", "merge"),
     *_table("connections", "connections.Connections", "test"),
     *_table("collections", "collections.Collections"),
     *_table("datasources", "datasources.DataSources", "publish", "retire", "sync"),

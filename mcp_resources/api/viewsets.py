@@ -1,11 +1,13 @@
 """The base classes of the API's view sets. They ignore the site's ``REST_FRAMEWORK``."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, ClassVar, TypeVar
 
+import orjson
 from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 from django.http import HttpResponse
@@ -22,11 +24,11 @@ from rest_framework.viewsets import ViewSet
 
 from mcp_resources.actions import errors, permissions
 from mcp_resources.api import authentication, codecs
+from mcp_resources.api.errors import error_response
 from mcp_resources.auth import challenges, origins
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
-from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.errors import Refusal
 from mcp_resources.protocol.fields import WireModel
 from mcp_resources.schemas.validation import json_names, validate
@@ -120,7 +122,7 @@ class BaseViewSet(ViewSet):
         return HttpResponse(status=204)
 
     def get_exception_handler(self) -> Any:
-        return codecs.error_response
+        return error_response
 
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, errors.ERRORS):
@@ -200,7 +202,7 @@ class CrudViewSet(BaseViewSet):
 
     def etag(self, row: Any) -> str:
         """A value that changes whenever the row does."""
-        return json_digest(self.represent(row))[:20]
+        return hashlib.sha256(orjson.dumps(self.represent(row))).hexdigest()[:20]
 
     @Operation(response="Summary", query="Filters", paged=True)
     def list(self, request: Request) -> Response:
@@ -214,7 +216,9 @@ class CrudViewSet(BaseViewSet):
         row = self.save(self.fields())
         assert request.resolver_match is not None
         location = reverse(f"{request.resolver_match.view_name}-detail", args=[row.pk])
-        return self.reply(row, 201, Location=location)
+        response = self.reply(row, 201)
+        response["Location"] = location
+        return response
 
     @Operation(response="Shape")
     def retrieve(self, request: Request, id: str) -> Response:
@@ -261,13 +265,11 @@ class CrudViewSet(BaseViewSet):
             get_or_404(self.model._default_manager.select_for_update().only("pk"), pk=id)
             yield self.find(id)
 
-    def reply(self, row: Any, status: int = 200, **headers: str) -> Response:
+    def reply(self, row: Any, status: int = 200) -> Response:
         """The row as it is stored now, with its ETag."""
         if self.request.method not in ("GET", "HEAD"):
             row = get_or_404(self.rows(), pk=str(row.pk))
-        return Response(
-            self.represent(row), status, headers={"ETag": f'"{self.etag(row)}"', **headers}
-        )
+        return Response(self.represent(row), status, headers={"ETag": f'"{self.etag(row)}"'})
 
 
 def get_or_404(rows: QuerySet[Any], **numbers: str) -> Any:

@@ -19,12 +19,12 @@ def parse(data: bytes, max_depth: int) -> Any:
     except orjson.JSONDecodeError as error:
         if "depth" not in error.msg:
             raise RpcError(PARSE_ERROR, f"The message is not JSON: {error}.", status=400) from None
-        value = None
     else:
         # Counting brackets is far cheaper than walking, and clears nearly every message.
         if data.count(b"{") + data.count(b"[") <= max_depth or _within(value, max_depth):
             return value
-    raise Malformed(f"it is nested more than {max_depth} levels deep", request_id(value))
+        raise Malformed(f"it is nested more than {max_depth} levels deep", request_id(value))
+    raise Malformed(f"it is nested more than {max_depth} levels deep")
 
 
 def _within(value: Any, depth: int) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from opentelemetry import metrics, propagate, trace
 
+from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.outcomes import ErrorReply, Pending
 
@@ -28,7 +29,7 @@ def observe(request: Request, serve: Callable[[], bytes | Pending]) -> bytes | P
     details = {"jsonrpc.request.id": str(request.id)[:100]}
     if isinstance(uri := request.params.get("uri"), str):
         details["mcp.resource.uri"] = uri[: request.runtime.settings.MAX_URI_BYTES]
-    parent = propagate.extract(_carrier(request))
+    parent = propagate.extract(_carrier(request.meta, request.headers.get))
     span = _tracer.start_span(request.method, parent, trace.SpanKind.SERVER, labels | details)
 
     def end(reply: bytes | None) -> None:
@@ -57,9 +58,8 @@ def observe(request: Request, serve: Callable[[], bytes | Pending]) -> bytes | P
     return outcome
 
 
-def _carrier(request: Request) -> dict[str, str]:
+def _carrier(meta: Message, header: Callable[[bytes], bytes | None]) -> dict[str, str]:
     given = {
-        key: request.meta.get(key) or request.headers.get(key.encode(), b"").decode("latin-1")
-        for key in _CARRIED
+        key: meta.get(key) or (header(key.encode()) or b"").decode("latin-1") for key in _CARRIED
     }
     return {key: value for key, value in given.items() if isinstance(value, str) and value}

@@ -32,8 +32,12 @@ async def visible(request: Request, declarations: Collection[D]) -> list[D]:
 
 async def find(request: Request, declarations: Mapping[str, D], name: str) -> D | None:
     """The tool or prompt with this name, if the caller may see it."""
-    named = [declarations[name]] if name in declarations else []
-    return next(iter(await visible(request, named)), None)
+    request.view()
+    return (
+        declarations[name]
+        if name in declarations and await visible(request, [declarations[name]])
+        else None
+    )
 
 
 def unknown(kind: str, name: str) -> RpcError:

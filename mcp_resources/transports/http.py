@@ -12,7 +12,7 @@ from mcp_resources.core import threads
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message
-from mcp_resources.protocol.revisions import HTTP_DEFAULT, LATEST
+from mcp_resources.protocol.revisions import HTTP_DEFAULT, REVISIONS
 from mcp_resources.server.clients.http_exchange import Exchange
 from mcp_resources.server.dispatch import handle, unsupported
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
@@ -127,15 +127,15 @@ class HttpConsumer(McpConsumer):
 
     def _negotiate(self, response: _Response) -> bool:
         """Settle the revision and the session. Returns whether the client takes JSON."""
+        given = self.headers
         takes_json, response.can_push = headers.accepted(
-            self.headers.get(b"accept"), self.headers.get(b"content-type")
+            given.get(b"accept"), given.get(b"content-type")
         )
-        version = self.headers.get(headers.VERSION)
-        revision = response.revision = (
-            HTTP_DEFAULT if version is None else headers.REVISION_BY_HEADER.get(version)
-        )
-        if revision is not None and not revision.stateless and headers.SESSION in self.headers:
-            response.join(self.headers[headers.SESSION])
+        version = given.get(headers.VERSION)
+        revision = HTTP_DEFAULT if version is None else headers.REVISION_BY_HEADER.get(version)
+        response.revision = revision
+        if revision is not None and not revision.stateless and headers.SESSION in given:
+            response.join(given[headers.SESSION])
         return takes_json
 
     def _require_revision(self, response: _Response) -> None:
@@ -194,10 +194,11 @@ class HttpConsumer(McpConsumer):
             self._negotiate(response)
             self._require_revision(response)
         if response.session is None:
+            newest = next(iter(REVISIONS))
             raise Refusal(
                 405,
-                f"POST a JSON-RPC message. Only a session from before {LATEST.name} has a GET "
-                "stream, and a session needs no DELETE.",
+                f"POST a JSON-RPC message. Only a session from before {newest} has a GET stream, "
+                "and a session needs no DELETE.",
             )
         if not response.can_push:
             raise Refusal(406, "A GET opens a stream: accept text/event-stream.")

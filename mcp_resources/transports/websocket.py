@@ -77,9 +77,8 @@ class WebsocketConsumer(McpConsumer):
 
     async def _authenticate(self, runtime: Runtime) -> AuthState:
         origins.check(self.headers)
-        credential: credentials.Credential | None = credentials.identify(
-            self.headers, self.scope.get("scheme") == "wss"
-        )
+        credential: credentials.Credential | None
+        credential = credentials.identify(self.headers, self.scope.get("scheme") == "wss")
         query = parse_qs(self.query.decode("latin-1"), True)
         if "ticket" in query:
             runtime.throttle_unverified(self.address)

@@ -146,17 +146,6 @@ class Client(ABC):
         id = "ask-" + secrets.token_hex(8)
         return await self.await_answer(id, jsonrpc.request(id, method, params))
 
-    async def _put_question(
-        self, question: bytes, waiting: dict[Any, asyncio.Future[Message]], key: object
-    ) -> Message:
-        """Queue a question, and wait for the answer to be set on ``waiting[key]``."""
-        answer = waiting[key] = asyncio.Future[Message]()
-        self.outbox.put(question)
-        try:
-            return await answer
-        finally:
-            del waiting[key]
-
     async def hold(self, work: Coroutine[Any, Any, Any]) -> None:
         """Run the work until it ends, or until ``refused`` ends it and sets ``close_reason``."""
         task = self._task = asyncio.current_task()

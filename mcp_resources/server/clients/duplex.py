@@ -151,7 +151,12 @@ class Connection(Client):
         return self._log_level
 
     async def await_answer(self, id: str, question: bytes) -> Message:
-        return await self._put_question(question, self._questions, id)
+        answer = self._questions[id] = asyncio.Future[Message]()
+        self.outbox.put(question)
+        try:
+            return await answer
+        finally:
+            del self._questions[id]
 
     def answered(self, id: RequestId, response: Message) -> None:
         if (answer := self._questions.get(id)) is not None and not answer.done():

@@ -1,22 +1,13 @@
-"""A client for the length of one HTTP request. What must outlast it goes through the relay.
+"""A client for the length of one HTTP request. What must outlast it goes through the relay."""
 
-``Mcp-Session-Id`` holds what a handshake settled, signed so that any process accepts it. It is no
-credential: each request still brings its own.
-"""
-
-import secrets
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from contextlib import closing
-from functools import lru_cache
 from typing import Any
 
-from django.core import signing
-from django.core.signals import setting_changed
-from django.dispatch import receiver
-
-from mcp_resources.protocol.errors import INVALID_REQUEST, Refusal, RpcError
+from mcp_resources.protocol.errors import INVALID_REQUEST, RpcError
 from mcp_resources.protocol.jsonrpc import Message, RequestId
-from mcp_resources.protocol.revisions import REVISIONS, Revision
+from mcp_resources.protocol.revisions import Revision
+from mcp_resources.server.clients import sessions
 from mcp_resources.server.clients.base import DEFAULT_LOG_LEVEL, Client
 from mcp_resources.server.clients.session_relay import Kind
 from mcp_resources.server.outcomes import Pending
@@ -31,17 +22,20 @@ class Exchange(Client):
 
     def join(self, header: bytes) -> None:
         """Adopt the revision and capabilities of the session that the request names."""
-        self.session, self.revision, self.capabilities = _unsign(
-            header, self.auth.principal.user_id, self.slug
-        )
+        joined = sessions.unsign(header, self.auth.principal.user_id, self.slug)
+        self.session, self.revision, self.capabilities = joined
 
     async def stream(self, opened: Callable[[], Awaitable[None]]) -> None:
         """Be the session's stream of notifications until it ends. ``opened`` starts the reply."""
-        session, relay = self._require_session(), self.runtime.relay
-        listener = self.listen(lists=True)
-        async with relay.stream(session, listener):
-            await opened()
-            await listener.ended.wait()
+        relay, listener = self.runtime.relay, self.listen(lists=True)
+        try:
+            session = self._require_session()
+            with relay.followed.using(session):
+                await relay.stream(session, listener)
+                await opened()
+                await listener.ended.wait()
+        finally:
+            relay.remove_stream(self.session or "", listener)
 
     async def perform(self, pending: Pending) -> bytes | None:
         if self.session is None or pending.id is None:
@@ -57,9 +51,8 @@ class Exchange(Client):
         return self.runtime.relay.put(self.session, Kind.CANCELLATION, id, id)
 
     def store_handshake(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
-        fields = [secrets.token_hex(16), revision.name, capabilities]
-        signer = _signer(self.auth.principal.user_id, self.slug)
-        self.new_session = signer.sign_object(fields).encode()
+        user_id = self.auth.principal.user_id
+        self.new_session = sessions.sign(revision, capabilities, user_id, self.slug)
 
     async def subscribe(self, uri: str) -> None:
         session, relay = self._require_session(), self.runtime.relay
@@ -68,8 +61,11 @@ class Exchange(Client):
         else:
             # This process has no stream for the session. A temporary listener checks the
             # URI, so that a refusal can go in this reply.
-            with closing(self.listen(lists=False, meta={"probe": True})) as probe:
+            probe = self.listen(lists=False, meta={"probe": True})
+            try:
                 await probe.subscribe(uri)
+            finally:
+                probe.close()
         await relay.put(session, Kind.SUBSCRIPTION, uri, uri)
 
     async def unsubscribe(self, uri: str) -> None:
@@ -88,8 +84,13 @@ class Exchange(Client):
         if not self.can_push:
             message = "This request asks for input, which needs a stream: accept text/event-stream."
             raise RpcError(INVALID_REQUEST, message)
-        key = (self._require_session(), id)
-        return await self._put_question(question, self.runtime.relay.questions, key)
+        key, questions = (self._require_session(), id), self.runtime.relay.questions
+        answer = questions[key] = asyncio.Future[Message]()
+        self.outbox.put(question)
+        try:
+            return await answer
+        finally:
+            del questions[key]
 
     def answered(self, id: RequestId, response: Message) -> Coroutine[Any, Any, None] | None:
         if self.session is None or self.runtime.relay.answer(self.session, response):
@@ -102,25 +103,3 @@ class Exchange(Client):
             message = "This request needs the Mcp-Session-Id header that initialize returned."
             raise RpcError(INVALID_REQUEST, message, status=400)
         return self.session
-
-
-@lru_cache(maxsize=4096)
-def _unsign(
-    header: bytes, user_id: str | None, slug: str | None
-) -> tuple[str, Revision, Mapping[str, Any]]:
-    """The session that an id stands for. A 404 tells a client to send ``initialize`` again."""
-    try:
-        id, revision, capabilities = _signer(user_id, slug).unsign_object(header.decode("latin-1"))
-    except signing.BadSignature:
-        raise Refusal(404, "The session is not known. Send initialize again.") from None
-    return id, REVISIONS[revision], capabilities
-
-
-def _signer(user_id: str | None, slug: str | None) -> signing.Signer:
-    # The salt makes an id good for one caller at one endpoint only.
-    return signing.Signer(salt=f"mcp_resources.session {slug!r} {user_id!r}")
-
-
-@receiver(setting_changed)
-def _forget(**kwargs: Any) -> None:
-    _unsign.cache_clear()

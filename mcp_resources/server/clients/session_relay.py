@@ -6,8 +6,8 @@ Subscriptions, answers and cancellations are rows with an expiry, announced in t
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from enum import StrEnum
 from typing import Any
@@ -64,21 +64,19 @@ class Relay:
         """The sessions whose records this process loads whenever they change."""
         self._renewed = time.monotonic()
 
-    @asynccontextmanager
-    async def stream(self, session: str, listener: Listener) -> AsyncIterator[None]:
-        """Make a listener the session's one stream for the block, with its subscriptions."""
+    async def stream(self, session: str, listener: Listener) -> None:
+        """Make a listener the session's one stream, with the subscriptions that it has."""
         if session in self.streams:
             self.streams[session][0].close()
         opened = time.time_ns()
         self.streams[session] = (listener, opened)
-        try:
-            with self.followed.using(session):
-                if await threads.query(_claim, session, opened, pool_name="sessions"):
-                    await self._follower.catch_up()
-                yield
-        finally:
-            if self.streams.get(session) == (listener, opened):
-                del self.streams[session]
+        if await threads.query(_claim, session, opened, pool_name="sessions"):
+            await self._follower.catch_up()
+
+    def remove_stream(self, session: str, listener: Listener) -> None:
+        """Forget a stream that has ended."""
+        if session in self.streams and self.streams[session][0] is listener:
+            del self.streams[session]
 
     async def put(self, session: str, kind: Kind, key: RequestId, value: Any) -> None:
         """Store a record, or with None remove it, and tell the other processes."""
@@ -86,8 +84,10 @@ class Relay:
 
     async def log_level(self, session: str) -> str | None:
         """The level that a session has set."""
-        records = await threads.query(_records, [session], pool_name="sessions")
-        return next(iter(records[session][Kind.LOG_LEVEL]), None)
+        levels = (await threads.query(_records, [session], pool_name="sessions"))[session][
+            Kind.LOG_LEVEL
+        ]
+        return levels[0] if levels else None
 
     def cancel(self, session: str, id: RequestId) -> bool:
         """Cancel a request, if this process has it."""

@@ -167,9 +167,7 @@ class Subscriptions:
         changed = [entry for pair in update.entries for entry in pair if entry is not None]
         regrouped = update.collections is not None
         if changed or regrouped:
-            self.notify_list_changes(
-                self.listeners, {(each.access, each.tags) for each in changed if each.handler}
-            )
+            self.notify_list_changes(self.listeners, _audiences(update))
         # A changed template can affect any URI. Rechecking an unaffected watch sends nothing.
         if touched is None or types or regrouped or any(entry.template for entry in changed):
             keys = set(self.by_uri)
@@ -213,6 +211,11 @@ class Subscriptions:
         self.closing = True
         for listener in self.listeners:
             listener.ended.set()
+
+
+def _audiences(update: Update) -> Audiences:
+    served = (entry for pair in update.entries for entry in pair if entry and entry.handler)
+    return {(entry.access, entry.tags) for entry in served}
 
 
 def _can_see(view: View | None, audience: tuple[Access, frozenset[str]]) -> bool:

@@ -1,8 +1,7 @@
 """``subscriptions/listen``, and the handshake revisions' methods to subscribe and unsubscribe."""
 
 import asyncio
-from contextlib import closing, suppress
-from itertools import compress
+from contextlib import suppress
 
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.protocol.errors import Refusal
@@ -23,7 +22,8 @@ async def listen(request: Request) -> Result:
         raise Refusal(406, "A subscription is a stream: accept text/event-stream.")
     request.view()
     meta = {"_meta": {SUBSCRIPTION_KEY: request.id}}
-    with closing(request.client.listen(lists=lists, meta=meta)) as listener:
+    listener = request.client.listen(lists=lists, meta=meta)
+    try:
         listener.check_room(len(asked or ()))
         uris = list(dict.fromkeys(params.uri(request, uri) for uri in asked or ()))
 
@@ -36,9 +36,13 @@ async def listen(request: Request) -> Result:
         verdicts = await asyncio.gather(*map(accepted, uris))
         agreed: dict[str, object] = {"resourcesListChanged": True} if lists else {}
         if asked is not None:
-            agreed["resourceSubscriptions"] = list(compress(uris, verdicts))
+            agreed["resourceSubscriptions"] = [
+                u for u, ok in zip(uris, verdicts, strict=True) if ok
+            ]
         listener.acknowledge({"notifications": agreed})
         await listener.ended.wait()
+    finally:
+        listener.close()
     return meta
 
 

@@ -14,6 +14,7 @@ from mcp_resources.handlers.context import Call, ReadContext
 from mcp_resources.protocol import uris
 from mcp_resources.server.background import BackgroundTasks
 
+UPDATED = "notifications/resources/updated"
 _HOOKS = ("exists", "fingerprint", "on_subscribe", "on_unsubscribe")
 
 
@@ -109,7 +110,7 @@ class Watch:
 
     def _notify(self, changed: bool, known: bool) -> None:
         if changed and (known or self._known) and not self._closed:
-            self.listener.notify("notifications/resources/updated", {"uri": self.uri})
+            self.listener.notify(UPDATED, {"uri": self.uri})
         self._known = known
 
     async def _run_hooks(self, changed: bool, rebind: bool) -> Exception | None:

@@ -17,12 +17,13 @@ from mcp_resources.core import threads
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.content import Child, ToolResult
-from mcp_resources.server import params
+from mcp_resources.server import params, read_log
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.methods import reads
 from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
 
+_POOL_NAME = "texts"
 # A smaller text is rendered on the event loop, which is quicker than starting a thread.
 _SMALL_BYTES = 16_384
 
@@ -60,7 +61,7 @@ async def fetch(
         title, rendering = text_rendering.explain(template)
     else:
         resource = view.resolve(uri)
-        with reads.recording(request, resource):
+        with read_log.recording(request, resource):
             rendering = await _read(request, resource)
         title = text_rendering.title(resource, rendering)
     text, url = rendering.text, results.url(request, uri)
@@ -93,7 +94,9 @@ async def _read(request: Request, resource: ResolvedResource) -> text_rendering.
     # Content that can change is cached by its digest, so that no stale text is served.
     fixed = resource.handler.static and resource.handler.shared
     version = (
-        resource.version_id if fixed else await threads.query(_digest, contents, pool_name="texts")
+        resource.version_id
+        if fixed
+        else await threads.query(_digest, contents, pool_name=_POOL_NAME)
     )
     key = (resource.uri, version)
     cache = request.runtime.reader.budget.cache(text_rendering.Rendering)

@@ -1,4 +1,4 @@
-"""The ``list_resources`` and ``search`` tools, which give the URIs that ``fetch`` reads."""
+"""The ``list_resources`` tool."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -16,7 +16,6 @@ from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.protocol import cursors
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.protocol.templates import Template, variable_names
-from mcp_resources.search import find
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
@@ -70,7 +69,9 @@ async def list_resources(
         after = cursors.decode(_LIST, cursor)
     except RpcError as error:
         raise InvalidParams(error.message) from None
-    listings = await _listings(request)
+    listings = request.runtime.children.listings(request.view(), request)
+    if not isinstance(listings, list):
+        listings = await listings
     most = request.runtime.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
     walk = _walk(request.view(), listings, after)
     rows = list(islice((each for each in walk if not tag or tag in each[1].entry.tags), most + 1))
@@ -87,11 +88,6 @@ async def list_resources(
         return ToolResult([Child(r["uri"], r["name"]) for r in page["resources"]], structured=page)
 
     return results.fit(request, len(items), build)
-
-
-async def _listings(request: Request) -> Listings:
-    listings = request.runtime.children.listings(request.view(), request)
-    return listings if isinstance(listings, list) else await listings
 
 
 def _summary(row: listing.Row) -> dict[str, Any]:
@@ -122,40 +118,3 @@ def _walk(view: View, listings: Listings, after: str) -> Iterator[tuple[str, lis
         yield from ((_TEMPLATES, row) for row in listing.templates(view, listings, after[1:]))
         after = ""
     yield from ((_RESOURCES, row) for row in listing.resources(view, listings, after[1:]))
-
-
-class Result(TypedDict):
-    id: Annotated[str, Field(description="The URI to pass to fetch.")]
-    title: str
-    url: Annotated[str, Field(description="A page to cite.")]
-    text: Annotated[str, Field(description="A snippet.")]
-    offset: NotRequired[Annotated[int, Field(description="Where fetch has the snippet.")]]
-
-
-class Results(TypedDict):
-    results: list[Result]
-
-
-@built_in(title="Search the catalogue", output_schema=Results)
-async def search(
-    request: Request, query: Annotated[str, Field(description="Plain words, in any language.")]
-) -> ToolResult:
-    """Search documents, other resources and the captions of figures, best match first.
-
-    Read a result with fetch. An id with {variables} is a template: fill them in first.
-    """
-    listings = await _listings(request)
-    hits = await find(query, request.view, listings, request.runtime.reader.budget)
-    found = [
-        Result(id=hit.uri, title=hit.title, url=results.url(request, hit.uri), text=hit.snippet)
-        for hit in hits
-    ]
-    for hit, result in zip(hits, found, strict=True):
-        if hit.offset and not hit.template:
-            result["offset"] = hit.offset
-
-    def build(count: int) -> ToolResult:
-        links = [Child(hit.uri, hit.title) for hit in hits[:count] if not hit.template]
-        return ToolResult(links, structured={"results": found[:count]})
-
-    return results.fit(request, len(hits), build)
