@@ -219,6 +219,41 @@ def test_sqlite_follows_a_variable_through_a_subquery(attach, lite, dial):
         assert rows(client, f"geo://{number}/100") == [{"id": 1}, {"id": 2}], text
 
 
+@pytest.mark.parametrize(
+    ("before", "condition"),
+    [
+        ("", "sum(people) > coalesce(nullif(%(n)s, ''), 0)"),
+        ("", "sum(people) > nullif(%(n)s, '')"),
+        ("", "sum(people) > +%(n)s"),
+        ("", "sum(people) > replace(%(n)s, ',', '')"),
+        ("WITH p AS (SELECT %(n)s AS n)", "sum(people) > (SELECT n FROM p)"),
+        ("WITH p AS (SELECT trim(%(n)s) AS n)", "sum(people) > (SELECT max(n) FROM p)"),
+        ("WITH p(n) AS (VALUES (%(n)s))", "EXISTS (SELECT 1 FROM p WHERE people + 0 > n)"),
+        ("WITH p(n) AS (SELECT %(n)s), q(m) AS (SELECT * FROM p)", "id * 50 <= (SELECT m FROM q)"),
+        ("WITH p(n) AS (SELECT %(n)s)", "max(id) * 50 IN (SELECT n FROM p UNION SELECT 50)"),
+        (
+            "WITH RECURSIVE p(n) AS (SELECT %(n)s UNION ALL SELECT n + 1 FROM p WHERE n < 101)",
+            "id <= (SELECT count(*) FROM p)",
+        ),
+    ],
+)
+def test_sqlite_compares_by_number_however_the_value_arrives(before, condition, attach, lite, dial):
+    attach(lite)("geo://{n}", f"{before} SELECT id FROM city GROUP BY id HAVING {condition}")
+    assert rows(dial(), "geo://100") == [{"id": 1}, {"id": 2}]
+
+
+def test_sqlite_refuses_a_word_where_it_needs_a_number(attach, lite, dial):
+    query, client = attach(lite), dial()
+    query("sum://{n}", "SELECT id FROM city GROUP BY id HAVING sum(people) > %(n)s")
+    query("column://{n}", "SELECT id FROM city WHERE %(n)s = 'all' OR people < %(n)s")
+    query("text://{n}", "SELECT id FROM city WHERE lower(name) > %(n)s")
+    for uri in ("sum://abc", "sum://1%2C000", "column://abc"):
+        with pytest.raises(RpcFailure, match="is not a number"):
+            client.read(uri)
+    assert len(rows(client, "column://all")) == 3
+    assert rows(client, "text://p") == [{"id": 2}]
+
+
 def test_sqlite_still_uses_its_indexes_for_a_number(attach, dial):
     script = """
         CREATE TABLE t (n integer, bad text);

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from mcp_resources.core import conf
-from mcp_resources.core.exceptions import ReadError, TooLarge
+from mcp_resources.core.exceptions import InvalidParams, ReadError, TooLarge
 from mcp_resources.types.private_tables import closed_to_sql
-from mcp_resources.types.sql import sqlite_affinity
+from mcp_resources.types.sql.sqlite_affinity import AdaptedQuery
 
 MARKER = "?"
 
@@ -76,6 +76,7 @@ def select(
     guard, largest = _Authorizer(), conf.current().MAX_CONTENT_BYTES
     name = str(database.settings_dict["NAME"])
     uri = name if name.startswith("file:") else f"{Path(name).absolute().as_uri()}?mode=ro"
+    adapted = None
     try:
         # Not Django's connection, whose REGEXP runs in Python where no time limit stops it.
         connection = sqlite3.connect(uri, timeout=deadline - time.monotonic(), uri=True)
@@ -94,14 +95,16 @@ def select(
                 yield [], iter(())
                 return
             # This only repeats parts of the query, so it reads no table that was not checked.
-            query, added = sqlite_affinity.adapt(connection, query, values, virtual)
-            cursor = connection.execute(query, values)
-            names = [column[0] for column in cursor.description]
-            # A column with no AS is named after its text.
-            for text, marker in reversed(added.items()):
-                names = [name.replace(text, marker) for name in names]
-            yield names, islice(cursor, limit)
+            adapted = AdaptedQuery(connection, query, values, virtual)
+            cursor = connection.execute(adapted.text, values)
+            yield (
+                [adapted.column_name(each[0]) for each in cursor.description],
+                islice(cursor, limit),
+            )
     except sqlite3.Error as error:
+        if adapted and adapted.refused:
+            message = f'"{adapted.refused[0][:100]}" is not a number, such as 1000 or 2.5.'
+            raise InvalidParams(message) from None
         code = getattr(error, "sqlite_errorcode", None)
         if code in (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY):
             raise TimeoutError from None

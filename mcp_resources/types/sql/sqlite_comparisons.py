@@ -1,11 +1,11 @@
-"""Find what each variable of a SQLite query is compared with.
+"""Find the comparisons of a SQLite query that a variable's value may reach.
 
 This reads only as much of SQL's grammar as delimits an operand. The query's own text is never
 regenerated, so whatever it does not recognise runs as it was written.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -27,9 +27,9 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _OPERAND_OR_TOKEN = re.compile(r"(?P<E>o*(?:ng?|g|v)(?:o+(?:ng?|g|v))*)|.")
-# Functions that return one of their arguments, and those of them that compare the arguments.
-_COMPARING = ("max", "min", "nullif")
-_CHOOSING = ("coalesce", "ifnull", "iif", *_COMPARING)
+_LITERAL = re.compile(r"x?'|[\d.]|(?:null|true|false|isnull|notnull)$")
+
+Span = tuple[int, int]
 
 
 @dataclass(slots=True)
@@ -41,6 +41,23 @@ class Node:
     end: int
     word: str = ""
     parts: list["Node"] = field(default_factory=list)
+    is_set: bool = False
+    """Whether it is the subquery after an IN."""
+
+    @property
+    def span(self) -> Span:
+        """Where it starts and ends."""
+        return self.start, self.end
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether it is an operand that spells its own value."""
+        return self.shape in ("n", "on") and _LITERAL.match(self.parts[-1].word) is not None
+
+    @property
+    def has_variable(self) -> bool:
+        """Whether a variable is anywhere inside it."""
+        return self.kind == "v" or any(part.has_variable for part in self.parts)
 
     @property
     def shape(self) -> str:
@@ -63,26 +80,26 @@ class Node:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """One use of a variable, or of an alias for it. The ``word`` of either is the variable's.
+    """An operand that may hold a variable's value, and one thing that it is compared with."""
 
-    ``converts`` is whether SQLite applies the other side's affinity.
-    """
-
-    variable: Node
+    operand: Node
     other: Node
     converts: bool
+    """Whether SQLite applies the other side's affinity."""
+    orders: bool
+    """Whether it asks which is greater, and not only whether they are equal."""
 
 
 def find(query: str) -> list[Comparison]:
-    """The comparisons of a valid query whose variables are written ``?1``, innermost first."""
+    """The comparisons of a valid query whose variables are written ``?1``."""
     brackets = list(_brackets(_parse(query)))
-    aliases = dict(each for bracket, _ in brackets for each in _aliases(bracket))
+    # Once a variable is selected, any name or subquery may stand for it.
+    is_selected = any(_selects_variable(bracket) for bracket, _ in brackets)
     return [
-        Comparison(variable, other, converts)
+        each
         for bracket, function in brackets
-        for left, right, converts in _pairs(bracket, function)
-        for one, other in _sides(left, right)
-        for variable in _variables(one, aliases)
+        for each in _comparisons(bracket, function)
+        if each.operand.has_variable or (is_selected and not each.operand.is_literal)
     ]
 
 
@@ -122,56 +139,45 @@ def _brackets(bracket: Node, function: str = "") -> Iterator[tuple[Node, str]]:
     yield bracket, function
 
 
-def _aliases(bracket: Node) -> Iterator[tuple[str, str]]:
-    """Each name that a SELECT gives to a variable, with that variable."""
-    for found in re.finditer("(?<=[Ss])E(?:k|(?=E(?:[sk]|$)))E", bracket.shape):
-        value, *between, alias = bracket.parts[found.start() : found.end()]
-        if all(each.word == "as" for each in between):
-            yield from ((alias.name, variable.word) for variable in _variables(value, {}))
+def _selects_variable(bracket: Node) -> bool:
+    in_results = False
+    for part in bracket.parts:
+        if part.kind == "S" or part.word in ("from", "where", "limit"):
+            in_results = part.word in ("select", "values")
+        elif in_results and part.has_variable:
+            return True
+    return False
 
 
-def _pairs(bracket: Node, function: str) -> Iterator[tuple[Node, Node, bool]]:
-    """The operands that are compared directly inside a bracket."""
+def _comparisons(bracket: Node, function: str) -> Iterator[Comparison]:
+    """The comparisons directly inside a bracket."""
     parts, shape = bracket.parts, bracket.shape
-    for found in re.finditer("(?=E(?:[cB]|(I))E)", shape):
-        left, right = parts[found.start()], parts[found.start() + 2]
-        if found[1] and (items := right.parts[0].operands):
-            # The items of a list have no affinity, even if they are columns.
-            yield from ((left, item, not _variables(left, {})) for item in items)
-        elif not found[1] or right.parts[0].shape.startswith("S"):
-            yield left, right, True
+    for found in re.finditer("(?=E[cBI]E)", shape):
+        left, operator, right = parts[found.start() : found.start() + 3]
+        if operator.kind != "I":
+            orders = operator.kind == "B" or operator.word in ("<", "<=", ">", ">=")
+            yield from _both_ways(left, right, (True, True), orders=orders)
+            continue
+        right.is_set = right.parts[0].shape.startswith("S")
+        # The items of a list have no affinity, even if they are columns.
+        for item in [right] if right.is_set else right.parts[0].operands:
+            yield from _both_ways(left, item, (False, True), orders=False)
     for found in re.finditer("EBEAE", shape):
-        yield parts[found.start()], parts[found.end() - 1], True
+        yield from _both_ways(parts[found.start()], parts[found.end() - 1], (True, True), True)
     if bracket.word == "case" and shape.startswith("EW"):
-        yield from ((parts[0], parts[at.end() - 1], True) for at in re.finditer("WE", shape))
-    if function in _COMPARING:
-        yield from ((left, right, False) for left, right in combinations(bracket.operands, 2))
+        for found in re.finditer("WE", shape):
+            yield from _both_ways(parts[0], parts[found.end() - 1], (True, True), orders=False)
+    if function in ("max", "min", "nullif"):
+        for left, right in combinations(bracket.operands, 2):
+            yield from _both_ways(left, right, (False, False), orders=function != "nullif")
 
 
-def _sides(left: Node, right: Node) -> Iterator[tuple[Node, Node]]:
-    """Both ways round. Rows, as in ``(a, b) > (?1, ?2)``, are compared item by item."""
+def _both_ways(
+    left: Node, right: Node, converts: tuple[bool, bool], orders: bool
+) -> Iterator[Comparison]:
+    """Rows, as in ``(a, b) > (?1, ?2)``, are compared item by item."""
     rows = [side.parts[0].operands if side.shape == "g" else [] for side in (left, right)]
     is_row = max(map(len, rows)) > 1
-    for pair in zip(*rows, strict=False) if is_row else [(left, right)]:
-        yield pair
-        yield pair[1], pair[0]
-
-
-def _variables(operand: Node, aliases: Mapping[str, str]) -> list[Node]:
-    """The variables whose value an operand can have unchanged."""
-    first, last = operand.parts[0], operand.parts[-1]
-    results: list[Node] = []
-    if operand.shape == "v" or (operand.shape == "von" and operand.parts[1].word == "collate"):
-        return [first]
-    if operand.name and operand.name in aliases:
-        return [Node("v", operand.start, operand.end, aliases[operand.name])]
-    if operand.shape == "g" and first.shape == "SE":
-        selected = _variables(first.parts[1], aliases)[:1]
-        return [Node("v", operand.start, operand.end, each.word) for each in selected]
-    if operand.shape == "g" and first.word == "case":
-        results = [first.parts[at.end() - 1] for at in re.finditer("TE(?=[WT]|$)", first.shape)]
-    elif operand.shape == "g":
-        results = first.operands
-    elif operand.shape == "ng" and first.word in _CHOOSING:
-        results = [last.parts[at.end() - 1] for at in re.finditer("^E(?=s)|sE(?=s|$)", last.shape)]
-    return [variable for result in results for variable in _variables(result, aliases)]
+    for one, other in zip(*rows, strict=False) if is_row else [(left, right)]:
+        yield Comparison(one, other, converts[0], orders)
+        yield Comparison(other, one, converts[1], orders)
