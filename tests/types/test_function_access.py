@@ -7,7 +7,7 @@ from django.apps import apps
 from django.contrib.auth.models import Group
 
 from mcp_resources import prompt, resource, tool
-from mcp_resources.actions.entries import tags_and_access
+from mcp_resources.actions.entries import publishing, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.handlers.decorators import resources
 from mcp_resources.models import DeclaredAccess, DeclaredGroup, Entry
@@ -120,10 +120,34 @@ def test_an_unrelated_function_inherits_nothing():
     assert readers("hr://news") == readers("hr://open") == ["clerk", "other"]
 
 
-def test_a_doubtful_successor_gets_no_more_than_its_code_allows():
+@pytest.mark.parametrize("address", ["hr://people/{name}", "hr://staff/{name}{?year}"])
+@pytest.mark.parametrize("hide", [retire, lambda uri: restrict(only("hr"), uri)])
+def test_a_move_that_would_uncover_a_hidden_uri_waits_for_an_operator(address, hide, capsys):
+    deploy({"hr://staff/{name}": pay})
+    publish("hr://staff/ceo")
+    hide("hr://staff/ceo")
+    deploy({address: pay})
+    assert "these entries hide: hr://staff/ceo." in capsys.readouterr().out
+    assert "other" not in readers("hr://people/ceo") + readers("hr://staff/ceo?year=1")
+    publishing.publish([Entry.objects.get(address=address)], user=SYSTEM)
+    deploy({address: pay})
+    assert Entry.objects.get(address=address).status == "published"
+
+
+def test_a_second_address_of_a_function_is_as_restricted_as_the_first():
+    deploy()
+    restrict(only("hr"))
+    deploy({PAY: pay, "hr://v2": pay})
+    assert readers("hr://v2") == ["clerk"]
+    deploy({"hr://v2": pay})
+    assert readers("hr://v2") == ["clerk"]
+
+
+@pytest.mark.parametrize("code", [pay, salary])
+def test_a_function_at_a_new_address_gets_no_more_than_its_code_allows(code):
     deploy(access={"groups": ["hr"]})
     restrict({"visibility": "public"})
-    deploy({"hr://pay{?name}": salary}, access={"groups": ["hr"]})
+    deploy({"hr://pay{?name}": code}, access={"groups": ["hr"]})
     assert rule("hr://pay{?name}") == (["hr"], [])
 
 

@@ -17,6 +17,7 @@ from mcp_resources.actions.entries import (
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.validation import EntrySpec
 from mcp_resources.auth import named_groups
+from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.core.access import PUBLIC, Access
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.db import changes
@@ -55,9 +56,10 @@ def sync() -> list[str]:
     matches = _match_functions()
     # Read before any is changed, since two functions can swap addresses.
     former = tags_and_access.current_access(e for each in matches for e in each.predecessors)
-    for match in matches:
+    covers = [_covers(match) for match in matches]
+    for match, covering in zip(matches, covers, strict=True):
         try:
-            lines += _sync(match, [former[entry] for entry in match.predecessors])
+            lines += _sync(match, [former[entry] for entry in match.predecessors], covering)
         except Conflict as error:
             lines.append(f"{error} Run migrate again.")
         except ImproperlyConfigured as error:
@@ -83,7 +85,39 @@ def _match_functions() -> list[FunctionMatch]:
         if match.entry is None and (found := [e for e in match.predecessors if e in free]):
             match.entry = found[0]
             free.remove(found[0])
+    for match in matches:
+        if match.entry is None:
+            match.predecessors += [e for e in stored if _serves(match.declared, e)]
     return matches
+
+
+def _serves(declared: Resource, entry: Entry) -> bool:
+    """Whether an entry is another address of the same function."""
+    other = resources.registered.get(templates.identity(entry.address))
+    is_same = other is not None and other.function is declared.function
+    return is_same and entry.config.get("name") == path_of(declared.function)
+
+
+def _covers(match: FunctionMatch) -> list[LiveEntry]:
+    """The entries that take URIs from the function's earlier templates. They do not move."""
+    earlier = [each for each in match.predecessors if each.kind == Entry.Kind.TEMPLATE]
+    if not earlier:
+        return []
+    own = {each.pk for each in (*earlier, match.entry) if each}
+    others = [each for each in load_entries().values() if each.id not in own]
+    return [
+        other
+        for template in (templates.Template(each.address) for each in earlier)
+        for other in others
+        if (other.template is None or other.template.rank < template.rank)
+        and template.match(_example_uri(other)) is not None
+    ]
+
+
+def _example_uri(entry: LiveEntry) -> str:
+    if entry.template is None:
+        return entry.key
+    return entry.template.expand(dict.fromkeys(entry.template.variables, "any"))
 
 
 def _is_orphan(entry: Entry) -> bool:
@@ -130,7 +164,7 @@ def _words(address: str) -> list[str]:
     return re.findall(r"[^/?&#]+", re.sub(r"\{[^{}]*\}", "/", templates.normalise(address)))
 
 
-def _sync(match: FunctionMatch, inherited: list[Access]) -> Iterator[str]:
+def _sync(match: FunctionMatch, inherited: list[Access], covers: list[LiveEntry]) -> Iterator[str]:
     declared, entry = match.declared, match.entry or Entry()
     # No trial read: the function may need tables or services that are not there yet.
     prepared = publish_checks.prepare(definition_of(declared), user=SYSTEM, trial=False)
@@ -149,6 +183,12 @@ def _sync(match: FunctionMatch, inherited: list[Access]) -> Iterator[str]:
     with changes.recording():
         before = _UNRESTRICTED if is_new else entry.access
         access = before.narrowed(_required_by_code(match), *inherited)
+        if uncovered := [e.key for e in covers if e.handler is None or access.widens(e.access)]:
+            is_retired = True
+            lines.append(
+                f"{address} would serve what these entries hide: {', '.join(sorted(uncovered))}. "
+                "Hide the same at the new address, then publish it."
+            )
         if has_moved:
             lines.append(f"Moved {entry.address} to {address}.")
             _move(entry, prepared)
@@ -157,7 +197,7 @@ def _sync(match: FunctionMatch, inherited: list[Access]) -> Iterator[str]:
         if state.access and access != before and (inherited or not is_new):
             lines.append(f"Restricted {address} ({tags_and_access.summary(state.access)}).")
         is_outdated = entry.live is not None and entry.live.digest != digest
-        if is_new or (has_moved and entry.live) or (is_outdated and not is_retired):
+        if is_new or uncovered or (has_moved and entry.live) or (is_outdated and not is_retired):
             # A version's descriptor holds the address, which its digest leaves out.
             publishing.write_versions(
                 {entry: prepared}, user=SYSTEM, retired=is_retired, reuse=False
@@ -181,8 +221,8 @@ def _required_by_code(match: FunctionMatch) -> Access:
     """The code's rule if it is new or narrower than before. Otherwise the operators' rule stays."""
     rule = match.declared.rule
     last = DeclaredAccess.objects.filter(entry=match.entry).first()
-    # With one trait in common the entry may be another function's, opened for other content.
-    if last is None or match.score == 1:
+    # An entry that moves may have been another function's, opened for other content.
+    if last is None or match.score:
         return _resolve(rule, create=True)
     old = Rule(last.visibility, frozenset(last.groups), frozenset(last.scopes))
     if old == rule:
