@@ -21,6 +21,10 @@ MARK = "…[redacted]"
 # ones only where they are whole words.
 _SHORTEST, _SHORTEST_IN_A_WORD = 4, 8
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
+_PLAIN_WORD = re.compile("[A-Z]?[a-z]{1,14}")
+# MIME and PEM break base64 into lines, whose ends JSON may then escape.
+_LINE_END = r"(?:\r?\n|(?:\\r)?\\n)?"
+_JSON_STRING_OR_NUMBER = re.compile(r'"(?:[^"\\]++|\\.)*+"|(-?\d[\d.eE+-]*+)')
 
 
 class Redactor:
@@ -28,29 +32,39 @@ class Redactor:
 
     @sensitive_variables()
     def __init__(self, endpoint: Endpoint | None) -> None:
-        spellings = {each for secret in _secrets(endpoint) for each in _spellings(secret)}
+        secrets = {each for each in _secrets(endpoint) if len(each) >= _SHORTEST}
+        encoded = {each for secret in secrets for each in _in_base64(secret)}
+        spellings = encoded | {each for secret in secrets for each in _spellings(secret)}
+        self._may_be_number = any(re.fullmatch(r"-?[\d.]+", each) for each in secrets)
         # Escaping leaves letters and digits alone, so a quick search for them rules most text out.
         self._patterns = [
-            (max(re.findall("[A-Za-z0-9]*", each), key=len), _pattern(each))
+            (
+                max(re.findall("[A-Za-z0-9]*", each), key=len),
+                _pattern(each, _LINE_END if each in encoded else ""),
+            )
             for each in sorted(spellings, key=lambda each: (-len(each), each))
             if len(each) >= _SHORTEST
         ]
 
     def finds(self, text: str) -> bool:
         """Whether text holds the secret."""
-        return any(run in text and re.search(pattern, text) for run, pattern in self._patterns)
+        return any(re.search(pattern, text) for pattern in self._candidates(text))
 
     def text(self, text: str) -> str:
         """The text with each occurrence of the secret replaced by a marker."""
-        for run, pattern in self._patterns:
-            if run in text:
-                text = re.sub(pattern, MARK, text)
+        if self._may_be_number and self.finds(text) and _is_json(text):
+            # A bare marker in a number's place would not be JSON.
+            text = _JSON_STRING_OR_NUMBER.sub(
+                lambda found: f'"{MARK}"' if self.finds(found[1] or "") else found[0], text
+            )
+        for pattern in self._candidates(text):
+            text = re.sub(pattern, MARK, text)
         return text
 
     def json(self, value: Any) -> Any:
         """A parsed JSON value with its strings and keys redacted."""
         whole = orjson.dumps(value).decode()
-        return self._walk(value) if any(run in whole for run, _ in self._patterns) else value
+        return self._walk(value) if self._candidates(whole) else value
 
     def content(self, content: Content) -> Content:
         """Redacted content. A blob that holds the secret is refused: a mark would corrupt it."""
@@ -70,6 +84,14 @@ class Redactor:
             meta=self.json(content.meta),
         )
 
+    def _candidates(self, text: str) -> list[str]:
+        if not self._patterns:
+            return []
+        joined = text
+        for line_end in ("\r", "\n", "\\r", "\\n"):
+            joined = joined.replace(line_end, "")
+        return [pattern for run, pattern in self._patterns if run in text or run in joined]
+
     def _walk(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {self.text(key): self._walk(each) for key, each in value.items()}
@@ -86,6 +108,14 @@ def redactor(endpoint: Endpoint | None) -> Redactor:
     return Redactor(endpoint)
 
 
+def _is_json(text: str) -> bool:
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return False
+    return True
+
+
 def _secrets(endpoint: Endpoint | None) -> Iterator[str]:
     if endpoint is None or not endpoint.secret:
         return
@@ -93,14 +123,17 @@ def _secrets(endpoint: Endpoint | None) -> Iterator[str]:
     if endpoint.auth == "password":
         yield f"{endpoint.username}:{endpoint.secret}"
     else:
-        # A server may repeat only the key of "Token KEY" or of "session=KEY; theme=dark".
-        yield endpoint.secret.rpartition(" ")[2]
-        yield from re.findall(rf'="?([^\s;,"]{{{_SHORTEST_IN_A_WORD},}})', endpoint.secret)
+        # A server may repeat only the key of "Token KEY", "id:KEY" or "session=KEY; theme=dark".
+        words = endpoint.secret.split(" ")
+        credentials = words[1:] if len(words) == 2 else []
+        parts = re.findall(rf'[^\s;,:="]{{{_SHORTEST_IN_A_WORD},}}+(?!=[^=;])', endpoint.secret)
+        values = re.findall(rf'="?([^\s;,"]{{{_SHORTEST_IN_A_WORD},}})', endpoint.secret)
+        yield from (
+            each for each in credentials + parts + values if not _PLAIN_WORD.fullmatch(each)
+        )
 
 
 def _spellings(secret: str) -> Iterator[str]:
-    if len(secret) < _SHORTEST:
-        return
     data = secret.encode()
     yield from (secret, secret.lower(), secret.upper(), data.decode("latin-1"))
     yield from (data.hex(), data.hex().upper())
@@ -108,6 +141,10 @@ def _spellings(secret: str) -> Iterator[str]:
         yield "".join(map(form.format, data))
     for form in ("\\u{:04x}", "\\u{:04X}", "&#{};", "&#x{:x};", "&#x{:X};"):
         yield "".join(form.format(ord(character)) for character in secret)
+
+
+def _in_base64(secret: str) -> Iterator[str]:
+    data = secret.encode()
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         yield from (encode(data).decode(), encode(data).decode().rstrip("="))
         # Inside longer base64 it can start at three offsets, and shares its first and last digits.
@@ -116,8 +153,8 @@ def _spellings(secret: str) -> Iterator[str]:
             yield encode(bytes(offset) + data).decode()[first:last]
 
 
-def _pattern(spelling: str) -> str:
-    pattern = "".join(map(_character, spelling))
+def _pattern(spelling: str, between: str) -> str:
+    pattern = between.join(map(_character, spelling))
     is_short = len(spelling) < _SHORTEST_IN_A_WORD
     return f"{_WORD_START}{pattern}(?![A-Za-z0-9])" if is_short else pattern
 

@@ -95,6 +95,29 @@ def test_the_key_of_a_longer_header_is_redacted_alone(echo):
     assert read("dark 0a1b2c3d4e")["text"] == f"dark {MARK}"
 
 
+def test_the_key_after_a_colon_is_redacted_alone(echo):
+    read = echo(auth="header", header="X-Key", secret="ApiKey bob:abcdef123456789")
+    assert read("bob has abcdef123456789")["text"] == f"bob has {MARK}"
+
+
+def test_base64_is_redacted_across_its_line_ends(echo):
+    read = echo(secret="sk-abcdef123456789")
+    lines = base64.encodebytes(b"x" * 48 + b"sk-abcdef123456789 and more").decode()
+    for spelling in (lines, lines.replace("\n", "\r\n"), json.dumps(lines)):
+        assert MARK in read(spelling)["text"]
+
+
+@pytest.mark.parametrize("secret", ["correct horse battery staple", "k=abc123456; plan=standard"])
+def test_a_plain_word_of_a_secret_stays_in_content(echo, secret):
+    read = echo(auth="header", header="X-Key", secret=secret)
+    assert read(f"A standard staple: {secret}")["text"] == f"A standard staple: {MARK}"
+
+
+def test_json_stays_json_when_the_secret_is_one_of_its_numbers(echo):
+    content = echo(secret="12345678901")('{"id": 12345678901, "text": "is 12345678901", "n": 1}')
+    assert json.loads(content["text"]) == {"id": MARK, "text": f"is {MARK}", "n": 1}
+
+
 def test_a_short_secret_is_redacted_only_as_a_whole_word(echo):
     read = echo(secret="admin")
     assert read("administer Bearer%20admin")["text"] == f"administer Bearer%20{MARK}"
