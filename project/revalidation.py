@@ -5,6 +5,7 @@ trust lapses, so the next confirmation brings their hosts and tokens back.
 """
 
 import logging
+import time
 from collections.abc import Callable, Collection
 from concurrent import futures
 from datetime import timedelta
@@ -31,6 +32,7 @@ REVALIDATE_AFTER = timedelta(hours=1)
 # Longer than an exchange takes, since a provider may let a refresh token be used only once.
 RETRY_AFTER = timedelta(minutes=1)
 WAIT_SECONDS = 3
+POLL_SECONDS = 0.1
 
 
 def refusals(users: Collection[Any]) -> dict[Any, Refusal]:
@@ -42,7 +44,7 @@ def refusals(users: Collection[Any]) -> dict[Any, Refusal]:
     if not (identities := list(due)):
         return {}
     # Only a caller who would otherwise be refused waits for the provider.
-    awaited = []
+    awaited, deadline = [], time.monotonic() + WAIT_SECONDS
     for identity in identities:
         if _can_revalidate(identity) and identity.asked_at <= now - RETRY_AFTER:
             asking = threads.pool("provider", 8).submit(_revalidate, identity)
@@ -50,6 +52,10 @@ def refusals(users: Collection[Any]) -> dict[Any, Refusal]:
                 awaited.append(asking)
     futures.wait(awaited, WAIT_SECONDS)
     lapsed = due.filter(confirmed_at__lte=now - TRUSTED_FOR)
+    # Another request, perhaps in another process, may be asking the provider just now.
+    asked = lapsed.filter(asked_at__gt=now - timedelta(seconds=WAIT_SECONDS))
+    while time.monotonic() < deadline and any(map(_can_revalidate, asked.all())):
+        time.sleep(POLL_SECONDS)
     return {identity.user_id: _refusal(identity) for identity in lapsed}
 
 

@@ -1,5 +1,6 @@
 """The provider has to vouch for its users every day."""
 
+import threading
 import time
 from datetime import timedelta
 
@@ -8,6 +9,8 @@ from django.contrib.auth.models import Group, Permission
 from django.db.models import F
 from django.test import Client
 
+from mcp_resources.core import threads
+from project import revalidation
 from project.models import Identity
 from tests.oauth.hosts import Host
 from tests.project.provider import sign_in
@@ -83,12 +86,29 @@ def test_a_group_lost_at_the_provider_goes_without_a_login(ada, provider):
     assert not ada.user.groups.exists()
 
 
-def test_an_outage_only_suspends_access(ada, provider):
+def test_parallel_requests_both_wait_for_a_slow_provider(ada, monkeypatch):
+    refresh, asking = revalidation._refresh, threading.Event()
+
+    def slowly(identity):
+        asking.set()
+        time.sleep(0.4)
+        return refresh(identity)
+
+    monkeypatch.setattr(revalidation, "_refresh", slowly)
+    wait(days=2)
+    first = threads.pool("provider", 8).submit(ada.use_token)
+    assert asking.wait(5)
+    assert (ada.use_token(), first.result()) == (200, 200)
+
+
+def test_an_outage_only_suspends_access(ada, provider, monkeypatch):
+    monkeypatch.setattr(revalidation, "WAIT_SECONDS", 0.5)
     provider.is_down = True
     wait(days=1)
     assert (ada.use_token(), ada.refresh()) == (503, "temporarily_unavailable")
     assert not ada.is_signed_in()
     provider.is_down = False
+    monkeypatch.setattr(revalidation, "WAIT_SECONDS", 3)
     wait(minutes=2)
     assert ada.has_access() == ALL
 
