@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -31,17 +31,24 @@ class Command(BaseCommand):
             pieces = exporting.export(format, user=SYSTEM)
             if file is not None and file != "-":
                 _save(pieces, Path(file))
-            elif buffer := getattr(self.stdout, "buffer", None):
-                # As bytes, so that the file is UTF-8 whatever the terminal's encoding.
-                buffer.writelines(pieces)
-                buffer.flush()
             else:
-                for piece in pieces:
-                    self.stdout.write(piece.decode(), ending="")
+                self._print(pieces)
         except OSError as error:
             raise CommandError(f"{file or 'Standard output'}: {error.strerror}.") from None
         except (ReadError, DatabaseError) as error:
             raise CommandError(f"The export failed. {error}") from None
+
+    def _print(self, pieces: Iterable[bytes]) -> None:
+        """Print nothing until the export is complete."""
+        with TemporaryFile() as complete:
+            complete.writelines(pieces)
+            complete.seek(0)
+            if buffer := getattr(self.stdout, "buffer", None):
+                # As bytes, so that the file is UTF-8 whatever the terminal's encoding.
+                shutil.copyfileobj(complete, buffer)
+                buffer.flush()
+            else:
+                self.stdout.write(complete.read().decode(), ending="")
 
 
 def _save(pieces: Iterable[bytes], path: Path) -> None:

@@ -138,7 +138,9 @@ def test_the_command_writes_to_standard_output_or_a_file(catalogue, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [exported("yaml")]
 
 
-def test_a_failed_export_leaves_the_old_file(catalogue, tmp_path, monkeypatch):
+def test_a_failed_export_leaves_the_old_file_and_prints_nothing(
+    catalogue, tmp_path, monkeypatch, capsys
+):
     def unreachable(sha256):
         raise ReadError("The storage is down.")
 
@@ -147,3 +149,6 @@ def test_a_failed_export_leaves_the_old_file(catalogue, tmp_path, monkeypatch):
     with pytest.raises(CommandError, match="storage is down"):
         call_command("mcp_export", tmp_path / "catalogue.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    with pytest.raises(CommandError, match="storage is down"):
+        call_command("mcp_export")
+    assert capsys.readouterr().out == ""
