@@ -5,9 +5,10 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.entries import Tag
+from mcp_resources.models.ownership import OwnerMixin
 
 
-class Collection(AccessControlMixin):
+class Collection(AccessControlMixin, OwnerMixin):
     """The entries with any of some tags, served at ``/mcp/<slug>``."""
 
     slug = models.SlugField(_("slug"), max_length=64, unique=True)

@@ -3,8 +3,10 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.models.ownership import OwnerMixin
 
-class Connection(models.Model):
+
+class Connection(OwnerMixin):
     """A back end's address and credentials, which entries share by its name."""
 
     class Scheme(models.TextChoices):

@@ -5,9 +5,10 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.entries import Entry, Upload
+from mcp_resources.models.ownership import OwnerMixin
 
 
-class DataSource(AccessControlMixin):
+class DataSource(AccessControlMixin, OwnerMixin):
     """A set of documents, indexed for search. They are uploaded, or come from an entry."""
 
     Status = Entry.Status

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.models.access_control import AccessControlMixin
 from mcp_resources.models.indexes import ListIndex
+from mcp_resources.models.ownership import OwnerMixin
 from mcp_resources.models.server_state import InternalModel
 from mcp_resources.protocol import templates
 
@@ -65,7 +66,7 @@ class DefinitionFields(models.Model):
         abstract = True
 
 
-class Entry(DefinitionFields, AccessControlMixin):
+class Entry(DefinitionFields, AccessControlMixin, OwnerMixin):
     """A resource or a resource template: its draft, its status, its tags and its access."""
 
     class Kind(models.TextChoices):
@@ -103,15 +104,21 @@ class Entry(DefinitionFields, AccessControlMixin):
         permissions = [
             ("publish_entry", _("Can publish entries")),
             ("retire_entry", _("Can retire entries")),
+            ("manage_all", _("Can manage what any team owns")),
         ]
         indexes = [
             ListIndex(
                 fields=[
                     *("kind", "status", "type", "visibility", "live", "digest", "updated_at"),
+                    "owner",
                     *ListIndex.TEXT,
                 ],
                 name="mcp_entry_lists",
-            )
+            ),
+            # Partial, or SQLite would prefer it for a team's list and then read every row.
+            models.Index(
+                fields=["owner"], condition=models.Q(owner__isnull=False), name="mcp_entry_owner"
+            ),
         ]
         constraints = [
             models.CheckConstraint(
@@ -231,6 +238,7 @@ class Event(InternalModel):
         EDITED = "edited", _("Edited")
         TAGGED = "tagged", _("Tags changed")
         RESTRICTED = "restricted", _("Access changed")
+        REASSIGNED = "reassigned", _("Owner changed")
         PUBLISHED = "published", _("Published")
         ROLLED_BACK = "rolled_back", _("Rolled back")
         RETIRED = "retired", _("Retired")
