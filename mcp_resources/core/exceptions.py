@@ -16,6 +16,10 @@ class NotFound(ReadError):
     """Nothing is there, or the caller may not see it. The client never gets the message."""
 
 
+class SourceLost(NotFound):
+    """Nothing is there, because all that a template serves is gone. Operators need to know."""
+
+
 class InvalidParams(ReadError):
     """A variable or argument has a bad value. The client gets -32602 and the message."""
 

@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
-from mcp_resources.core.exceptions import Cancelled, InvalidParams, NotFound, ReadError
+from mcp_resources.core.exceptions import Cancelled, InvalidParams, NotFound, ReadError, SourceLost
 from mcp_resources.server.clients.base import Request
 
 logger = logging.getLogger("mcp_resources.reads")
@@ -63,5 +63,7 @@ def record(
 
 def _has_lost_content(resource: ResolvedResource, error: ReadError) -> bool:
     """Whether a listed resource has nothing behind it. A template promises no particular URI."""
+    if isinstance(error, SourceLost):
+        return True
     refused = isinstance(error, OutOfView) or isinstance(error.__cause__, PermissionDenied)
     return isinstance(error, NotFound) and resource.entry.template is None and not refused

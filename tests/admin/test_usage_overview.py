@@ -47,6 +47,16 @@ def test_a_resource_whose_file_is_gone_is_failing(tmp_path, configure, gets, fai
     assert Usage.objects.get().reads == 2
 
 
+def test_a_template_whose_whole_folder_is_gone_is_failing(tmp_path, configure, gets, failing):
+    configure(DIRECTORY_ROOTS=[str(tmp_path)])
+    (folder := tmp_path / "docs").mkdir()
+    catalogue.publish("a://{+path}", type="directory", config={"path": str(folder)})
+    folder.rmdir()
+    assert not gets("a://guide.md")
+    [[address, _count, cause]] = failing()
+    assert (address, cause[:25]) == ("a://{+path}", "The folder does not exist")
+
+
 def test_a_resource_whose_url_gives_404_is_failing(configure, gets, failing):
     configure(PRIVATE_HOSTS=["127.0.0.1"])
     with web_server({"/": Reply(b"Here")}) as web:

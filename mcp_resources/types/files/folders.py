@@ -58,6 +58,14 @@ class Folder:
         """Raise ``ReadError`` unless the folder can be listed."""
         next(self._list(ctx, ""), None)
 
+    def is_gone(self, ctx: Context) -> bool:
+        """Whether the folder itself has disappeared. One that cannot be listed has not."""
+        try:
+            self.check(ctx)
+        except ReadError as error:
+            return str(error) == MISSING
+        return False
+
     def files(self, ctx: Context, *, strict: bool = False) -> Iterator[tuple[str, Item]]:
         """Each file at any depth. A denied folder is skipped, or with ``strict`` raises."""
         pending = [""]

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from django.utils.translation import gettext as _
 
 from mcp_resources.core import conf, media
-from mcp_resources.core.exceptions import InvalidConfig, NotFound, ReadError
+from mcp_resources.core.exceptions import InvalidConfig, NotFound, ReadError, SourceLost
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.content import Child, Content
 from mcp_resources.handlers.context import Context, ReadContext
@@ -16,7 +16,7 @@ from mcp_resources.protocol.fields import Metadata
 from mcp_resources.types.connections import ConnectionHandler, Endpoint
 from mcp_resources.types.files import polling
 from mcp_resources.types.files.backends import BackEnd
-from mcp_resources.types.files.folders import Folder, background
+from mcp_resources.types.files.folders import MISSING, Folder, background
 from mcp_resources.types.files.selection import Selection
 
 VARIABLE = "{+path}"
@@ -55,6 +55,8 @@ class FileHandler(ResourceHandler):
         try:
             data = folder.fetch(ctx, path)
         except NotFound:
+            if ctx.binding.template and folder.selection.has(path) and folder.is_gone(ctx):
+                raise SourceLost(MISSING) from None
             raise NotFound(
                 _("No file is there. Links are not followed, and a folder needs a template.")
             ) from None
