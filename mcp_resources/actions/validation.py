@@ -23,7 +23,7 @@ class EntrySpec:
     state: EntryState
 
 
-def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
+def validate_entry(data: Mapping[str, Any], context: Any = None) -> EntrySpec:
     """Validate an entry in the catalogue file's shape, and report every fault at once."""
     given = without_nulls(data)
     state_fields = {key: given.pop(key) for key in STATE_KEYS if key in given}
@@ -31,7 +31,7 @@ def validate_entry(data: Mapping[str, Any]) -> EntrySpec:
     if ("uri" in given) == ("uriTemplate" in given):
         errors["uri"] = [_('Give an address: either "uri" or "uriTemplate".')]
     try:
-        definition = validate(Definition, given)
+        definition = validate(Definition, given, context)
     except ValidationError as error:
         errors |= error.message_dict
     try:

@@ -31,6 +31,9 @@ _REPLY_ONLY = {
     *("lacksSecret", "syncedAt", "syncError", "problems"),
 }
 
+# The pydantic context of an import, which accepts all that an earlier release exported.
+_FROM_FILE = {"file": True}
+
 
 @dataclass(slots=True)
 class Item:
@@ -132,7 +135,7 @@ def _validate(data: dict[str, Any], folder: Folder | None) -> EntrySpec:
     config = data.get("config")
     field = _file_field(data.get("type"))
     if field is None or not isinstance(config, dict) or "path" not in config:
-        return validate_entry(data)
+        return validate_entry(data, _FROM_FILE)
     config, errors = dict(config), {}
     path = config.pop("path")
     try:
@@ -146,7 +149,7 @@ def _validate(data: dict[str, Any], folder: Folder | None) -> EntrySpec:
         # The other fields are still checked.
         config[field], errors = b"", error.message_dict
     try:
-        spec = validate_entry(data | {"config": config})
+        spec = validate_entry(data | {"config": config}, _FROM_FILE)
     except ValidationError as error:
         errors |= error.message_dict
     if errors:

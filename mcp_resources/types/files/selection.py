@@ -2,15 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any
 
 from pathspec import PathSpec
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo
 
-from mcp_resources.types.files.patterns import excluded_by, included_by
+from mcp_resources.types.files.patterns import excluded_by, is_doubtful
 
 _MAX_PATH = 4096
 # A name has no path separator, no control character (which could end an FTP command) and no
@@ -30,7 +29,13 @@ def _check_path(path: str) -> str:
     return "/" * path.startswith("/") + "/".join(names)
 
 
-def _check_pattern(pattern: str) -> str:
+def _check_pattern(pattern: str, info: ValidationInfo) -> str:
+    # Only a typed line has no context. One that is stored or was exported has to stay valid.
+    if info.context is None and is_doubtful(pattern):
+        raise ValueError(
+            f'Write one pattern a line, without quotes and with "/" between names: {pattern}. '
+            'Put "\\" before a space, comma, semicolon, bar or quote that is part of a name.'
+        )
     if not pattern.strip() or pattern.startswith(("!", "#")):
         raise ValueError('A pattern cannot be empty. Put "\\" before a leading "!" or "#".')
     try:
@@ -63,8 +68,8 @@ class Selection:
 
     def __init__(self, config: FileConfig) -> None:
         self._dotfiles = config.dotfiles
-        self._include = _compile(tuple(config.include), included_by) if config.include else None
-        self._exclude = _compile(tuple(config.exclude), excluded_by) if config.exclude else None
+        self._include = _compile(tuple(config.include)) if config.include else None
+        self._exclude = _exclusions(tuple(config.exclude)) if config.exclude else None
 
     def has(self, path: str, *, folder: bool = False) -> bool:
         """Whether an untrusted path is safe, and selected along with every folder above it."""
@@ -98,9 +103,14 @@ def fold(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _compile(lines: tuple[str, ...], read: Callable[[str], list[str]]) -> PathSpec[Any]:
+def _exclusions(lines: tuple[str, ...]) -> PathSpec[Any]:
+    return _compile(tuple(each for line in lines for each in excluded_by(line)))
+
+
+@lru_cache(maxsize=1024)
+def _compile(patterns: tuple[str, ...]) -> PathSpec[Any]:
     found: list[Any] = []
-    for pattern in dict.fromkeys(each for line in lines for each in read(line)):
+    for pattern in dict.fromkeys(patterns):
         # The whole line is valid, but a piece of it need not be.
         with suppress(ValueError, re.error):
             found += _spec(pattern).patterns

@@ -1,16 +1,20 @@
 import subprocess
 import sys
+from importlib import import_module
 from signal import Signals
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import connection
 from django.utils import timezone
 
 from mcp_resources import search
 from mcp_resources.actions import datasources
 from mcp_resources.actions.entries import drafts, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.models import DataSource, Entry, IndexLease, Part
+from mcp_resources.models import DataSource, Entry, IndexLease, Part, Version
 from mcp_resources.types.datasource.visibility import DOCUMENT_TEMPLATE
 from mcp_resources.types.files import Folder
 from tests.support import catalogue, sources
@@ -56,6 +60,20 @@ def test_a_sync_indexes_only_what_is_new_or_changed(folder):
         "new.txt",
     }
     assert texts() == {"guide.md": "A longer guide", "hr/pay day.md": "Pay", "new.txt": "New"}
+
+
+def test_migrating_hides_what_a_stored_exclude_now_leaves_out(folder, dial):
+    source = sources.source("kb", follows=ENTRY)
+    uris = [document_uri(source.pk, name) for name in ("guide.md", "hr/pay day.md")]
+    # As release 0.1.0 left it, to which this line excluded nothing.
+    config = {"path": str(folder), "exclude": ["hr/, *.key"]}
+    Version.objects.filter(entry__address=ENTRY).update(config=config)
+    migration = import_module("mcp_resources.migrations.0009_apply_exclusions")
+    migration.sync_again(apps, SimpleNamespace(connection=connection))
+    client = dial()
+    assert not client.finds(uris[1])
+    sources.sync(source)
+    assert [client.finds(uri) for uri in uris] == [True, False]
 
 
 def test_a_file_removed_from_the_folder_goes_with_its_figure(folder, dial):

@@ -11,6 +11,7 @@ from mcp_resources import NotFound, ReadError
 from mcp_resources.testing import McpError
 from mcp_resources.types.files import directory
 from mcp_resources.types.files.directory import Disk
+from tests.actions.transfer.files import load
 from tests.support.catalogue import only, publish
 from tests.types.files.conftest import ON_DISK, on
 
@@ -45,34 +46,48 @@ def test_patterns_and_dotfiles_govern_reads_lists_and_completion(place, client):
     assert "docs://.env.md" in client.resources()
 
 
+DOUBTFUL = (
+    *(
+        f"drafts/{between}*.md"
+        for between in (", ", ",", "; ", " ", "\n", " | ", "\uff0c", " and ")
+    ),
+    *("*.md drafts", "drafts *.md", "drafts/** *.md", "b.md c.txt", "(b|c).(md|txt)"),
+    *('["drafts/", "*.md"]', "*.{md,rst}, drafts/, !b.md, [", "*.md, drafts\\c.txt"),
+)
+
+
+def import_folder(place, **config):
+    """Publish lines as an export of release 0.1.0 has them."""
+    fields = {"name": "n", "type": "directory", "config": {"path": str(place.path), **config}}
+    load({"uriTemplate": "docs://{+path}", "status": "published", **fields})
+
+
 @on("directory")
-def test_several_patterns_on_one_line_all_exclude(place, client):
+@pytest.mark.parametrize("field", ["include", "exclude"])
+def test_a_line_that_looks_like_several_patterns_is_refused(place, field):
+    for line in (*DOUBTFUL, '"drafts/"', "drafts\\old"):
+        with pytest.raises(ValidationError, match="one pattern a line"):
+            place.publish(config={field: [line]})
+
+
+@on("directory")
+def test_each_pattern_on_a_stored_line_excludes(place, client):
     files = ["a.txt", "b.md", "drafts/c.txt"]
     place.put(dict.fromkeys(files, "x"))
-    for line in (
-        *(f"drafts/{between}*.md" for between in (", ", ",", "; ", " ", "\n", " | ")),
-        "*.md drafts",
-        '["drafts/", "*.md"]',
-        "*.{md,rst}, drafts/, !b.md, [",
-        "*.md, drafts\\c.txt",
-    ):
-        place.publish(config={"exclude": [line]})
+    for line in DOUBTFUL:
+        import_folder(place, exclude=[line, "Copy *"])
         assert [name for name in files if client.finds(f"docs://{name}")] == ["a.txt"], line
     assert list(client.resources()) == ["docs://a.txt"]
 
 
 @on("directory")
-def test_a_name_with_a_comma_or_a_space_is_still_one_pattern(place, client):
-    files = ["Smith, John/a.txt", "John/a.txt", "Copy of b.md", "b.md"]
+def test_a_stored_include_and_an_escaped_name_are_one_pattern(place, client):
+    files = ["Smith, John/a.txt", "v1.0, b.md", "Copy of b.md", "John/a.txt", "b.md"]
     place.put(dict.fromkeys(files, "x"))
-    for config, served in (
-        ({"include": ["Smith, John/"]}, files[:1]),
-        ({"include": ["*.md, *.pdf"]}, files[2:]),
-        ({"exclude": ["Smith, John/"]}, files[2:]),
-        ({"exclude": ["Smith\\, John/", "Copy of *.md"]}, ["John/a.txt", "b.md"]),
-    ):
-        place.publish(config=config)
-        assert [name for name in files if client.finds(f"docs://{quote(name)}")] == served, config
+    import_folder(place, include=["Smith, John/", "v1.0, b.md"])
+    assert [name for name in files if client.finds(f"docs://{quote(name)}")] == files[:2]
+    place.publish(config={"exclude": [r"Smith\,\ John/", r"v1.0\,\ b.md", r"Copy\ of\ *.md"]})
+    assert [name for name in files if client.finds(f"docs://{quote(name)}")] == files[3:]
 
 
 @on(*ON_DISK)
