@@ -1,5 +1,6 @@
 """Bind a resource to its handler and config, and read it through the content cache."""
 
+import sys
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -130,8 +131,9 @@ class Reader:
 
     async def _load(self, resource: ResolvedResource) -> Binding:
         binding, size = await threads.query(load_binding, resource)
-        # Static content is cached once it is read, and its config would be a second copy.
-        if self._loads.is_current(resource.version_id) and not _never_expires(binding):
+        # A static resource is cached once it is read, and its config would be a second copy.
+        is_spent = binding.handler.static and binding.template is None
+        if self._loads.is_current(resource.version_id) and not is_spent:
             self._bindings.put(
                 resource.version_id, binding, size + OVERHEAD, ("type", resource.handler.type)
             )
@@ -175,7 +177,7 @@ def load_binding(resource: ResolvedResource) -> tuple[Binding, int]:
         handler.load(config),
         resource.version_id,
     )
-    return binding, len(stored)
+    return binding, len(stored) + sys.getsizeof(binding.loaded)
 
 
 def bind(definition: Definition, mime_type: str | None) -> Binding:
@@ -214,8 +216,8 @@ def _runs_inline(handler: ResourceHandler) -> bool:
 
 
 def _never_expires(binding: Binding) -> bool:
-    # A template matches unlimited URIs, and caching each would evict everything else.
-    return binding.handler.static and binding.template is None
+    # Most templates serve unlimited URIs, and caching each would evict everything else.
+    return bool(binding.handler.static and (binding.template is None or binding.handler.finite))
 
 
 def _lifetime(binding: Binding) -> float:

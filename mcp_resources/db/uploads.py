@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db.batching import batches, batches_by_size
-from mcp_resources.models import Upload
+from mcp_resources.models import ManifestLink, Upload
 
 # The most that one query writes.
 _BATCH_FILES, _BATCH_BYTES = 200, 4 * conf.MIB
@@ -33,7 +33,7 @@ def store(files: Iterable[bytes]) -> None:
 def _store(files: Mapping[str, bytes]) -> None:
     alias = conf.current().UPLOAD_STORAGE
     # The lock keeps discard() from deleting a row before the caller refers to it.
-    known = dict(_locked(files).values_list("pk", "storage"))
+    known = dict(locked(files).values_list("pk", "storage"))
     wanted = {
         sha256: data
         for sha256, data in files.items()
@@ -103,23 +103,35 @@ def in_database(digests: Iterable[str]) -> dict[str, bytes]:
 
 
 def discard(digests: Iterable[str | None]) -> None:
-    """Delete those of the files that nothing refers to any more."""
+    """Delete those of the files that nothing refers to any more, and what only they named."""
+    candidates = set(filter(None, digests))
+    while candidates:
+        candidates = _discard(candidates)
+
+
+def _discard(digests: set[str]) -> set[str]:
+    """Returns what the deleted manifests named."""
+    named: set[str] = set()
     unused = {
         f"{relation.field.related_query_name()}__isnull": True
         for relation in Upload._meta.related_objects
     }
-    for batch in batches(sorted(set(filter(None, digests))), _BATCH_FILES):
-        aliases = dict(_locked(batch).values_list("pk", "storage"))
+    for batch in batches(sorted(digests), _BATCH_FILES):
+        aliases = dict(locked(batch).values_list("pk", "storage"))
         gone = list(Upload.objects.filter(pk__in=aliases, **unused).values_list("pk", flat=True))
+        links = ManifestLink.objects.filter(manifest__in=gone)
+        named.update(links.values_list("upload_id", flat=True))
         Upload.objects.filter(pk__in=gone).only("pk").delete()
         for sha256 in gone:
             if alias := aliases[sha256]:
                 delete = partial(_delete_stored, alias, sha256)
                 # Django logs a hook's failure under its __qualname__, which a partial lacks.
                 transaction.on_commit(update_wrapper(delete, _delete_stored), robust=True)
+    return named
 
 
-def _locked(digests: Iterable[str]) -> QuerySet[Upload]:
+def locked(digests: Iterable[str]) -> QuerySet[Upload]:
+    """These files' rows, which ``discard`` cannot delete until the transaction ends."""
     return Upload.objects.filter(pk__in=digests).order_by("pk").select_for_update()
 
 

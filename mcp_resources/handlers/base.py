@@ -32,6 +32,10 @@ class ResourceHandler:
     static: ClassVar[bool] = False
     """Content depends on the version and the URI alone, so it is cached until they change."""
 
+    finite: ClassVar[bool] = False
+    """With ``static``: a template serves a fixed set of URIs, so each is cached as a resource is.
+    Its ``fingerprint`` holds across versions, so a publish notifies only those that changed."""
+
     derived: ClassVar[bool] = False
     """Who may see the content depends on other entries, so a change to any drops the cache."""
 
@@ -54,6 +58,9 @@ class ResourceHandler:
     content_field: ClassVar[str | None] = None
     """The config's field that holds the content itself, as text or a ``File``. Search indexes it,
     so every caller who may read the entry must be allowed to see all of it."""
+
+    files_field: ClassVar[str | None] = None
+    """The config's field of ``Files``, if operators may upload and edit those."""
 
     followable: ClassVar[bool] = False
     """A data source can follow a template of this type, which must extend ``FileHandler``."""

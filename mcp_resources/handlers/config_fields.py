@@ -102,10 +102,10 @@ def check_variables(names: Iterable[str], template: Template | None, field: str)
 
 
 @cache
-def file_fields(config: type[BaseModel]) -> list[str]:
-    """The names of a config's fields that hold a ``File``."""
+def file_fields(config: type[BaseModel], kind: type = File) -> list[str]:
+    """The names of a config's fields that hold a ``File``, or a value of another kind."""
     return [
         name
         for name, info in config.model_fields.items()
-        if File in (info.annotation, *get_args(info.annotation))
+        if kind in (info.annotation, *get_args(info.annotation))
     ]

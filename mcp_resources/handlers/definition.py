@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
+from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.config_fields import PORTABLE, STORED, File, file_fields
 from mcp_resources.models import DeferredEdit, Entry, Version
 from mcp_resources.protocol.fields import check_storable
@@ -71,6 +72,12 @@ class Definition(DefinitionSpec):
         names = file_fields(self.config.__class__)
         return getattr(self.config, names[0]) if names else None
 
+    @property
+    def files(self) -> Files | None:
+        """The folder of files in the config, if it has one."""
+        names = file_fields(self.config.__class__, Files)
+        return getattr(self.config, names[0]) if names else None
+
     def to_json(self, *, portable: bool = False) -> dict[str, Any]:
         """The definition as in a catalogue file. ``portable`` includes an upload's content."""
         data = self.model_dump(
@@ -83,7 +90,8 @@ class Definition(DefinitionSpec):
     def columns(self) -> dict[str, Any]:
         """The values of ``COLUMNS``. Equal definitions have the same ``digest``."""
         data = self.to_json()
-        return column_values(data) | {"upload_id": self.file and self.file.sha256}
+        upload = self.file or self.files
+        return column_values(data) | {"upload_id": upload and upload.sha256}
 
 
 def stored_json(entry: Entry, version: Version | DeferredEdit | None = None) -> dict[str, Any]:

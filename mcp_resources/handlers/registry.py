@@ -53,13 +53,14 @@ def _check(handler: "ResourceHandler") -> None:
     from pydantic import BaseModel
 
     from mcp_resources.handlers.base import ResourceHandler
+    from mcp_resources.handlers.bundle_files import Files
     from mcp_resources.handlers.config_fields import file_fields
 
     if not isinstance(handler, ResourceHandler) or not handler.implements("read"):
         fault = "must extend ResourceHandler and implement read()"
     elif not (isinstance(handler.Config, type) and issubclass(handler.Config, BaseModel)):
         fault = "needs a Config that extends pydantic's BaseModel"
-    elif len(file_fields(handler.Config)) > 1:
+    elif len(file_fields(handler.Config) + file_fields(handler.Config, Files)) > 1:
         fault = "can have only one File in its Config"
     elif handler.timeout is not None and not handler.timeout > 0:
         fault = "needs a timeout above zero, or None for the server's"

@@ -14,6 +14,7 @@ from mcp_resources.models.entries import (
     Upload,
     Version,
 )
+from mcp_resources.models.manifests import ManifestLink
 from mcp_resources.models.search import IndexLease, Passage, Posting, Unindexed
 from mcp_resources.models.search_index import SearchItem, SearchModelFailure, SearchPassage
 from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord, Usage
@@ -33,6 +34,7 @@ __all__ = [
     "Event",
     "Generation",
     "IndexLease",
+    "ManifestLink",
     "Part",
     "Passage",
     "Posting",

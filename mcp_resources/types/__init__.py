@@ -6,6 +6,7 @@ from mcp_resources.handlers import registry
 registry.BUILT_IN |= {
     "text": "mcp_resources.types.stored",
     "upload": "mcp_resources.types.stored",
+    "bundle": "mcp_resources.types.bundle.handler",
     "function": "mcp_resources.types.function",
     "directory": "mcp_resources.types.files.directory",
     "storage": "mcp_resources.types.files.storage",

@@ -108,8 +108,11 @@ def assign(entry: Entry, definition: Definition) -> None:
 
 def store_files(definitions: Iterable[Definition]) -> None:
     """Store the files that were uploaded with these definitions."""
+    definitions = list(definitions)
     files = (definition.file for definition in definitions)
     uploads.store(file.read() for file in files if file and not file.is_stored)
+    for folder in filter(None, (definition.files for definition in definitions)):
+        folder.store()
 
 
 def delete(entries: Iterable[Entry], *, user: Any) -> None:

@@ -73,10 +73,10 @@ class Planner:
         self._held = held_files.find(items, run.uri_prefix) if run.uri_prefix else {}
         known = (item for item in items if item.key in self._entries)
         self._lost = uploads.lost(
-            each.file.sha256
+            sha256
             for item in known
             for each in (item.definition, item.draft)
-            if each.file
+            for sha256 in _digests(each)
         )
         self.going_live: dict[str, Definition] = {}
         """The definitions that the file asks to publish or retire, by their address's key."""
@@ -159,7 +159,7 @@ class Planner:
 
     def _plan_restoring(self, plan: Plan, item: Item) -> None:
         given = (item.definition, item.draft, plan.deferred)
-        plan.restoring = [d for d in given if d and d.file and d.file.sha256 in self._lost]
+        plan.restoring = [d for d in given if d and not self._lost.isdisjoint(_digests(d))]
         if plan.restoring:
             plan.steps.append("restored")
 
@@ -238,6 +238,12 @@ def _matches(entry: Entry, version: Version | None, definition: Definition) -> b
     with suppress(ValidationError):
         return bool(publish_checks.stored_definition(entry, version).columns["digest"] == digest)
     return False
+
+
+def _digests(definition: Definition) -> list[str]:
+    if definition.files:
+        return [member.sha256 for member in definition.files.members.values()]
+    return [definition.file.sha256] if definition.file else []
 
 
 def _without_file(entry: Entry, version: Version | None = None) -> dict[str, Any]:

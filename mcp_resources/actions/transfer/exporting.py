@@ -13,6 +13,7 @@ from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
+from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
 from mcp_resources.schemas.access import access_json
@@ -65,16 +66,20 @@ def definition_json(
         data = stored_json(entry, version)
     if sha256 := (version or entry).upload_id:
         try:
-            content = base64.b64encode(uploads.load(sha256)).decode()
+            data["config"] = {key: _content(value, sha256) for key, value in data["config"].items()}
         except ReadError as error:
             if must_load:
                 raise ReadError(f"{entry.address}: {error}") from error
-            return data
-        data["config"] = {
-            key: content if isinstance(value, dict) and value.get("sha256") == sha256 else value
-            for key, value in data["config"].items()
-        }
     return data
+
+
+def _content(value: Any, sha256: str) -> Any:
+    """A config's value, or if it refers to this upload, the content in base64."""
+    if not (isinstance(value, dict) and value.get("sha256") == sha256):
+        return value
+    if Files.is_reference(value):
+        return Files.stored(value).portable()
+    return base64.b64encode(uploads.load(sha256)).decode()
 
 
 def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:

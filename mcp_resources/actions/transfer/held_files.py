@@ -37,7 +37,9 @@ Rules = dict[Access, str]
 
 def find(items: Sequence[Item], uri_prefix: str) -> dict[str, str]:
     """The reason why each such file must stay a draft, by its item's key."""
-    files = Entry.objects.filter(Q(upload__isnull=False) | Q(live__upload__isnull=False))
+    files = Entry.objects.filter(
+        Q(upload__isnull=False) | Q(live__upload__isnull=False), kind=Entry.Kind.RESOURCE
+    )
     created = Event.objects.filter(entry=OuterRef("pk"), action=Event.Action.CREATED)
     # The history keeps a file waiting even when the entry that it was moved from is deleted.
     waiting = files.filter(Exists(created.filter(detail=HELD)), live=None)

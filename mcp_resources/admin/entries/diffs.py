@@ -13,6 +13,7 @@ from mcp_resources.core import media
 from mcp_resources.core.conf import MIB
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
+from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry, Version
 
@@ -20,6 +21,8 @@ CONTEXT = 3
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 5000
 MAX_FILE_BYTES = MIB
+# Of a bundle's files, this many are compared line by line. The others are only named.
+MAX_FILES = 50
 
 
 class Line(NamedTuple):
@@ -31,18 +34,52 @@ class Line(NamedTuple):
 
 def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str, list[Line]]:
     """The lines of each field that differs. None stands for the draft."""
-    before, after = (dict(_leaves(stored_json(entry, each))) for each in (old, new))
+    sides = [stored_json(entry, each) for each in (old, new)]
+    before, after = (dict(_leaves(side)) for side in sides)
     differences = {}
     for field in before | after:
         if before.get(field) == after.get(field):
             continue
         old_lines, new_lines = _lines(before.get(field)), _lines(after.get(field))
         if old_lines != new_lines:
-            lines = compare(old_lines, new_lines)
-            differences[field] = list(islice(lines, MAX_LINES))
-            if next(lines, None):
-                differences[field].append(Line("gap", _("The rest is not shown.")))
+            differences[field] = _shortened(compare(old_lines, new_lines))
+    return differences | between_files(*(Files.within(side["config"]) for side in sides))
+
+
+def between_files(old: Files, new: Files) -> dict[str, list[Line]]:
+    """The lines of each file that was added, changed or removed."""
+    if old == new:
+        return {}
+    added, changed, removed = new.since(old)
+    headings = [
+        *((path, _("Changed: %s") % path) for path in changed),
+        *((path, _("Removed: %s") % path) for path in removed),
+        *((path, _("Added: %s") % path) for path in added),
+    ]
+    differences = {heading: _file_lines(path, old, new) for path, heading in headings[:MAX_FILES]}
+    if others := [Line("same", heading) for _path, heading in headings[MAX_FILES:]]:
+        differences[_("More files: %d") % len(others)] = _shortened(iter(others))
     return differences
+
+
+def _file_lines(path: str, old: Files, new: Files) -> list[Line]:
+    members = [files.members.get(path) for files in (old, new)]
+    sides = [member and _File(member.sha256, member.size) for member in members]
+    if all(side is None or side.size <= MAX_FILE_BYTES for side in sides):
+        old_lines, new_lines = map(_lines, sides)
+        if old_lines != new_lines:
+            return _shortened(compare(old_lines, new_lines))
+    kinds = zip(("removed", "added"), sides, strict=True)
+    return [Line(kind, _described(side._asdict())) for kind, side in kinds if side]
+
+
+def _described(file: dict[str, Any]) -> str:
+    return _("A file of %(size)d bytes, with the SHA-256 %(sha256)s") % file
+
+
+def _shortened(lines: Iterator[Line]) -> list[Line]:
+    shown = list(islice(lines, MAX_LINES))
+    return [*shown, Line("gap", _("The rest is not shown."))] if next(lines, None) else shown
 
 
 class _File(NamedTuple):
@@ -52,8 +89,10 @@ class _File(NamedTuple):
 
 def _leaves(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | _File]]:
     for key, item in value.items():
+        if prefix == "config." and Files.is_reference(item):
+            continue
         if prefix == "config." and isinstance(item, dict) and item.keys() == set(_File._fields):
-            yield prefix + key, _("A file of %(size)d bytes, with the SHA-256 %(sha256)s") % item
+            yield prefix + key, _described(item)
             if item["size"] <= MAX_FILE_BYTES:
                 yield _("%s, as text") % (prefix + key), _File(**item)
         elif key in ("config", "annotations", "cache", "_meta") and not prefix:

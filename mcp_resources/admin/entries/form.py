@@ -23,6 +23,7 @@ from mcp_resources.admin.forms.fields import (
 from mcp_resources.admin.forms.merging import MergingForm, Path, Slot
 from mcp_resources.admin.forms.table_fields import IconsField, ValuesField
 from mcp_resources.admin.forms.widgets import LineInput, TextArea
+from mcp_resources.admin.forms.zip_field import ZipField
 from mcp_resources.core import media
 from mcp_resources.core.conf import KIB
 from mcp_resources.db import changes
@@ -161,6 +162,8 @@ class EntryForm(AccessFields, MergingForm):
             configs[type] = config_fields.starting_values(handler.Config, own)
             self.config_names[type] = []
             for field, slot in config_fields.form_fields(handler.Config, ("configs", type)):
+                if isinstance(field, ZipField) and not handler.files_field:
+                    continue
                 name = "-".join(("config", *slot.path[1:]))
                 self.fields[name] = field
                 try:

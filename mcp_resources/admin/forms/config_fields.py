@@ -16,7 +16,9 @@ from pydantic_core import to_jsonable_python
 from mcp_resources.admin.forms import fields, table_fields
 from mcp_resources.admin.forms.merging import ABSENT, Path, Slot
 from mcp_resources.admin.forms.widgets import TextArea
+from mcp_resources.admin.forms.zip_field import ZipField
 from mcp_resources.core import conf
+from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.config_fields import Choices, File, Multiline
 
 
@@ -46,6 +48,8 @@ def starting_values(model: type[BaseModel], stored: dict[str, Any]) -> dict[str,
             value = starting_values(kind.base, value)
         elif isinstance(value, dict) and kind.base is File and "sha256" in value:
             value = File(value["sha256"], value["size"])
+        elif kind.base is Files and Files.is_reference(value):
+            value = Files.stored(value)
         values[key] = value
     return values
 
@@ -91,6 +95,8 @@ def _field(kind: _Type) -> tuple[forms.Field, Any]:
         return fields.OneOf(options), "" if base is str else ABSENT
     if base is File:
         return fields.UploadField(conf.current().MAX_CONTENT_BYTES), ABSENT
+    if base is Files:
+        return ZipField(), ABSENT
     if base is bool:
         return forms.BooleanField(required=False), False
     if base in (int, float):

@@ -153,7 +153,8 @@ class Watch:
         if not resource.handler.implements("fingerprint"):
             return None
         fingerprint = await self._reader.hook(ctx, "fingerprint", lambda value: value)
-        return None if fingerprint is None else (resource.version_id, fingerprint)
+        scope = ("entry", resource.entry.id) if resource.handler.finite else resource.version_id
+        return None if fingerprint is None else (scope, fingerprint)
 
     async def _unsubscribe(self, ctx: ReadContext) -> None:
         self._ctx = ctx.on_update = None

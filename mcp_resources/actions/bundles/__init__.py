@@ -1,0 +1,1 @@
+"""Fill and change the files of a bundle."""
