@@ -254,6 +254,32 @@ def test_sqlite_refuses_a_word_where_it_needs_a_number(attach, lite, dial):
     assert rows(client, "text://p") == [{"id": 2}]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT n FROM (SELECT id * 50 AS n FROM city) JOIN (SELECT {} AS n) USING (n)",
+        "SELECT id * 50 AS n FROM city INTERSECT SELECT {}",
+        "SELECT 100 AS n WHERE ({}, 2) IN (SELECT id * 50, id FROM city)",
+    ],
+)
+def test_sqlite_asks_for_a_cast_where_it_cannot_convert(text, attach, lite, dial):
+    query = attach(lite)
+    with pytest.raises(ValidationError, match="cannot tell whether a variable is a number"):
+        query("geo://{n}", text.format("%(n)s"))
+    query("geo://{n}", text.format("CAST(%(n)s AS numeric)"))
+    assert rows(dial(), "geo://100") == [{"n": 100}]
+
+
+def test_sqlite_tells_a_column_of_decimals_from_one_of_dates(attach, dial):
+    script = "CREATE TABLE t (price decimal, day date); INSERT INTO t VALUES (2.5, '2025-01-02');"
+    with databases.sqlite_database(script) as config:
+        text = "SELECT price FROM t WHERE price > %(a)s AND day > %(b)s"
+        attach(config, "typed")("t://{a}/{b}", text)
+        assert rows(dial(), "t://2/2025-01-01") == [{"price": 2.5}]
+        with pytest.raises(RpcFailure, match="is not a number"):
+            dial().read("t://abc/2025-01-01")
+
+
 def test_sqlite_still_uses_its_indexes_for_a_number(attach, dial):
     script = """
         CREATE TABLE t (n integer, bad text);

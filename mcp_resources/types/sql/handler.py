@@ -4,14 +4,14 @@ import re
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Annotated, Any
 
 from django.db import connections
 from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationInfo, field_validator
 
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import InvalidConfig, ReadError, TimedOut
@@ -23,6 +23,7 @@ from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.registry import register
 from mcp_resources.protocol.fields import Metadata
 from mcp_resources.types import tables
+from mcp_resources.types.sql import sqlite_comparisons
 
 _VARIABLE = re.compile(r"%%|%\(([\w.]+)\)s")
 _QUOTED = re.compile(r"""--[^\n]*|/\*.*?(?:\*/|\Z)|"[^"]*"|'[^']*'""", re.DOTALL)
@@ -42,6 +43,23 @@ class SqlHandler(ResourceHandler):
             min_length=1,
             description="One SELECT. Write %(name)s, with no quotes, for a template's variable.",
         )
+
+        @field_validator("query")
+        @classmethod
+        def _check_comparisons(cls, query: str, info: ValidationInfo) -> str:
+            # Only a typed query has no context. One that is stored or was exported stays valid.
+            alias = info.data.get("database", "")
+            if info.context or alias not in connections or connections[alias].vendor != "sqlite":
+                return query
+            # SQLite refuses a query that is nested so deeply, when it is checked.
+            with suppress(RecursionError):
+                if sqlite_comparisons.compares_unseen(_VARIABLE.sub(" ?1 ", query)):
+                    raise ValueError(
+                        "At USING, NATURAL JOIN, INTERSECT, EXCEPT or a subquery of several "
+                        "columns, SQLite cannot tell whether a variable is a number. Compare it "
+                        "with =, or write CAST(%(name)s AS numeric) or CAST(%(name)s AS text)."
+                    )
+            return query
 
     @property
     def shared(self) -> bool:  # type: ignore[override]

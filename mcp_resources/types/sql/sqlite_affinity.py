@@ -16,9 +16,10 @@ from mcp_resources.types.sql import sqlite_comparisons
 from mcp_resources.types.sql.sqlite_comparisons import Comparison, Span
 
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?\s*", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d|\d\d:\d\d")
 _INDEXED_BY = re.compile(r"""\bINDEXED\s+BY\s+(?:\w+|"[^"]*")""", re.IGNORECASE)
 # An affinity, in the P5 operand of a comparison's opcode. Those above BLOB convert text.
-_AFFINITY_MASK, _BLOB, _INTEGER = 0x47, 0x41, 0x44
+_AFFINITY_MASK, _BLOB, _NUMERIC, _INTEGER = 0x47, 0x41, 0x43, 0x44
 _MAX_ARGUMENTS = 100
 
 
@@ -39,7 +40,7 @@ class AdaptedQuery:
         self._query = query
         self._originals: dict[str, str] = {}
         given = {f"?{n}": value for n, value in enumerate(values, 1) if value is not None}
-        self._words = [marker for marker, value in given.items() if not _NUMBER.fullmatch(value)]
+        self._words = {key: value for key, value in given.items() if not _NUMBER.fullmatch(value)}
         self._has_digits = any(re.search("[0-9]", value) for value in given.values())
         # Compared with a full-text table's name, a variable is the words to search for.
         found = [
@@ -71,11 +72,14 @@ class AdaptedQuery:
         """Where SQLite is right by itself the query stays as it is, and so keeps its indexes."""
         if self._affinity.get(use.operand.span, 0) > _BLOB:
             return False
-        may_be_refused = use.orders and bool(self._words)
-        if (affinity := self._other_affinity(use)) > _BLOB:
-            return may_be_refused and affinity >= _INTEGER
-        is_word = self._query[slice(*use.operand.span)] in self._words
-        return may_be_refused or (self._has_digits and not is_word)
+        written = self._query[slice(*use.operand.span)]
+        words = [each for each in self._words if use.operand.shape != "v" or each == written]
+        if (affinity := self._other_affinity(use)) == _NUMERIC:
+            # Columns of dates have this affinity too, and hold text.
+            return use.orders and any(not _DATE.match(self._words[each]) for each in words)
+        if affinity > _BLOB:
+            return use.orders and bool(words) and affinity >= _INTEGER
+        return (use.orders and bool(words)) or (self._has_digits and written not in words)
 
     def _inside(self, span: Span) -> str:
         return _rewrite(self._query, span, self._uses, self._convert)

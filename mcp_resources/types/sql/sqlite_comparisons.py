@@ -7,7 +7,7 @@ regenerated, so whatever it does not recognise runs as it was written.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, pairwise
 
 # Each token gets a letter, so that the grammar of one level of brackets is a regular expression.
 _TOKEN = re.compile(
@@ -94,13 +94,37 @@ def find(query: str) -> list[Comparison]:
     """The comparisons of a valid query whose variables are written ``?1``."""
     brackets = list(_brackets(_parse(query)))
     # Once a variable is selected, any name or subquery may stand for it.
-    is_selected = any(_selects_variable(bracket) for bracket, _ in brackets)
+    is_selected = any(each.has_variable for bracket, _ in brackets for each in _results(bracket))
     return [
         each
         for bracket, function in brackets
         for each in _comparisons(bracket, function)
         if each.operand.has_variable or (is_selected and not each.operand.is_literal)
     ]
+
+
+def compares_unseen(query: str) -> bool:
+    """Whether an uncast variable may be compared where there is no operand to rewrite."""
+    *nested, top = brackets = [bracket for bracket, _ in _brackets(_parse(query))]
+    words = {part.word for each in brackets for operand in each.parts for part in operand.parts}
+    is_compound = bool(words & {"intersect", "except"})
+    sources = [*nested, top] if is_compound else nested
+    is_selected = any(_is_uncast(each) for bracket in sources for each in _results(bracket))
+    if is_selected and (is_compound or words & {"using", "natural"}):
+        return True
+    for bracket in brackets:
+        for found in re.finditer("(?=E[cI]E)", bracket.shape):
+            sides = [side.parts[0] for side in bracket.parts[found.start() :][:3:2]]
+            has_row = any(len(side.operands) > 1 for side in sides)
+            has_subquery = any(side.shape.startswith("S") for side in sides)
+            if has_row and has_subquery and (is_selected or any(map(_is_uncast, sides))):
+                return True
+    return False
+
+
+def _is_uncast(node: Node) -> bool:
+    pairs = pairwise([node, *node.parts])
+    return node.kind == "v" or any(_is_uncast(b) for a, b in pairs if a.word != "cast")
 
 
 def _parse(query: str) -> Node:
@@ -110,7 +134,7 @@ def _parse(query: str) -> Node:
             continue
         node, top = Node(token.lastgroup, *token.span(), token[0].lower()), stack[-1]
         # END is also a name that a column may have.
-        ends_case = (top.word, node.word) == ("case", "end") and top.parts[-1].kind in "ngv"
+        ends_case = (top.word, node.word) == ("case", "end") and top.shape.endswith(tuple("ngv"))
         if (node.kind == "z" or ends_case) and len(stack) > 1:
             top.end = node.end
             _join_operands(stack.pop())
@@ -139,14 +163,14 @@ def _brackets(bracket: Node, function: str = "") -> Iterator[tuple[Node, str]]:
     yield bracket, function
 
 
-def _selects_variable(bracket: Node) -> bool:
+def _results(bracket: Node) -> Iterator[Node]:
+    """The parts of a bracket that a SELECT or VALUES directly inside it gives."""
     in_results = False
     for part in bracket.parts:
         if part.kind == "S" or part.word in ("from", "where", "limit"):
             in_results = part.word in ("select", "values")
-        elif in_results and part.has_variable:
-            return True
-    return False
+        elif in_results:
+            yield part
 
 
 def _comparisons(bracket: Node, function: str) -> Iterator[Comparison]:
