@@ -11,6 +11,7 @@ from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import (
     bulk,
     publish_checks,
+    rebasing,
     tags_and_access,
 )
 from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
@@ -84,6 +85,15 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             bulk.lock(entry for entry, _spec in drafts if entry.pk)
             # An unchanged draft's file is stored too, since that restores one that was lost.
             store_files(spec.definition for _entry, spec in drafts)
+            # Only an import gives a detail, and its file says what the deferred edit is.
+            if not detail and (waiting := deferred_edits(edited)):
+                defer_edits(
+                    {
+                        entry: rebasing.rebase(waiting[entry.pk], entry, definition)
+                        for entry, definition in redefined
+                        if entry.pk in waiting
+                    }
+                )
             for entry, definition in redefined:
                 assign(entry, definition)
             bulk_writes.create(Entry, new)

@@ -117,6 +117,15 @@ def test_the_live_definition_goes_live_after_the_secret_and_the_edit_is_the_draf
     assert not Entry.objects.get().has_unpublished_changes
 
 
+def test_what_an_operator_changes_while_an_edit_waits_is_in_that_edit_too(waiting):
+    connections.save(FTP | {"name": "next", "secret": "s"}, user=SYSTEM)
+    fix = {"title": "Fixed", "config": {"connection": "next", "words": "live"}}
+    editing.apply(fix | {"status": "published"}, Entry.objects.get(), user=SYSTEM)
+    assert read() == "live"
+    draft = Entry.objects.get()
+    assert (draft.title, draft.config) == ("Fixed", {"connection": "next", "words": "unfinished"})
+
+
 def test_a_waiting_entry_is_exported_with_its_edit(waiting):
     first = exported()
     assert json.loads(first)["resources"][0]["draft"] == EDIT
