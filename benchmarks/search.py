@@ -62,12 +62,12 @@ def entries(words: list[str], numbers: range) -> Iterator[dict[str, Any]]:
 
 
 def queries(words: list[str], count: int) -> dict[str, list[str]]:
-    from mcp_resources.search import analysis
+    from mcp_resources.search.engine.stop_words import BY_LANGUAGE
 
     rng = random.Random(0)
     counts = Counter(word.lower() for word in words if word.isalpha())
     ranked = [word for word, _ in counts.most_common()]
-    common = [word for word in ranked[:200] if analysis.of_text(word)[0] not in analysis.STOP_WORDS]
+    common = [word for word in ranked[:200] if word not in BY_LANGUAGE["en"].split()]
 
     def phrase(length: int) -> str:
         start = rng.randrange(len(words) - length)

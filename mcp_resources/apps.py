@@ -50,6 +50,7 @@ def _index_migrated_entries(using: str, plan: Any = (), **kwargs: Any) -> None:
         from mcp_resources import search
 
         list(search.work(search.ENTRIES, 0))
+        search.index_missing()
 
 
 def _publish_functions(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:

@@ -4,11 +4,13 @@ from mcp_resources.search.datasources.document_parts import (
     check_document_name,
     data_sources_changed,
     delete_documents,
+    index_missing,
 )
 from mcp_resources.search.datasources.problems import data_source_problems
 from mcp_resources.search.entry_indexing import entries_changed
+from mcp_resources.search.hits import Hit, Searcher
 from mcp_resources.search.leases import cancel_reservation
-from mcp_resources.search.queries import Hit, find
+from mcp_resources.search.queries import describe, find
 from mcp_resources.search.queue import DATA_SOURCE, ENTRIES, Scheduler, is_busy, work
 
 __all__ = [
@@ -16,13 +18,16 @@ __all__ = [
     "ENTRIES",
     "Hit",
     "Scheduler",
+    "Searcher",
     "cancel_reservation",
     "check_document_name",
     "data_source_problems",
     "data_sources_changed",
     "delete_documents",
+    "describe",
     "entries_changed",
     "find",
+    "index_missing",
     "is_busy",
     "work",
 ]

@@ -1,4 +1,4 @@
-"""Access rules as keys in the index. An entry is a candidate for a view that shares a key."""
+"""The labels that narrow a search to what a caller probably sees, before the exact check."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -10,18 +10,23 @@ _WHOLE_CATALOGUE = ""
 
 
 def of_entry(access: Access, tags: frozenset[str]) -> list[str]:
-    """The keys of an entry with this rule and these tags."""
+    """The labels of an entry with this rule and these tags."""
     who = access.groups if access.visibility == GROUPS else [access.visibility]
-    return _keys(who, [access.scopes], [_WHOLE_CATALOGUE, *tags])
+    return [*_keys(who, [access.scopes], [_WHOLE_CATALOGUE, *tags]), *map(of_tag, tags)]
+
+
+def of_tag(tag: str) -> str:
+    """The label of the entries that have a tag."""
+    return f"tag {tag}"
 
 
 def of_source(source_id: int, figures: bool) -> str:
-    """The key of a data source's passages, or of its figures."""
+    """The label of a data source's passages, or of its figures."""
     return f"{'figures' if figures else 'passages'} {source_id}"
 
 
 def of_view(view: View) -> list[str]:
-    """The keys of the entries in a view."""
+    """The labels of the entries in a view."""
     principal = view.principal
     who = [PUBLIC] if principal.user_id is None else [PUBLIC, AUTHENTICATED, *principal.groups]
     scopes: set[frozenset[str]] = {frozenset()}

@@ -1,87 +1,60 @@
 """Search templates' children by the names and descriptions in their listings."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from heapq import merge
-from itertools import chain, islice
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from mcp_resources.catalogue.children import Listing, Listings
-from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.catalogue.visibility import View
+from mcp_resources.catalogue.children import Rows
+from mcp_resources.catalogue.reading import OVERHEAD
 from mcp_resources.core import threads
-from mcp_resources.core.caches import Budget
-from mcp_resources.db.full_text import PassageRow
-from mcp_resources.search import analysis, index
-from mcp_resources.search.candidates import POOL_NAME
+from mcp_resources.search import engine
+from mcp_resources.search.hits import POOL_NAME, Hit, Searcher
 
-# A listing's rows by term, by title's term after a space, and by ``index.name_code`` of each name.
-Inverted = dict[str | int, list[int]]
-# Gives matching rows as (rank, number), from the lowest rank up.
-Order = Callable[[Inverted], Iterator[tuple[int, int]]]
-_NAMED = 0
+SOURCE = "listing"
 
 
-def having_all(query: str, wanted: Sequence[str], rows: Inverted) -> Iterator[tuple[int, int]]:
-    """Those that the query names, then those with its terms in the title, then anywhere."""
-    tiers: list[Sequence[str | int]] = [[index.name_code(query)], [f" {t}" for t in wanted], wanted]
-    seen: set[int] = set()
-    for rank, keys in enumerate(tiers, _NAMED):
-        rarest, *others = sorted((rows.get(key, ()) for key in keys), key=len)
-        numbers = set(rarest).intersection(*others) - seen
-        seen |= numbers
-        yield from ((rank, number) for number in sorted(numbers))
+class _Items(Sequence[engine.Item]):
+    """A listing's rows as items, made when they are asked for."""
+
+    def __init__(self, entry_id: int, rows: Rows) -> None:
+        self._entry_id, self._rows = entry_id, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, number: Any) -> Any:
+        uri, descriptor = self._rows[number]
+        child = orjson.loads(descriptor)
+        return engine.Item(
+            source=SOURCE,
+            key=f"{self._entry_id} {uri}",
+            title=child.get("title") or child["name"],
+            name=child["name"],
+            about=child.get("description", ""),
+            data={"entry": self._entry_id, "uri": uri},
+        )
 
 
-def having_most(wanted: Sequence[str], rows: Inverted) -> Iterator[tuple[int, int]]:
-    """Those with the most of these terms first, when none has them all."""
-    votes = Counter(chain.from_iterable(rows.get(term, ()) for term in wanted))
-    return ((len(wanted) + 1 - count, number) for number, count in votes.most_common())
-
-
-async def matching(
-    order: Order, view: View, listings: Listings, budget: Budget, limit: int
-) -> list[tuple[str, PassageRow, bool]]:
-    """The best children in view, each with whether the query is its very name or title."""
-
-    def best(entry: LiveEntry, listing: Listing, rows: Inverted) -> Iterator[tuple[int, str, str]]:
-        for rank, number in order(rows):
-            uri, descriptor = listing.rows[number]
-            if view.owns(entry, uri):
-                yield rank, uri, descriptor
-
-    cache, found = budget.cache(Inverted), []
-    for entry, listing in listings:
+async def unstored(searcher: Searcher) -> list[engine.Unstored]:
+    """The caller's listings, each as an index in memory."""
+    cache, found = searcher.reader.budget.cache(engine.Unstored), []
+    for entry, listing in searcher.listings:
         # A data source's documents are in the index, with their text.
-        if entry.handler is None or entry.handler.data_source_role == "documents":
+        is_indexed = entry.handler is None or entry.handler.data_source_role == "documents"
+        if is_indexed or not searcher.covers(entry):
             continue
-        rows = cache.get(listing.serial)
-        if rows is None:
-            rows = await threads.query(_invert, listing, pool_name=POOL_NAME)
-            cache.put(
-                listing.serial, rows, sum(200 + 8 * len(each) for each in rows.values()) + 700
-            )
-        found.append(best(entry, listing, rows))
-    return [
-        (uri, _text(orjson.loads(descriptor)), rank == _NAMED)
-        for rank, uri, descriptor in islice(merge(*found), limit)
-    ]
+        index = cache.get(listing.serial)
+        if index is None:
+            items = _Items(entry.id, listing.rows)
+            index = await threads.query(engine.Unstored, items, pool_name=POOL_NAME)
+            cache.put(listing.serial, index, index.size + OVERHEAD)
+        found.append(index)
+    return found
 
 
-def _text(child: dict[str, Any]) -> PassageRow:
-    about = (child["name"] if child.get("title") else "", child.get("description"))
-    return PassageRow(child.get("title") or child["name"], "\n".join(filter(None, about)), "")
-
-
-def _invert(listing: Listing) -> Inverted:
-    rows: Inverted = defaultdict(list)
-    for number, (_, descriptor) in enumerate(listing.rows):
-        text = _text(child := orjson.loads(descriptor))
-        title = analysis.of_text(text.title)
-        keys: set[str | int] = {*title, *analysis.of_text(text.about), *(f" {t}" for t in title)}
-        keys.update(map(index.name_code, {text.title, *index.names(child["name"])}))
-        for key in keys:
-            rows[key].append(number)
-    return rows
+def hit(searcher: Searcher, match: engine.Match) -> Hit | None:
+    """A listed child's hit, unless another entry has won its URI."""
+    view, uri = searcher.view(), match.data["uri"]
+    entry = view.snapshot.entries.get(match.data["entry"])
+    return Hit.of(uri, match.title, match.excerpt) if entry and view.owns(entry, uri) else None

@@ -5,9 +5,7 @@ commit, so no lock is held while a PDF is read. What a crash leaves undone is st
 queue takes it up. All entries together are one source of the queue, with the id 0.
 """
 
-import html
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
@@ -21,32 +19,24 @@ from django.utils import timezone
 from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.core.exceptions import ReadError
-from mcp_resources.db import changes, full_text, uploads
+from mcp_resources.db import changes, uploads
 from mcp_resources.db.batching import batches, batches_by_size
-from mcp_resources.db.full_text import PassageRow
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
-from mcp_resources.models import Entry, Passage, Unindexed, Version
-from mcp_resources.search import analysis, audiences, index
+from mcp_resources.models import Entry, Unindexed, Version
+from mcp_resources.search import audiences, engine, texts
 
 logger = logging.getLogger(__name__)
 
 BATCH = 500
 # The text that is held in memory, and written in one transaction, before the next is read.
 BATCH_CHARACTERS = 4_000_000
-ABOUT_CHARACTERS = 4000
 # After this long, the process that noted an entry is assumed to have died.
 ABANDONED = timedelta(minutes=2)
 
-_MARKUP = re.compile(
-    r"(?is)<!--.*?(?:-->|\Z)|<[^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)|<[^<>]*>"
-)
-_WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
-_HTML = ("text/html", "application/xhtml")
-_MEDIA = ("image/", "audio/", "video/")
+SOURCE = "entry"
 
 Descriptor = dict[str, Any]
-Encoded = list[tuple[PassageRow, str]]
 
 
 def entries_changed(ids: Iterable[int]) -> None:
@@ -84,11 +74,10 @@ def catch_up(ids: Iterable[int]) -> None:
             notes[entry_id].add(pk)
         for ready in batches_by_size(_encode(list(notes)), _characters, BATCH_CHARACTERS):
             _write(dict(ready), notes)
-    full_text.flush_pending()
 
 
-def _characters(encoded: tuple[int, Encoded]) -> int:
-    return sum(len(row.text) for row, _ in encoded[1])
+def _characters(encoded: tuple[int, engine.Prepared | None]) -> int:
+    return len(encoded[1].item.text) if encoded[1] else 0
 
 
 def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
@@ -96,33 +85,37 @@ def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
     return list((rows.select_for_update() if lock else rows).values_list("entry_id", "pk"))
 
 
-def _write(ready: dict[int, Encoded], seen: dict[int, set[int]]) -> None:
-    with changes.writing():
+def _write(ready: dict[int, engine.Prepared | None], seen: dict[int, set[int]]) -> None:
+    with changes.recording():
         # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
         ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
-        if ids := sorted(set(ours.values())):
-            full_text.replace("entry_id", ids, [passage for pk in ids for passage in ready[pk]])
+        if ids := set(ours.values()):
             Unindexed.objects.filter(pk__in=ours).delete()
+            engine.remove(SOURCE, [str(pk) for pk in ids if ready[pk] is None])
+            engine.put(item for pk in ids if (item := ready[pk]))
 
 
-def _encode(ids: list[int]) -> Iterator[tuple[int, Encoded]]:
+def _encode(ids: list[int]) -> Iterator[tuple[int, engine.Prepared | None]]:
+    """Each of these entries as an item of the index, or with None if it is not published."""
     rest = set(ids)
     for entry, descriptor, text in _texts(load_entries(ids).values()):
         rest.remove(entry.id)
-        name, title = descriptor["name"], descriptor.get("title")
-        about = (name if title else "", *sorted(entry.tags), descriptor.get("description", ""))
-        summary = "\n".join(filter(None, about))
-        keys = audiences.of_entry(entry.access, entry.tags)
-        encoded = []
-        for position, piece in list(analysis.passages(text)) or [(0, "")]:
-            shown = summary[:ABOUT_CHARACTERS] if position else summary
-            row = PassageRow(title or name, shown, piece, position, entry.id, entry.version_id)
-            encoded.append((row, index.encode(row, keys, name)))
-        yield entry.id, encoded
-    yield from ((pk, []) for pk in rest)
+        about = (descriptor.get("description", ""), *sorted(entry.tags))
+        item = engine.Item(
+            source=SOURCE,
+            key=str(entry.id),
+            stamp=str(entry.version_id),
+            title=descriptor.get("title") or descriptor["name"],
+            name=descriptor["name"],
+            about="\n".join(filter(None, about)),
+            labels=audiences.of_entry(entry.access, entry.tags),
+            **text._asdict(),
+        )
+        yield entry.id, engine.prepare([item])[0]
+    yield from ((pk, None) for pk in rest)
 
 
-def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor, str]]:
+def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor, texts.Text]]:
     """Each published entry with its stored content, at the offsets that ``fetch`` has it at."""
     described = ((entry, orjson.loads(entry.descriptor)) for entry in entries)
     for batch in batches_by_size(described, lambda pair: pair[1].get("size", 0), BATCH_CHARACTERS):
@@ -134,18 +127,18 @@ def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor
             for pk, sha256, _ in rows
             if _content_field(group[pk][0])
             and sha256
-            and not _mime_type(group[pk][1]).startswith(_MEDIA)
+            and not texts.has_no_text(_mime_type(group[pk][1]))
         }
         known = _indexed_texts([group[pk][0].id for pk in files])
-        held = uploads.in_database([files[pk] for pk in files if not known[pk]])
+        held = uploads.in_database([files[pk] for pk in files if pk not in known])
         for pk, _, config in rows:
             entry, descriptor = group[pk]
             mime_type = _mime_type(descriptor)
             if sha256 := files.get(pk):
-                text = known[pk] or _file_text(entry, mime_type, sha256, held.get(sha256))
+                text = known.get(pk) or _file_text(entry, mime_type, sha256, held.get(sha256))
             else:
                 stored = config.get(_content_field(entry))
-                text = _searchable(stored, mime_type) if isinstance(stored, str) else ""
+                text = texts.searchable(stored if isinstance(stored, str) else "", mime_type)
             yield entry, descriptor, text
 
 
@@ -153,38 +146,23 @@ def _content_field(entry: LiveEntry) -> str | None:
     return entry.handler.content_field if entry.handler else None
 
 
-def _searchable(content: str, mime_type: str) -> str:
-    """Content as the index holds it. A second pass would take an escaped tag for a real one."""
-    text = _without_markup(content) if mime_type.startswith(_HTML) else content
-    return text.replace("\0", " ")
-
-
-def _without_markup(page: str) -> str:
-    """A page's text, with spaces in place of its markup so that each word keeps its offset."""
-    text = _MARKUP.sub(lambda tag: " " * len(tag[0]), page)
-    return _WORD_WITH_ENTITY.sub(lambda word: html.unescape(word[0]).ljust(len(word[0])), text)
-
-
 def _mime_type(descriptor: Descriptor) -> str:
     return str(descriptor.get("mimeType", "")).lower()
 
 
-def _indexed_texts(ids: list[int]) -> defaultdict[int | None, str]:
+def _indexed_texts(ids: list[int]) -> dict[int, texts.Text]:
     """The indexed texts by version, so that a change of tags or access reads no file again."""
-    pieces = defaultdict(list)
-    rows = Passage.objects.filter(entry__in=ids).order_by("position")
-    for version_id, text in rows.values_list("version_id", "text"):
-        pieces[version_id].append(text)
-    return defaultdict(str, {pk: "".join(each) for pk, each in pieces.items()})
+    items = engine.stored(SOURCE, map(str, ids)).values()
+    return {int(item.stamp): texts.Text(item.text, item.markup) for item in items if item.text}
 
 
-def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> str:
+def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> texts.Text:
     try:
         content = Content.from_file(data or uploads.load(sha256), mime_type)
-        return _searchable(text_rendering.of(content, entry.key) or "", mime_type)
+        return texts.searchable(text_rendering.of(content, entry.key) or "", mime_type)
     except ReadError as error:
         logger.warning("%s can be found by its description alone: %s", entry.key, error)
         if not isinstance(error, Unreadable):
             # The storage failed and not the file, so a new note has the queue try again.
             Unindexed.objects.create(entry_id=entry.id)
-        return ""
+        return texts.Text()

@@ -1,118 +1,55 @@
-"""Run a search.
+"""Run a search: the engine ranks, and each match is kept only if the caller could read it now."""
 
-Ranking every match of a common word would take seconds. So the index gives a pool of the likely
-best, from the strongest kind of match down, and only the pool is scored.
-"""
+from collections import defaultdict
+from collections.abc import Sequence
 
-import math
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Sequence
-from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from django.conf.locale import LANG_INFO
 
-from mcp_resources.catalogue.children import Listings
-from mcp_resources.catalogue.visibility import View
-from mcp_resources.core import threads
-from mcp_resources.core.caches import Budget
-from mcp_resources.db.full_text import PassageRow
-from mcp_resources.models import Passage
-from mcp_resources.search import analysis, children, index, ranking
-from mcp_resources.search.candidates import PAGE, POOL_NAME, Candidate, Candidates
-
-RESULTS = 20
-POOL = 60
-# So that one long document cannot fill the pool.
-PASSAGES_PER_ADDRESS = 5
-QUERY_CHARACTERS = 1000
-QUERY_TERMS = 16
+from mcp_resources.search import audiences, children, engine, entry_indexing
+from mcp_resources.search.datasources.document_hits import DocumentHits
+from mcp_resources.search.hits import Hit, Searcher
 
 
-class Hit(NamedTuple):
-    """A result. ``offset`` is where its snippet starts in the resource's text."""
+async def find(query: str, searcher: Searcher, limit: int) -> list[Hit]:
+    """The resources that match best, each once."""
+    documents = DocumentHits(searcher)
+    await documents.open()
 
-    uri: str
-    title: str
-    snippet: str
-    offset: int
-    template: bool
+    async def admit_from(source: str, matches: list[engine.Match]) -> list[Hit | None]:
+        if source == entry_indexing.SOURCE:
+            return [_entry_hit(searcher, match) for match in matches]
+        if source == children.SOURCE:
+            return [children.hit(searcher, match) for match in matches]
+        if source in documents.sources:
+            return await documents.admit(matches)
+        return [None] * len(matches)
 
+    async def admit(matches: Sequence[engine.Match]) -> list[Hit | None]:
+        by_source = defaultdict(list)
+        for match in matches:
+            by_source[match.source].append(match)
+        hits = {source: iter(await admit_from(source, each)) for source, each in by_source.items()}
+        return [next(hits[match.source]) for match in matches]
 
-class _Pool:
-    def __init__(self) -> None:
-        self.members: dict[int, Candidate] = {}
-        self._shares: Counter[str] = Counter()
-
-    async def fill(self, candidates: AsyncIterator[Candidate]) -> None:
-        if len(self.members) < POOL:
-            async for each in candidates:
-                if self._shares[each.uri] < PASSAGES_PER_ADDRESS:
-                    self._shares[each.uri] += 1
-                    self.members[each.passage_id] = each
-                    if len(self.members) == POOL:
-                        return
-
-
-async def find(
-    query: str, view: Callable[[], View], listings: Listings, budget: Budget
-) -> list[Hit]:
-    """The resources with all of the query's terms, or else with most of them, best first."""
-    query = query[:QUERY_CHARACTERS]
-    wanted = analysis.of_query(query)[:QUERY_TERMS]
-    if not wanted:
-        return []
-    candidates, pool = Candidates(view, wanted), _Pool()
-    await candidates.add_data_sources()
-    await pool.fill(candidates.matching(index.named(query)))
-    named = set(pool.members)
-    await pool.fill(candidates.matching(*index.best_first(wanted)))
-    listed = await children.matching(
-        partial(children.having_all, query, wanted), view(), listings, budget, POOL
-    )
-    weights = dict.fromkeys(wanted, 1.0)
-    if not pool.members and not listed and len(wanted) > 1:
-        weights |= await _relax(wanted, candidates, pool)
-        listed = await children.matching(
-            partial(children.having_most, wanted), view(), listings, budget, POOL
-        )
-    asked = ranking.Query(weights, set(pairwise(analysis.of_text(query))))
-    return await threads.query(_rank, asked, pool.members, named, listed, pool_name=POOL_NAME)
+    filters = [[*audiences.of_view(searcher.view()), *documents.labels]]
+    if searcher.tag is not None:
+        filters.append([audiences.of_tag(searcher.tag), *documents.labels])
+    return await engine.search(query, admit, limit, filters, await children.unstored(searcher))
 
 
-async def _relax(wanted: Sequence[str], candidates: Candidates, pool: _Pool) -> dict[str, float]:
-    """Fill the pool with partial matches, and return each term's weight: rarer is heavier."""
-    weights: dict[str, float] = {}
-    votes: Counter[int] = Counter()
-    for term, ids in (await candidates.having_each()).items():
-        if ids:
-            weights[term] = 1 + math.log10(PAGE / len(ids))
-            votes.update(dict.fromkeys(ids, round(100 * weights[term])))
-    # A common term's votes are incomplete, so its best matches are asked for as well.
-    if 0 < len(weights) < len(wanted):
-        await pool.fill(candidates.matching(*index.best_first(weights)))
-    await pool.fill(candidates.readable(sorted(votes, key=lambda pk: (-votes[pk], pk))))
-    return weights
+def describe() -> str:
+    """How this site matches a query, in a sentence for a model."""
+    if engine.uses_meaning():
+        return "It matches by meaning as well as by words."
+    notes = "It matches by words and not by meaning, so use the words that the text would."
+    names = [str(LANG_INFO.get(code, {}).get("name", code)) for code in engine.languages()]
+    return f"{notes} Endings are ignored in {' and '.join(names)}." if names else notes
 
 
-def _rank(
-    query: ranking.Query,
-    pool: dict[int, Candidate],
-    named: set[int],
-    listed: list[tuple[str, PassageRow, bool]],
-) -> list[Hit]:
-    rows = Passage.objects.filter(pk__in=pool).values_list("pk", *PassageRow._fields[:4])
-    passages = [
-        (pool[pk].uri, PassageRow(*rest), pk in named, pool[pk].template) for pk, *rest in rows
-    ]
-    passages += [(*child, False) for child in listed]
-    scored = sorted(
-        (not exact, -score, uri, text.position, text, template)
-        for uri, text, exact, template in passages
-        if (score := ranking.score(query, text.title, text.about, text.text))
-    )
-    hits: dict[str, Hit] = {}
-    for _, _, uri, position, text, template in scored:
-        if uri not in hits and len(hits) < RESULTS:
-            start, snippet = ranking.snippet(query.weights, [text.text, text.about])
-            hits[uri] = Hit(uri, text.title, snippet, position + start, template)
-    return list(hits.values())
+def _entry_hit(searcher: Searcher, match: engine.Match) -> Hit | None:
+    entry = searcher.view().snapshot.entries.get(int(match.key))
+    if not (entry and searcher.covers(entry) and match.stamp == str(entry.version_id)):
+        return None
+    # For a template, fetch explains the variables, and has no such section.
+    excerpt = match.excerpt._replace(offset=0, length=0) if entry.template else match.excerpt
+    return Hit.of(entry.key, match.title, excerpt)

@@ -17,8 +17,9 @@ from django.db import connections
 from django.utils.module_loading import import_string
 
 from mcp_resources.core import conf, threads
-from mcp_resources.search import entry_indexing, leases
+from mcp_resources.search import engine, entry_indexing, leases
 from mcp_resources.search.datasources import document_indexing
+from mcp_resources.search.hits import POOL_NAME
 from mcp_resources.types.datasource import visibility
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,11 @@ class SourceKind(Protocol):
         """Do a source's work, and yield each item once it is stored. It may be stopped there."""
 
 
-KINDS: dict[str, SourceKind] = {ENTRIES: entry_indexing, DATA_SOURCE: document_indexing}
+KINDS: dict[str, SourceKind] = {
+    ENTRIES: entry_indexing,
+    DATA_SOURCE: document_indexing,
+    "index": engine.upkeep,
+}
 
 
 def work(kind: str, source_id: int) -> Generator[object, None, None]:
@@ -105,6 +110,7 @@ class Scheduler:
             try:
                 if await threads.query(waiting) and await _enqueue_on_a_thread():
                     self._woken.set()  # A task may have ended its turn with work left.
+                await threads.query(engine.warm, pool_name=POOL_NAME)
             except Exception as error:
                 logger.warning("The indexing queue was not checked for work: %s", error)
 

@@ -11,7 +11,7 @@ from mcp_resources.actions.entries import drafts, publishing, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import uploads
 from mcp_resources.extraction import extractor
-from mcp_resources.models import Entry, Passage, Posting, Unindexed
+from mcp_resources.models import Entry, SearchItem, SearchPassage, Unindexed
 from mcp_resources.search import entry_indexing
 from mcp_resources.search.queue import enqueue_waiting
 from tests.support.catalogue import draft, only, publish, retire
@@ -39,7 +39,7 @@ def test_only_the_live_version_is_found():
     assert found("apple") == ["a://doc"]
     retire("a://doc")
     drafts.delete([entry()], user=SYSTEM)
-    assert [model.objects.count() for model in (Passage, Posting, Unindexed)] == [0, 0, 0]
+    assert [model.objects.count() for model in (SearchItem, SearchPassage, Unindexed)] == [0, 0, 0]
 
 
 def test_tags_and_access_apply_with_no_publish():
@@ -138,27 +138,17 @@ ESCAPED = b"<p>Write &lt;script&gt; before the walrus, and &amp;lt;b&amp;gt; aft
 
 def test_a_page_is_indexed_the_same_after_a_change_of_tags_or_access():
     upload("a://page.html", ESCAPED, mimeType="text/html")
-    before = Passage.objects.get().text
+    before = SearchPassage.objects.get().text
     tags_and_access.tag([entry()], add=["fruit"], user=SYSTEM)
     tags_and_access.restrict([entry()], {"visibility": "public"}, user=SYSTEM)
     assert found("walrus") == ["a://page.html"]
-    assert Passage.objects.get().text == before
+    assert SearchPassage.objects.get().text == before
 
 
 @pytest.mark.parametrize("markup", ["<!-- <script> -->", '<script src="a"/>', "<style-guide>"])
 def test_what_only_looks_like_a_script_hides_no_text(markup):
     publish("a://page", f"{markup}<p>walrus</p><script>otter</script>", mimeType="text/html")
     assert (found("walrus"), found("otter")) == (["a://page"], [])
-
-
-def test_migrating_repairs_a_page_that_lost_its_text():
-    upload("a://page.html", ESCAPED, mimeType="text/html")
-    Passage.objects.update(text="Write")
-    tags_and_access.tag([entry()], add=["fruit"], user=SYSTEM)
-    assert found("walrus") == []
-    call_command("migrate", "mcp_resources", "0003", verbosity=0)
-    call_command("migrate", verbosity=0)
-    assert found("walrus fruit") == found("walrus") == ["a://page.html"]
 
 
 def test_a_file_that_its_storage_failed_to_give_is_indexed_later(crash, monkeypatch):

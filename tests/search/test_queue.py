@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 
 from mcp_resources import search
-from mcp_resources.models import IndexLease, Passage, Unindexed
-from mcp_resources.search import entry_indexing, queue
+from mcp_resources.models import IndexLease, SearchPassage, Unindexed
+from mcp_resources.search import engine, entry_indexing, queue
 from mcp_resources.search.datasources import document_indexing
 from tests.support import catalogue, sources
 from tests.support.servers import ROOT, eventually, site_environment
@@ -74,15 +74,14 @@ def test_a_site_can_hand_the_work_to_its_own_queue(transactional_db):
 @pytest.fixture
 def abandoned_entry():
     """An entry whose process died an hour ago, before it had indexed it."""
-    catalogue.publish("a://doc", "apple")
-    passage = Passage.objects.get()
-    Unindexed.objects.create(entry_id=passage.entry_id, since=timezone.now() - timedelta(hours=1))
-    passage.delete()
+    entry = catalogue.publish("a://doc", "apple")
+    Unindexed.objects.create(entry_id=entry.pk, since=timezone.now() - timedelta(hours=1))
+    engine.remove(entry_indexing.SOURCE)
 
 
 def test_a_serving_process_indexes_an_entry_that_a_dead_one_left(abandoned_entry, dial):
     dial().templates()
-    eventually(Passage.objects.filter(text="apple").exists)
+    eventually(SearchPassage.objects.filter(text="apple").exists)
 
 
 def test_entries_that_fail_again_are_kept_but_not_retried_at_once(abandoned_entry, monkeypatch):

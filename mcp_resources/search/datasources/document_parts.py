@@ -4,15 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from django.db import transaction
 from django.db.models import QuerySet
 
-from mcp_resources.db import changes, full_text, uploads
+from mcp_resources.core import front_matter
+from mcp_resources.db import changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.extraction.values import Extraction, Picture, Section, Unreadable
 from mcp_resources.models import Document, Entry, Part
 from mcp_resources.protocol.templates import Template
-from mcp_resources.search import analysis, audiences, index
+from mcp_resources.search import audiences, engine
 from mcp_resources.types.datasource import visibility
 
 BATCH = 500
@@ -47,7 +47,8 @@ def write_parts(document: Document, found: Extraction) -> None:
         Part.objects.bulk_update(kept, ["page", "position", "image", "mime_type", "text"], 100)
         new = [part for part in pictures if not part.pk]
         Part.objects.bulk_create([*new, *_passages(document, found.sections)], BATCH)
-        _index_parts(document)
+        engine.remove(index_source(document.source_id), map(_figure_key, gone))
+        engine.put(_items(document))
         uploads.discard(set(images) - {part.image_id for part in pictures})
         figures = (visibility.figure_uri(document.source_id, part.pk) for part in old)
         touched[changes.Kind.URI].update(_addresses(document), figures)
@@ -61,6 +62,7 @@ def delete_documents(documents: QuerySet[Document]) -> int:
             ids, files = zip(*batch, strict=True)
             pictures = Part.objects.filter(document__in=ids, image__isnull=False)
             images = list(pictures.values_list("image_id", flat=True))
+            _unindex(ids)
             Part.objects.filter(document__in=ids).only("pk").delete()
             Document.objects.filter(pk__in=ids).delete()
             uploads.discard([*files, *images])
@@ -69,21 +71,62 @@ def delete_documents(documents: QuerySet[Document]) -> int:
     return len(rows)
 
 
-def _index_parts(document: Document) -> None:
-    encoded = []
-    parts = document.parts.order_by("kind", "position")
-    for pk, kind, position, text in parts.values_list("pk", "kind", "position", "text"):
-        figure = kind in Part.PICTURES
-        keys = [audiences.of_source(document.source_id, figure)]
-        if figure:
-            row = full_text.PassageRow(
-                text, document.name, "", document_id=document.pk, figure_id=pk
-            )
-        else:
-            row = full_text.PassageRow(document.name, "", text, position, document_id=document.pk)
-        encoded.append((row, index.encode(row, keys, "" if figure else document.name)))
-    full_text.replace("document_id", [document.pk], encoded)
-    transaction.on_commit(full_text.flush_pending, robust=True)
+def index_missing() -> None:
+    """Index the documents that an earlier release extracted, from their stored parts."""
+    extracted = Document.objects.filter(indexed_at__isnull=False)
+    for source_id in extracted.order_by().values_list("source", flat=True).distinct():
+        known = engine.stamps(index_source(source_id))
+        ids = extracted.filter(source=source_id).values_list("pk", flat=True)
+        for batch in batches((pk for pk in ids if str(pk) not in known), 50):
+            with changes.recording():
+                engine.put(
+                    item for document in extracted.filter(pk__in=batch) for item in _items(document)
+                )
+
+
+def index_source(source_id: int) -> str:
+    """The name in the index of a data source."""
+    return f"datasource {source_id}"
+
+
+def _items(document: Document) -> Iterator[engine.Item]:
+    source, parts = index_source(document.source_id), document.parts.order_by("position")
+    text = "".join(parts.filter(kind=Part.Kind.PASSAGE).values_list("text", flat=True))
+    summary = front_matter.summary(text)
+    yield engine.Item(
+        source=source,
+        key=str(document.pk),
+        title=summary.title or document.name,
+        name=document.name,
+        about=summary.description or "",
+        text=text,
+        labels=[audiences.of_source(document.source_id, figures=False)],
+        data={"document": document.pk},
+    )
+    for pk, caption in parts.filter(kind__in=Part.PICTURES).values_list("pk", "text"):
+        yield engine.Item(
+            source=source,
+            key=_figure_key(pk),
+            title=caption,
+            about=document.name,
+            labels=[audiences.of_source(document.source_id, figures=True)],
+            data={"document": document.pk, "figure": pk},
+        )
+
+
+def _figure_key(part_id: int) -> str:
+    return f"figure {part_id}"
+
+
+def _unindex(ids: Iterable[int]) -> None:
+    keys = defaultdict(list)
+    for source_id, pk in Document.objects.filter(pk__in=ids).values_list("source", "pk"):
+        keys[source_id].append(str(pk))
+    pictures = Part.objects.filter(document__in=ids, kind__in=Part.PICTURES)
+    for source_id, pk in pictures.values_list("document__source", "pk"):
+        keys[source_id].append(_figure_key(pk))
+    for source_id, each in keys.items():
+        engine.remove(index_source(source_id), each)
 
 
 def _addresses(document: Document) -> Iterator[str]:
@@ -128,7 +171,7 @@ def _inherit_ids(old: list[Part], new: list[Part]) -> list[int]:
 def _passages(document: Document, sections: Iterable[Section]) -> Iterator[Part]:
     offset = 0
     for text, page in sections:
-        for start, passage in analysis.passages(text):
+        for start, passage in engine.split(text):
             yield Part(
                 document=document,
                 kind=Part.Kind.PASSAGE,

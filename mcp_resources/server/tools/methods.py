@@ -23,6 +23,7 @@ from mcp_resources.server.tools.idempotency import Outcome
 _TEXT_OR_BYTES = str | Promise | bytes | bytearray | memoryview
 
 _built_in: dict[str, Tool] = {}
+_site_notes: dict[Callable[..., Any], Callable[[], str]] = {}
 
 registry.capability(
     "tools", when=lambda request: tools.registered or request.runtime.settings.BUILT_IN_TOOLS
@@ -30,17 +31,22 @@ registry.capability(
 
 
 def built_in(
-    *, output_schema: Schema | type | None = None, **options: Unpack[Options]
+    *,
+    output_schema: Schema | type | None = None,
+    site_notes: Callable[[], str] | None = None,
+    **options: Unpack[Options],
 ) -> Callable[[F], F]:
     """Add a read-only tool of the server's own: an ``async def`` that takes ``request``.
 
     Every caller sees it, so it must go through ``request.view()``. A site's tool of the same
-    name takes its place.
+    name takes its place. ``site_notes`` ends its description with what holds on this site now.
     """
 
     def decorate(function: F) -> F:
         hints = {"readOnlyHint": True, "openWorldHint": False}
         Tool(function, options, hints, None, output_schema, "request").add_to(_built_in)
+        if site_notes:
+            _site_notes[function] = site_notes
         return function
 
     return decorate
@@ -150,6 +156,8 @@ def _reply(outcome: Outcome, revision: Revision) -> Result:
 
 def _describe(tool: Tool, revision: Revision) -> dict[str, Any]:
     descriptor = revision.trim(tool.descriptor)
+    if notes := _site_notes.get(tool.function):
+        descriptor["description"] += f"\n\n{notes()}"
     if not _has_structure(revision, descriptor.get("outputSchema", {}).get("type") == "object"):
         descriptor.pop("outputSchema", None)
     if revision.name < "2025-03-26":

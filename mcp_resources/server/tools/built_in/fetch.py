@@ -51,10 +51,12 @@ async def fetch(
     request: Request,
     id: Annotated[str, Field(description="A URI, as search and list_resources give them.")],
     offset: Annotated[int, Field(ge=0, description="The character to start at.")] = 0,
+    length: Annotated[int, Field(ge=0, description="The most characters, or 0 for a slice.")] = 0,
 ) -> ToolResult:
     """Read a resource. PDF and Office files come as text, and images as images.
 
-    A long text comes in slices: call again with metadata.nextOffset as the offset.
+    For one section, pass a search result's offset and length. A long text comes in slices: call
+    again with metadata.nextOffset as the offset.
     """
     uri, view = params.uri(request, id), request.view()
     if template := text_rendering.template_at(view, uri):
@@ -79,8 +81,8 @@ async def fetch(
         document = {"id": uri, "title": title, "text": text[offset:end], "url": url}
         return ToolResult(links, structured=document | {"metadata": metadata})
 
-    most = min(len(text) - offset, request.runtime.settings.MAX_TOOL_CHARACTERS)
-    result = results.fit(request, most, build)
+    room = request.runtime.settings.MAX_TOOL_CHARACTERS
+    result = results.fit(request, min(len(text) - offset, length or room, room), build)
     if offset or not rendering.media:
         return result
     content = [orjson.dumps(result.structured).decode(), *rendering.media, *links]

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 import orjson
 from django.urls import NoReverseMatch, reverse
@@ -16,28 +16,34 @@ from mcp_resources.server.clients.base import Request
 _ENVELOPE, _BLOCK = 400, 32
 
 
-def fit(request: Request, most: int, build: Callable[[int], ToolResult]) -> ToolResult:
-    """The result with as many items as ``MAX_TOOL_CHARACTERS`` allows, and at least one."""
-    limit = request.runtime.settings.MAX_TOOL_CHARACTERS
+def fit(
+    request: Request, most: int, build: Callable[[int], ToolResult], room: int | None = None
+) -> ToolResult:
+    """The result with as many items as fit in ``room`` or ``MAX_TOOL_CHARACTERS``: one or more."""
+    room = room or request.runtime.settings.MAX_TOOL_CHARACTERS
     full = build(most)
-    if most == 0 or _size(full) <= limit:
+    if most == 0 or size(full) <= room:
         return full
-    return build(max(1, bisect_right(range(1, most), limit, key=lambda n: _size(build(n)))))
+    return build(max(1, bisect_right(range(1, most), room, key=lambda n: size(build(n)))))
 
 
-def url(request: Request, uri: str) -> str:
-    """The page that shows a resource. With no web site in reach, as over stdio, its URI."""
+def url(request: Request, uri: str, own: str | None = None) -> str:
+    """The page to cite: a resource's ``own``, or else ours. With no web site in reach, its URI."""
     if not (host := request.headers.get(b"host")):
-        return uri
+        return own or uri
+    scheme = "https" if credentials.is_secure(request.headers, request.client.secure) else "http"
+    site = f"{scheme}://{host.decode('latin-1')}"
+    if own:
+        return urljoin(site, own)
     try:
         path = reverse("mcp_resources:document")
     except NoReverseMatch:
         return uri
-    scheme = "https" if credentials.is_secure(request.headers, request.client.secure) else "http"
-    return f"{scheme}://{host.decode('latin-1')}{path}?{urlencode({'id': uri}, safe=':/')}"
+    return f"{site}{path}?{urlencode({'id': uri}, safe=':/')}"
 
 
-def _size(result: ToolResult) -> int:
+def size(result: ToolResult) -> int:
+    """The characters of the reply that holds a result, at most."""
     # Structured content goes out twice: as itself, and as text for hosts that ignore it.
     structured = orjson.dumps(result.structured).decode()
     links = (len(describe(each)) + _BLOCK for each in result.content if isinstance(each, Child))

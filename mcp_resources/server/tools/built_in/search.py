@@ -1,15 +1,22 @@
 """The ``search`` tool."""
 
-from typing import Annotated, NotRequired
+from bisect import bisect_left
+from typing import Annotated
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from mcp_resources.handlers.content import Child, ToolResult
-from mcp_resources.search import find
+from mcp_resources.handlers.content import ToolResult
+from mcp_resources.search import Hit, Searcher, describe, find
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
+
+DEFAULT_LIMIT, MAX_LIMIT = 10, 50
+# What a result may take of the model's context, with its second copy as text.
+CHARACTERS_PER_RESULT = 990
+# Snippets are shortened down to the last of these before a result is left out.
+SNIPPET_LENGTHS = range(250, 49, -10)
 
 
 class Result(TypedDict):
@@ -17,36 +24,60 @@ class Result(TypedDict):
     title: str
     url: Annotated[str, Field(description="A page to cite.")]
     text: Annotated[str, Field(description="A snippet.")]
-    offset: NotRequired[Annotated[int, Field(description="Where fetch has the snippet.")]]
+    section: Annotated[str, Field(description="The heading of the section that matched.")]
+    offset: Annotated[int, Field(description="Where fetch has that section.")]
+    length: Annotated[int, Field(description="Its characters, or 0 if no text was searched.")]
 
 
 class Results(TypedDict):
     results: list[Result]
 
 
-@built_in(title="Search the catalogue", output_schema=Results)
+@built_in(title="Search the catalogue", output_schema=Results, site_notes=describe)
 async def search(
-    request: Request, query: Annotated[str, Field(description="Plain words, in any language.")]
+    request: Request,
+    query: Annotated[str, Field(description="A question, or a few words.")],
+    limit: Annotated[int, Field(ge=1, le=MAX_LIMIT, description="The most results.")] = (
+        DEFAULT_LIMIT
+    ),
+    tag: Annotated[str, Field(description="Search only what has this tag.")] = "",
 ) -> ToolResult:
-    """Search documents, other resources and the captions of figures, best match first.
+    """Search this catalogue, best match first.
 
-    Read a result with fetch. An id with {variables} is a template: fill them in first.
+    To read the section that matched, pass a result's id, offset and length to fetch. An id with
+    {variables} is a template: fill them in first.
     """
     runtime = request.runtime
     listings = runtime.children.listings(request.view(), request)
     if not isinstance(listings, list):
         listings = await listings
-    hits = await find(query, request.view, listings, runtime.reader.budget)
-    found = [
-        Result(id=hit.uri, title=hit.title, url=results.url(request, hit.uri), text=hit.snippet)
-        for hit in hits
-    ]
-    for hit, result in zip(hits, found, strict=True):
-        if hit.offset and not hit.template:
-            result["offset"] = hit.offset
+    searcher = Searcher(request, request.view, runtime.reader, listings, tag or None)
+    found = [_result(request, hit) for hit in await find(query, searcher, limit)]
 
-    def build(count: int) -> ToolResult:
-        links = [Child(hit.uri, hit.title) for hit in hits[:count] if not hit.template]
-        return ToolResult(links, structured={"results": found[:count]})
+    def build(count: int, longest: int) -> ToolResult:
+        cut = [each | {"text": _shortened(each["text"], longest)} for each in found[:count]]
+        return ToolResult(structured={"results": cut})
 
-    return results.fit(request, len(hits), build)
+    room = CHARACTERS_PER_RESULT * max(limit, DEFAULT_LIMIT)
+    room = min(room, runtime.settings.MAX_TOOL_CHARACTERS)
+    fitting = bisect_left(
+        SNIPPET_LENGTHS[:-1], True, key=lambda n: results.size(build(len(found), n)) <= room
+    )
+    return results.fit(request, len(found), lambda n: build(n, SNIPPET_LENGTHS[fitting]), room)
+
+
+def _result(request: Request, hit: Hit) -> Result:
+    section, offset, length, snippet = hit.excerpt
+    return Result(
+        id=hit.uri,
+        title=hit.title,
+        url=results.url(request, hit.uri, hit.url),
+        text=snippet,
+        section=section,
+        offset=offset,
+        length=length,
+    )
+
+
+def _shortened(snippet: str, longest: int) -> str:
+    return snippet if len(snippet) <= longest else f"{snippet[:longest].rstrip()}…"

@@ -56,7 +56,8 @@ def test_a_host_with_tools_alone_searches_and_reads(dial, revision):
     client = dial(transport="http", revision=revision)
     (hit,) = json.loads(call(client, "search", query="expense")["content"][0]["text"])["results"]
     document = json.loads(call(client, "fetch", id=hit["id"])["content"][0]["text"])
-    assert hit == {key: document[key] for key in ("id", "title", "url", "text")}
+    place = {"section": "", "offset": 0, "length": len(document["text"])}
+    assert hit == {key: document[key] for key in ("id", "title", "url", "text")} | place
     assert (hit["title"], hit["text"]) == ("Guide", "How to claim expenses")
 
 
@@ -132,9 +133,7 @@ def test_search_results_are_cut_to_the_limit(configure):
     ids = [each["id"] for each in result["structuredContent"]["results"]]
     assert 1 < len(ids) < 8
     assert size(result) <= 3000
-    assert [(b["type"], b["uri"]) for b in result["content"][1:]] == [
-        ("resource_link", uri) for uri in ids
-    ]
+    assert [block["type"] for block in result["content"]] == ["text"]
 
 
 def test_what_is_hidden_retired_or_absent_gets_the_same_answer():

@@ -5,11 +5,10 @@ from itertools import product
 
 from mcp_resources.actions import collections, datasources
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.search import candidates, queries
 from mcp_resources.testing import Client
 from tests.support.catalogue import only, publish, retire
 from tests.support.sources import figure_uris, pdf, png, source
-from tests.support.tools import caller, found, publish_many, search
+from tests.support.tools import caller, found, publish_many
 
 
 def test_search_agrees_with_the_list_for_every_kind_of_caller(configure):
@@ -30,21 +29,21 @@ def test_search_agrees_with_the_list_for_every_kind_of_caller(configure):
             caller("in-b", groups=["b"], collection=collection),
             caller("in-a", groups=["a"], scopes=["x", "y", "z"], collection=collection),
         ):
-            assert sorted(found("apple", client)) == sorted(client.resources())
+            results = client.call_tool("search", query="apple", limit=50)["structuredContent"]
+            assert sorted(each["id"] for each in results["results"]) == sorted(client.resources())
             sizes.add(len(client.resources()))
     assert {0, 2, 16} < sizes
 
 
-def test_hidden_entries_change_nothing_in_the_results(monkeypatch):
-    monkeypatch.setattr(queries, "POOL", 3)
+def test_hidden_entries_take_no_place_in_the_results():
     publish("a://1", "apple and pear")
     publish("a://2", "apple and plum")
     asked = ("apple", "apple cherry", "pear plum")
-    before = [search(query) for query in asked]
+    before = [sorted(found(query)) for query in asked]
     hidden = {"title": "Apple cherry pear", "access": only("board")}
-    publish_many((f"a://hidden/{n}", "apple", hidden) for n in range(6))
+    publish_many((f"a://hidden/{n}", "apple", hidden) for n in range(16))
     assert all(before)
-    assert [search(query) for query in asked] == before
+    assert [sorted(found(query)) for query in asked] == before
 
 
 def test_a_caption_finds_its_figure_and_a_passage_its_document():
@@ -80,10 +79,8 @@ def test_a_changed_document_is_found_by_its_new_text_alone():
     assert (len(found("honey")), len(found("wax"))) == (0, 1)
 
 
-def test_documents_that_other_entries_win_crowd_out_nothing(monkeypatch):
-    monkeypatch.setattr(candidates, "PAGE", 2)
-    monkeypatch.setattr(candidates, "_ROWS", 3)
-    files = {f"private/{n}.md": "honey" for n in range(5)} | {"z.md": "honey"}
+def test_documents_that_other_entries_win_crowd_out_nothing():
+    files = {f"private/{n}.md": "honey" for n in range(25)} | {"z.md": "honey"}
     root = f"knowledge://datasource/{source('bees', files).pk}/document/"
     publish(root + "private/{+path}", access=only("board"))
     publish(root + "{+path}", "", access=only("board"))
