@@ -151,6 +151,11 @@ def test_what_only_looks_like_a_script_hides_no_text(markup):
     assert (found("walrus"), found("otter")) == (["a://page"], [])
 
 
+def test_text_between_a_less_than_and_a_greater_than_sign_is_found():
+    publish("a://page", "<p>if a < b and walrus c > d</p>", mimeType="text/html")
+    assert found("walrus") == ["a://page"]
+
+
 def test_a_file_that_its_storage_failed_to_give_is_indexed_later(crash, monkeypatch):
     def fail(sha256):
         raise ReadError("The storage is down.")

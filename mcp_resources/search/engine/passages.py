@@ -28,7 +28,8 @@ _MAY_HAVE_HEADINGS = ("# ", "#\t", "\n===", "\n---")
 # A link's address, an anchor, a tag, emphasis and closing hashes.
 _DECORATION = re.compile(r"\]\([^()]*\)|\{[#:][^{}]*\}|<[^<>]*>|[*`\[\]]|\s#+\s*$")
 _TAG = re.compile(
-    r"(?is)<!--.*?(?:-->|\Z)|<[^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)|<[^<>]*>"
+    r"(?is)<!--.*?(?:-->|\Z)|<[a-z][^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)"
+    r"|<[a-z/!?][^<>]*>"
 )
 _HTML_HEADING = re.compile(r"(?is)<h([1-6])(?:\s[^<>]*)?>(.{0,1000}?)</h\1")
 _WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
