@@ -100,7 +100,7 @@ def write_versions(
     return entries
 
 
-def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
+def retire(entries: Iterable[Entry], *, user: Any, detail: str = "") -> list[Entry]:
     """Hide entries from clients, without deleting anything. Returns those that were published."""
     entries = list(entries)
     permissions.require(user, "retire", Entry, *entries)
@@ -111,7 +111,7 @@ def retire(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
             entry.status = RETIRED
             _send(signals.entry_retired, entry=entry, user=user)
         bulk.update(retired, "status")
-        bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in retired))
+        bulk.record(user, ((entry, Event.Action.RETIRED, detail) for entry in retired))
         touched[changes.Kind.ENTRY].update(entry.pk for entry in retired)
     return retired
 

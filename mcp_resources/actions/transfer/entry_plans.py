@@ -19,15 +19,15 @@ from mcp_resources.actions.entries import (
     tags_and_access,
 )
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
-from mcp_resources.actions.transfer import held_files
+from mcp_resources.actions.transfer import folder_plans, held_files
 from mcp_resources.actions.transfer.file_entries import Item
-from mcp_resources.actions.transfer.runs import HELD, IMPORTED, Change, Kind, Run, Step
-from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
+from mcp_resources.actions.transfer.runs import FROM_FILE, HELD, IMPORTED, Change, Kind, Run, Step
+from mcp_resources.actions.validation import EntrySpec
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import preview
 from mcp_resources.db import uploads
 from mcp_resources.db.batching import batches
-from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Connection, Entry, Event, Version
 from mcp_resources.protocol import templates
 from mcp_resources.types.connections import ConnectionHandler
@@ -41,7 +41,7 @@ class Plan:
 
     entry: Entry
     draft: EntrySpec | None = None
-    detail: str = IMPORTED
+    detail: str = FROM_FILE
     # The definitions whose files the storage has lost.
     restoring: Sequence[Definition] = ()
     replaces_deferred: bool = False
@@ -70,7 +70,12 @@ class Planner:
         self._labels = publishing.used_labels(entries)
         self._own_drafts = _own_drafts(entries, run.user)
         self._deferred = drafts.deferred_edits(entries)
-        self._held = held_files.find(items, run.uri_prefix) if run.uri_prefix else {}
+        self._held: dict[str, str] = {}
+        self._pruned: set[int] = set()
+        if run.uri_prefix:
+            self._held = held_files.find(items, run.uri_prefix, run.groups)
+            self._held |= folder_plans.held_bundles(items, self._entries)
+            self._pruned = folder_plans.pruned(entries)
         known = (item for item in items if item.key in self._entries)
         self._lost = uploads.lost(
             sha256
@@ -85,12 +90,15 @@ class Planner:
         """Plan the writes for an item, and add them to the run's report or its faults."""
         plan = Plan(self._entries.get(item.key) or Entry())
         entry = plan.entry
+        if self._run.uri_prefix:
+            plan.detail = IMPORTED
         permissions.require_to_save(self._run.user, entry)
         with self._run.faults.at(item.place):
             has_edit = item.has_edit
             if entry.pk:
                 self._reconcile(item, entry)
-            status = self._run.status(item.state.status, entry.status)
+            present = PUBLISHED if entry.pk in self._pruned else entry.status
+            status = self._run.status(item.state.status, present)
             if status in (PUBLISHED, RETIRED):
                 self.going_live[item.key] = item.definition
             if status == PUBLISHED and self._must_stay_draft(item):
@@ -107,19 +115,19 @@ class Planner:
         return plan
 
     def _reconcile(self, item: Item, entry: Entry) -> None:
-        given = item.definition
+        given, run = item.definition, self._run
+        if run.uri_prefix:
+            item.state = folder_plans.on_top_of(item, self._tags[entry], self._access[entry], run)
         if entry.type == given.type and given.handler.code_owned:
             # The code owns the definition, and operators only its tags, access and status.
             item.definition = item.draft = publish_checks.stored_definition(entry)
             if item.state.status != PUBLISHED:
                 item.definition = publish_checks.stored_definition(entry, entry.live)
-        elif self._run.uri_prefix and (row := entry.live or entry).type == given.type:
-            data = stored_json(entry, entry.live) | {"config": {"blob": given.file}}
-            if row.upload_id != given.columns["upload_id"]:
-                data["version"] = None
-            item.definition = item.draft = refresh_content_fields(
-                validate_entry(data), row
-            ).definition
+        elif run.uri_prefix and (entry.live or entry).type == given.type:
+            item.definition = item.draft = folder_plans.with_new_content(entry, given)
+        elif run.uri_prefix and given.files and not run.force:
+            message = _('This would replace an entry of the type "%s".') % entry.type
+            run.needs_force(item.place, "", message)
         elif given.address != entry.address:
             if templates.normalise(given.address) != templates.normalise(entry.address):
                 drafts.check_address(entry, given)
@@ -168,8 +176,8 @@ class Planner:
         if entry.pk not in self._own_drafts:
             return entry.live is None or entry.has_unpublished_changes
         # A folder changes only the file, so any other change came from a catalogue file.
-        is_folder = bool(self._run.uri_prefix)
-        return is_folder and _without_file(entry) != _without_file(entry, entry.live)
+        rest = folder_plans.without_content
+        return bool(self._run.uri_prefix) and rest(entry) != rest(entry, entry.live)
 
     def _plan_draft(self, plan: Plan, item: Item) -> None:
         entry, tags, access = plan.entry, item.state.tags, item.state.access
@@ -246,10 +254,6 @@ def _digests(definition: Definition) -> list[str]:
     return [definition.file.sha256] if definition.file else []
 
 
-def _without_file(entry: Entry, version: Version | None = None) -> dict[str, Any]:
-    return stored_json(entry, version) | dict.fromkeys(("config", "size", "mimeType", "version"))
-
-
 def _own_drafts(entries: Iterable[Entry], user: Any) -> set[int]:
     """The entries whose unpublished draft an import wrote, and this user's import may replace."""
     unpublished = {e.pk: e for e in entries if e.live is None or e.has_unpublished_changes}
@@ -259,7 +263,7 @@ def _own_drafts(entries: Iterable[Entry], user: Any) -> set[int]:
             entry__in=batch, action__in=(Event.Action.CREATED, Event.Action.EDITED)
         )
         last = saves.values("entry").annotate(last=Max("pk")).values("last")
-        imports = Event.objects.filter(pk__in=last, detail__in=(IMPORTED, HELD))
+        imports = Event.objects.filter(pk__in=last, detail__in=(IMPORTED, FROM_FILE, HELD))
         found.update(
             pk
             for pk, author in imports.values_list("entry_id", "username")

@@ -145,6 +145,7 @@ def _validate(data: dict[str, Any], folder: Folder | None) -> EntrySpec:
         if field in config:
             raise ValidationError({"config.path": _('Give either "%s" or "path".') % field})
         config[field] = folder.file(path)
+        data = folder.defaults(path) | data
     except ValidationError as error:
         # The other fields are still checked.
         config[field], errors = b"", error.message_dict

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions.entries import tags_and_access
 from mcp_resources.actions.transfer.file_entries import Item
-from mcp_resources.actions.transfer.runs import HELD, IMPORTED
+from mcp_resources.actions.transfer.runs import FROM_FILE, HELD, IMPORTED
 from mcp_resources.core.access import AUTHENTICATED, Access
 from mcp_resources.models import Entry, Event
 from mcp_resources.protocol import uris
@@ -35,7 +35,7 @@ Rules = dict[Access, str]
 """The rules that some files have, each with the path of one of them."""
 
 
-def find(items: Sequence[Item], uri_prefix: str) -> dict[str, str]:
+def find(items: Sequence[Item], uri_prefix: str, groups: Mapping[str, int]) -> dict[str, str]:
     """The reason why each such file must stay a draft, by its item's key."""
     files = Entry.objects.filter(
         Q(upload__isnull=False) | Q(live__upload__isnull=False), kind=Entry.Kind.RESOURCE
@@ -46,16 +46,17 @@ def find(items: Sequence[Item], uri_prefix: str) -> dict[str, str]:
     held = set(waiting.values_list("address_key", flat=True))
     if not (held or files.exclude(visibility=AUTHENTICATED, scopes=[]).exists()):
         return {}
-    imported = Exists(created.filter(detail__in=(IMPORTED, HELD)))
+    imported = Exists(created.filter(detail__in=(IMPORTED, FROM_FILE, HELD)))
     rules = tags_and_access.current_access(
         files.select_related("live").only(*_COLUMNS).annotate(imported=imported)
     )
     published, drafts = _known(rules, {item.key for item in items})
     entries = {entry.address_key: entry for entry in rules}
     keys, new, changed, reasons = {}, [], [], {}
-    for item in items:
+    for item in (item for item in items if item.definition.file):
+        given = Access.by_name(item.state.access, groups) if item.state.access else Access()
         file = FolderFile(
-            uris.normalise(item.definition.address), item.definition.columns["upload_id"]
+            uris.normalise(item.definition.address), item.definition.columns["upload_id"], given
         )
         keys[file.path] = item.key
         if (entry := entries.get(item.key)) is None:
@@ -64,14 +65,14 @@ def find(items: Sequence[Item], uri_prefix: str) -> dict[str, str]:
             if entry.live.upload_id != file.digest:
                 changed.append(file._replace(access=rules[entry]))
         # A draft with a rule of its own has had an operator's attention.
-        elif rules[entry] == Access():
+        elif rules[entry] in (Access(), given):
             changed.append(file)
             if item.key in held:
                 reasons[item.key] = _("it was added among restricted files, or moved from one")
     root = uris.normalise(uri_prefix)
     # A draft that was there when another was restricted has been left open on purpose.
     for arriving, known in ((new, published + drafts), (changed, published)):
-        folder = _Folder(known, root)
+        folder = KnownFiles(known, root)
         reasons |= {
             keys[file.path]: why for file in arriving if (why := folder.reason_to_wait(file))
         }
@@ -100,7 +101,7 @@ def _known(
     return published, drafts
 
 
-class _Folder:
+class KnownFiles:
     """The rules of the known files, indexed by content, by folder and by name.
 
     Of a known file that is not under ``root``, only the content counts.

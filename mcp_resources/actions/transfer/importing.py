@@ -12,11 +12,11 @@ from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources.actions.entries import drafts, publishing
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.actions.transfer import file_entries, formats, shared_plans
+from mcp_resources.actions.transfer import file_entries, folder_plans, formats, shared_plans
 from mcp_resources.actions.transfer.entry_plans import Plan, Planner
 from mcp_resources.actions.transfer.file_entries import Progress
-from mcp_resources.actions.transfer.folders import Folder, normalise_prefix
-from mcp_resources.actions.transfer.runs import Change, Report, Run
+from mcp_resources.actions.transfer.folders import Folder, FolderOptions, normalise_prefix
+from mcp_resources.actions.transfer.runs import PRUNED, Change, Report, Run
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes
@@ -54,18 +54,19 @@ def import_path(
     path: Path,
     *,
     uri_prefix: str | None = None,
+    options: FolderOptions | None = None,
     publish: bool = False,
     dry_run: bool = False,
     force: bool = False,
     progress: Progress = _no_progress,
 ) -> Report:
     """Import a catalogue file, or with ``uri_prefix`` a folder. For management commands only."""
-    folder = Folder(path.parent if uri_prefix is None else path)
+    folder = Folder(path.parent if uri_prefix is None else path, options)
     if uri_prefix is None:
         document = formats.parse(path.read_bytes(), formats.format_of(path.name))
     else:
         uri_prefix = normalise_prefix(uri_prefix)
-        document = {"resources": folder.entries(uri_prefix)}
+        document = folder.document(uri_prefix)
     run = Run(SYSTEM, Report(dry_run, notes=folder.skipped), publish, force, uri_prefix)
     return _import(document, run, folder, progress)
 
@@ -89,6 +90,9 @@ def _import(
         planned = [planner.plan(item) for item in progress(valid, _("Checking"))]
         source_writes = shared_plans.plan_data_sources(data_sources, planner.going_live, run)
     run.faults.check()
+    gone = []
+    if folder and run.uri_prefix and not sections["resourceTemplates"]:
+        gone = folder_plans.plan_pruning(valid, run, folder.options.prune)
     for name in sorted(run.missing_groups):
         report.add(Change("group", name, ("created",)))
         report.notes.append(_('The group "%s" is new, and has no members yet.') % name)
@@ -101,6 +105,8 @@ def _import(
             changing = list(batches(plan for plan in planned if plan.steps))
             for batch in progress(changing, _("Writing")):
                 _write(batch, run.user)
+            if gone:
+                publishing.retire(gone, user=run.user, detail=PRUNED)
             for write in source_writes:
                 write()
     return report

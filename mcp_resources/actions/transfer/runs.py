@@ -18,7 +18,13 @@ Kind = Literal["resource", "template", "collection", "connection", "datasource",
 Step = Literal["created", "updated", "restored", "tagged", "restricted", "published", "retired"]
 
 IMPORTED = "import"
-"""The detail of the history lines that an import writes."""
+"""The detail of the history lines that a folder import writes, as every import of 0.1.0 did."""
+
+FROM_FILE = "import of a catalogue file"
+"""The same for a catalogue file, whose entries no folder import prunes."""
+
+PRUNED = "import, as its file is gone"
+"""The detail of a retirement that ends if the file comes back."""
 
 HELD = "import, waiting for its access to be checked"
 """The detail for a new file that stays a draft, because it might bypass a restriction."""

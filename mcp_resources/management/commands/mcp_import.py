@@ -11,7 +11,10 @@ from django.db import Error as DatabaseError
 from tqdm import tqdm
 
 from mcp_resources.actions.transfer import faults, importing
+from mcp_resources.actions.transfer.folders import FolderOptions
 from mcp_resources.core.exceptions import Conflict
+
+_FOLDER_OPTIONS = ("bundle", "skills", "prune", "tag", "group", "exclude")
 
 
 class Command(BaseCommand):
@@ -33,6 +36,21 @@ class Command(BaseCommand):
         parser.add_argument(
             "--force", action="store_true", help="Widen access and overwrite unpublished edits."
         )
+        folder = parser.add_argument_group("options for a folder")
+        for flag, text in (
+            ("--bundle", "Make or update one entry that holds all the files."),
+            ("--skills", "The same, and serve each folder that holds a SKILL.md as a skill."),
+            ("--prune", "Retire the entries that a folder import made, if their file is gone."),
+        ):
+            folder.add_argument(flag, action="store_true", help=text)
+        for flag, name, text in (
+            ("--tag", "TAG", "Add this tag to each entry."),
+            ("--group", "GROUP", "Let only these groups read each entry."),
+            ("--exclude", "PATTERN", "Leave out what matches, as in .gitignore."),
+        ):
+            folder.add_argument(
+                flag, action="append", default=[], metavar=name, help=f"{text} Repeat it for more."
+            )
 
     def handle(self, *args: Any, path: str, uri_prefix: str | None, **options: Any) -> None:
         source, verbosity = Path(path), options["verbosity"]
@@ -40,8 +58,10 @@ class Command(BaseCommand):
             raise CommandError(f"There is no file or folder {path}.")
         if source.is_dir() and uri_prefix is None:
             raise CommandError("A folder needs --uri-prefix, as in --uri-prefix docs://handbook/.")
-        if uri_prefix is not None and not source.is_dir():
-            raise CommandError(f"--uri-prefix is for a folder, and {path} is a file.")
+        given = {name: options[name] for name in _FOLDER_OPTIONS}
+        for name, is_given in {"uri-prefix": uri_prefix is not None, **given}.items():
+            if is_given and not source.is_dir():
+                raise CommandError(f"--{name} is for a folder, and {path} is a file.")
 
         def progress(stage: Sequence[Any], name: str) -> Iterable[Any]:
             # With None, tqdm draws only on a terminal.
@@ -52,6 +72,7 @@ class Command(BaseCommand):
             report = importing.import_path(
                 source,
                 uri_prefix=uri_prefix,
+                options=FolderOptions(tags=given.pop("tag"), groups=given.pop("group"), **given),
                 publish=options["publish"],
                 dry_run=options["dry_run"],
                 force=options["force"],

@@ -83,18 +83,19 @@ class Selection:
             above += f"{parent}/"
         return self.includes(above, name, folder=folder)
 
+    def excludes(self, path: str, *, folder: bool) -> bool:
+        """Whether an ``exclude`` pattern matches a path, or a folder above it."""
+        return self._exclude is not None and self._exclude.match_file(fold(path) + "/" * folder)
+
     def includes(self, above: str, name: str, *, folder: bool) -> bool:
         """Whether a name is selected. ``above`` is its folder's path, ending in "/"."""
         if not is_name(name) or (name[0] == "." and not self._dotfiles):
             return False
         if len(above) + len(name) > _MAX_PATH:
             return False
-        if self._include is None and self._exclude is None:
-            return True
-        path = fold(above + name) + "/" * folder
-        if self._exclude is not None and self._exclude.match_file(path):
+        if self.excludes(path := above + name, folder=folder):
             return False
-        return folder or self._include is None or self._include.match_file(path)
+        return folder or self._include is None or self._include.match_file(fold(path))
 
 
 def fold(text: str) -> str:
