@@ -15,7 +15,7 @@ CONFORMANCE := .tools/conformance-$(CONFORMANCE_VERSION)/node_modules/.bin/confo
 
 .PHONY: run setup test lint bench faults conformance installs constraints
 
-run: $(VENV)/.has-site
+run: $(VENV)/.has-site $(if $(MCP_SEARCH_MODEL),$(VENV)/.has-semantic)
 	@$(BIN)/python manage.py mcp_quickstart
 
 setup: $(VENV)/.has-everything $(SDK1)/.has-sdk
@@ -57,9 +57,13 @@ $(VENV)/.has-site: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --extra site
 	@touch $@
 
+$(VENV)/.has-semantic: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --extra semantic
+	@touch $@
+
 $(VENV)/.has-everything: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --all-extras --group dev
-	@touch $@ $(VENV)/.has-site
+	@touch $@ $(VENV)/.has-site $(VENV)/.has-semantic
 
 $(SDK1)/.has-sdk: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(SDK1)

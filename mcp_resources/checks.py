@@ -1,6 +1,7 @@
 """System checks. Every command runs them, so they import only what a setting names."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -70,6 +71,12 @@ def _models(value: Any) -> None:
             import_string(each.rows)
 
 
+def _search_languages(codes: Any) -> None:
+    for code in codes:
+        if not re.fullmatch(r"[a-zA-Z]{2}([-_]\w+)?", str(code)):
+            raise ValueError(f"{code!r} is not an ISO 639-1 code.")
+
+
 def _aliases_in(setting: str) -> Callable[[Any], None]:
     def check(aliases: Any) -> None:
         if unknown := [each for each in aliases if each not in getattr(settings, setting)]:
@@ -115,6 +122,7 @@ _VALUES: list[tuple[str, str, Callable[[Any], None], str]] = [
     ("STORAGES", "E008", _aliases_in("STORAGES"), "List aliases of Django's STORAGES."),
     ("SQL_DATABASES", "E009", _aliases_in("DATABASES"), "List aliases of Django's DATABASES."),
     ("MODELS", "E012", _models, 'Write {"shop.Order": {"fields": ["id"], "rows": "dotted.path"}}.'),
+    ("SEARCH_LANGUAGES", "E013", _search_languages, 'Write ["en", "de"].'),
 ]
 
 

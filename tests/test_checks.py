@@ -59,6 +59,7 @@ def test_a_sound_site_gets_no_message(configure):
         ("IDEMPOTENCY_STORE", "builtins.dict", "E007", "lacks add, set, delete"),
         ("STORAGES", ["s3"], "E008", "no alias 's3'"),
         ("SQL_DATABASES", ["sales"], "E009", "no alias 'sales'"),
+        ("SEARCH_LANGUAGES", ["en", "German"], "E013", "German"),
         ("MODELS", {"auth.Absent": ["id"]}, "E012", "Absent"),
         ("MODELS", {"auth.Group": {"fields": ["id"], "rows": "a.b"}}, "E012", "'a'"),
     ],

@@ -15,7 +15,7 @@ from mcp_resources.models.entries import (
     Version,
 )
 from mcp_resources.models.manifests import ManifestLink
-from mcp_resources.models.search import IndexLease, Passage, Posting, Unindexed
+from mcp_resources.models.search import IndexLease, Unindexed
 from mcp_resources.models.search_index import SearchItem, SearchModelFailure, SearchPassage
 from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord, Usage
 from mcp_resources.models.tokens import Ticket, Token
@@ -36,8 +36,6 @@ __all__ = [
     "IndexLease",
     "ManifestLink",
     "Part",
-    "Passage",
-    "Posting",
     "Resource",
     "ResourceTemplate",
     "SearchItem",

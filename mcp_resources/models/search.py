@@ -1,53 +1,18 @@
-"""The search index. All of it is derived from entries and data sources."""
+"""The state of the indexing queue."""
 
 from typing import Any
 
 from django.db import models
 from django.utils import timezone
 
-from mcp_resources.models.datasources import Document, Part
-from mcp_resources.models.entries import Entry
 from mcp_resources.models.server_state import InternalModel
-
-# A search checks each row against the catalogue anyway, and PostgreSQL checks keys row by row.
-_LOOSE: dict[str, Any] = {"on_delete": models.CASCADE, "db_constraint": False}
-
-
-class Passage(InternalModel):
-    """A stretch of an entry's or a document's text, or a figure's caption."""
-
-    entry = models.ForeignKey(Entry, null=True, related_name="passages", **_LOOSE)
-    version_id = models.BigIntegerField(null=True)
-    document = models.ForeignKey(Document, null=True, related_name="passages", **_LOOSE)
-    figure = models.ForeignKey(
-        Part, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
-    )
-    # Where ``text`` starts in the whole, in characters.
-    position = models.PositiveIntegerField()
-    title = models.TextField()
-    # Whatever else describes the whole: its name, description and tags.
-    about = models.TextField()
-    text = models.TextField()
-
-    def __str__(self) -> str:
-        return self.title
 
 
 class CodesField(models.TextField):
-    """Numbers written as ``{1,2,3}``: an array to PostgreSQL, and words to SQLite's FTS5."""
+    """A column of the full-text index of 0.1.0, whose first migration names this class."""
 
     def db_type(self, connection: Any) -> str | None:
         return "integer[]" if connection.vendor == "postgresql" else super().db_type(connection)
-
-    def from_db_value(self, value: str | list[int], *args: Any) -> str:
-        return value if isinstance(value, str) else f"{{{','.join(map(str, value))}}}"
-
-
-class Posting(InternalModel):
-    """What a passage is found by. It is apart from the text, so that a search reads little."""
-
-    passage = models.OneToOneField(Passage, primary_key=True, related_name="+", **_LOOSE)
-    codes = CodesField()
 
 
 class Unindexed(InternalModel):

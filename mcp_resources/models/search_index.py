@@ -2,8 +2,10 @@
 
 from django.db import models
 
+from mcp_resources.models.server_state import InternalModel
 
-class SearchItem(models.Model):
+
+class SearchItem(InternalModel):
     """One thing that a search can find, such as an entry, a file or a row."""
 
     # SHA-256 of the source and the key, which may be too long for an index.
@@ -23,18 +25,14 @@ class SearchItem(models.Model):
     # The version of the analysis that made the passages' terms, and then its languages.
     analysis = models.CharField(max_length=255)
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [
             models.Index(fields=["source"], name="mcp_search_source"),
             models.Index(fields=["analysis"], name="mcp_search_analysis"),
         ]
 
-    def __str__(self) -> str:
-        return self.title
 
-
-class SearchPassage(models.Model):
+class SearchPassage(InternalModel):
     """A section of an item's text, or a part of a long one. Every item has at least one."""
 
     # PostgreSQL would check the key row by row.
@@ -53,23 +51,13 @@ class SearchPassage(models.Model):
     vectors = models.BinaryField()
     text = models.TextField()
 
-    class Meta:
-        default_permissions = ()
+    class Meta(InternalModel.Meta):
         indexes = [models.Index(fields=["embedded_by"], name="mcp_search_embedded_by")]
 
-    def __str__(self) -> str:
-        return self.text[:80]
 
-
-class SearchModelFailure(models.Model):
+class SearchModelFailure(InternalModel):
     """Why an embedding model last failed, for as long as it has not worked since."""
 
     model = models.CharField(max_length=16, primary_key=True)
     cause = models.TextField()
     at = models.DateTimeField()
-
-    class Meta:
-        default_permissions = ()
-
-    def __str__(self) -> str:
-        return self.cause

@@ -7,11 +7,13 @@ from mcp_resources.search.datasources.document_parts import (
     index_missing,
 )
 from mcp_resources.search.datasources.problems import data_source_problems
+from mcp_resources.search.engine import status as index_status
 from mcp_resources.search.entry_indexing import entries_changed
 from mcp_resources.search.hits import Hit, Searcher
 from mcp_resources.search.leases import cancel_reservation
 from mcp_resources.search.queries import describe, find
 from mcp_resources.search.queue import DATA_SOURCE, ENTRIES, Scheduler, is_busy, work
+from mcp_resources.search.reindexing import reindex
 
 __all__ = [
     "DATA_SOURCE",
@@ -28,6 +30,8 @@ __all__ = [
     "entries_changed",
     "find",
     "index_missing",
+    "index_status",
     "is_busy",
+    "reindex",
     "work",
 ]

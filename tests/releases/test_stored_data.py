@@ -65,6 +65,8 @@ def test_a_releases_site_migrates_and_serves_what_it_did(kept, tmp_path, dial):
         assert list(map(base64.b64decode, blobs)) == [releases.FILE, releases.FILE[::-1]]
         found = client.call("tools/call", name="search", arguments={"query": "invoice"})
         assert "thirty days" in client.text(found["structuredContent"]["results"][0]["id"])
+        found = client.call("tools/call", name="search", arguments={"query": "bands"})
+        assert [each["id"] for each in found["structuredContent"]["results"]] == ["docs://pay"]
         assert list(dial(token, to=site, path="/mcp/people").resources()) == ["docs://leave"]
 
 

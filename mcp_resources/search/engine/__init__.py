@@ -15,7 +15,7 @@ from mcp_resources.search.engine.postings import Prepared, prepare
 from mcp_resources.search.engine.searching import search
 from mcp_resources.search.engine.segments import Unstored
 from mcp_resources.search.engine.store import counts, put, remove, stamps, stored
-from mcp_resources.search.engine.upkeep import Status, status, warm
+from mcp_resources.search.engine.upkeep import Status, load_model, status, warm
 
 __all__ = [
     "Excerpt",
@@ -26,6 +26,7 @@ __all__ = [
     "Unstored",
     "counts",
     "languages",
+    "load_model",
     "prepare",
     "put",
     "remove",

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from django.db import DatabaseError, connections
@@ -32,6 +32,16 @@ LOAD_SECONDS = 2
 SCALE = 254
 
 
+class Question(NamedTuple):
+    """A query to the model. The product of its vector and a stored one is their similarity."""
+
+    vector: Array
+    floor: float
+    """The least similarity that counts as a match."""
+    familiarity: float
+    """How well the model knows the query's language, up to 1."""
+
+
 class Model:
     """One attempt to load a model and use it. After a failure, another attempt takes its place."""
 
@@ -54,11 +64,12 @@ class Model:
         assert self._encoder is not None
         return name_digest(self.name) + self._encoder.digest[:8]
 
-    def of_query(self, text: str) -> tuple[Array, float] | None:
-        """A query's vector and the least product with a stored one that is a match."""
+    def of_query(self, text: str) -> Question | None:
+        """What the model makes of a query, or None if it fails."""
         assert self._encoder is not None
         with self._recording_failure():
-            return self._encoder.of_query(text) / SCALE, self._encoder.floor
+            vector = self._encoder.of_query(text) / SCALE
+            return Question(vector, self._encoder.floor, self._encoder.familiarity(text))
         return None
 
     def of_passage(self, title: str, about: str, passage: passages.Passage) -> bytes | None:

@@ -39,7 +39,7 @@ class Encoder:
     """Turns texts into unit vectors. Making one reads, and if need be downloads, the model."""
 
     def __init__(self, name: str) -> None:
-        folder = _folder(name)
+        folder = folder_of(name)
         tokenizer, pooling, prompting = (folder / file for file in _SETTINGS)
         weights = folder / _weights(name, lambda file: (folder / file).is_file())
         with weights.open("rb") as file:
@@ -71,6 +71,17 @@ class Encoder:
         """The vector of a text that may answer one."""
         return self._encode(self._passage_prompt + text)
 
+    def familiarity(self, text: str) -> float:
+        """How well the model knows a text's language, up to 1.
+
+        Its tokenizer was trained on the same texts, so it has about four bytes to a token in a
+        language that it knows, and spells any other out in two or three.
+        """
+        tokens = self._tokenizer.encode(
+            text, add_special_tokens=False, padding=None, truncation=None
+        )
+        return float(np.interp(len(text.encode()) / max(len(tokens), 1), (2.5, 3.8), (0.2, 1)))
+
     def _encode(self, text: str) -> Array:
         # One text at a time: a quantised model's result depends on the rest of its batch.
         encoding = self._tokenizer.encode(text, padding=None, truncation=Truncation(TOKENS))
@@ -86,7 +97,7 @@ class Encoder:
         return np.asarray(vector / np.linalg.norm(vector), np.float32)
 
 
-def _folder(name: str) -> Path:
+def folder_of(name: str) -> Path:
     """The folder that holds a model. One that was downloaded before needs no hub."""
     folder = Path(name).expanduser()
     if folder.is_dir() or folder.is_absolute() or name.startswith("."):

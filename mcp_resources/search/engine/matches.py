@@ -50,7 +50,8 @@ def load(corpus: Corpus, slots: Iterable[int]) -> dict[int, tuple[Item, Passage]
     """The item and the passage in each of these slots, unless it has just been replaced."""
     found, slot_of = {}, {}
     for slot in slots:
-        segment, item_id, passage_id = corpus.locate(slot)
+        segment, place = corpus.locate(slot)
+        item_id, passage_id = int(segment.item_ids[place]), int(segment.passage_ids[place])
         if segment.unstored is None:
             slot_of[passage_id] = slot
         else:

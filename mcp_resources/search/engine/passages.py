@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mcp_resources.core import front_matter
+
 MAX_CHARACTERS = 3900
 HEADING_CHARACTERS = 120
 # A text with more headings than this has its short sections joined.
@@ -12,11 +14,6 @@ MAX_SECTIONS = 10_000
 
 # From best to worst: the end of a paragraph, a line, a sentence or a word, and any punctuation.
 _BREAKS = (r"\n\r?\n", r"\n", r"(?:\. |\u3002)", r"\s", r"\W")
-_FRONT_MATTER = re.compile(
-    r"\ufeff?(---|\+\+\+)[ \t]*\r?\n(?=\s*+(?:#|[\w\"'. -]++[:=]|---))"
-    r".*?^(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z)",
-    re.DOTALL | re.MULTILINE,
-)
 # A block of code, which may hold anything, or a heading in either of Markdown's styles.
 _MARKDOWN = re.compile(
     r"^ {0,3}(?P<fence>`{3,}+(?=[^`\n]*$)|~{3,}+)(?s:.*?)(?:^ {0,3}(?P=fence)|\Z)"
@@ -50,12 +47,6 @@ class _Heading(NamedTuple):
     text: str
 
 
-def front_matter(text: str) -> str:
-    """The YAML or TOML block that a text starts with, if any."""
-    match = _FRONT_MATTER.match(text)
-    return match[0] if match else ""
-
-
 def of_text(text: str, markup: bool = False) -> list[Passage]:
     """A text's passages: at least one. Those of plain text make up all but its front matter."""
     if markup:
@@ -64,7 +55,7 @@ def of_text(text: str, markup: bool = False) -> list[Passage]:
             each for each in _passages(plain, _html_headings(text, plain)) if each.text.strip()
         ]
     else:
-        start = len(front_matter(text))
+        start = len(front_matter.block(text))
         body = text[start:]
         found = list(_passages(body, _markdown_headings(body), start))
     return found or [Passage(0, "", "")]

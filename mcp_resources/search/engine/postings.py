@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcp_resources.core import front_matter
 from mcp_resources.search.engine import analysis, passages
 from mcp_resources.search.engine.items import Item
 from mcp_resources.search.engine.passages import Passage
@@ -52,8 +53,8 @@ def prepare(items: Iterable[Item | Prepared]) -> list[Prepared]:
 
 def description(item: Item) -> str:
     """All that describes an item besides its title, with the values of its front matter."""
-    front_matter = _KEYS.sub("", passages.front_matter(item.text))
-    return "\n".join([item.name, item.about, front_matter])
+    values = _KEYS.sub("", front_matter.block(item.text))
+    return "\n".join([item.name, item.about, values])
 
 
 def _prepare(item: Item, analyzer: analysis.Analyzer) -> Prepared:

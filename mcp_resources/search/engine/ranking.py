@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcp_resources.search.engine import matches, scoring
+from mcp_resources.search.engine import fusion, matches, scoring
 from mcp_resources.search.engine.embeddings import Model
 from mcp_resources.search.engine.matches import Match
 from mcp_resources.search.engine.segments import Array, Corpus
@@ -25,24 +25,22 @@ def rank(
 
     candidates = np.flatnonzero(matching)
     leaders = candidates[scoring.best(scores.items[candidates], REREAD)]
-    read = matches.load(corpus, _best_slots(corpus, scores, leaders))
+    read = matches.load(corpus, scoring.best_slots(corpus, scores, leaders))
     for slot, (item, passage) in read.items():
         gain = scoring.nearness(query, worths, f"{item.title} {passage.text}")
         scores.passages[slot] += gain
         scores.items[corpus.items[slot]] += gain
 
-    if query.terms and model and (asked := model.of_query(query.text)):
-        vector, floor = asked
-        meaning = scoring.by_meaning(corpus, vector)
-        matching |= meaning.items > floor
-        scores = scoring.fuse(scores, meaning, allowed)
+    if query.terms and model and (question := model.of_query(query.text)):
+        scores, related = fusion.fuse(corpus, scores, question)
+        matching |= related
 
     exactness = _exactness(corpus, query)
     candidates = np.flatnonzero(matching | (allowed & (exactness > 0)))
     order = candidates[np.argsort(-(scores.items + 1e6 * exactness)[candidates], kind="stable")]
     size, seen = first_batch, set()
     while len(order):
-        slots, order = _best_slots(corpus, scores, order[:size]), order[size:]
+        slots, order = scoring.best_slots(corpus, scores, order[:size]), order[size:]
         read = read | matches.load(corpus, set(slots) - read.keys())
         batch = []
         for item, passage in filter(None, (read.pop(slot, None) for slot in slots)):
@@ -52,11 +50,6 @@ def rank(
                 batch.append(Match(query, item, passage))
         yield batch
         size = min(size * 2, LARGEST_BATCH)
-
-
-def _best_slots(corpus: Corpus, scores: scoring.Scores, items: Array) -> list[int]:
-    spans = zip(corpus.first_slots[items], corpus.first_slots[items + 1], strict=True)
-    return [int(start + scores.passages[start:end].argmax()) for start, end in spans]
 
 
 def _exactness(corpus: Corpus, query: Query) -> Array:

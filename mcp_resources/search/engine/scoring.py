@@ -1,4 +1,4 @@
-"""Score every passage that matches: by words with BM25F, and by meaning if there is a model."""
+"""Score every passage that has a query's words, with BM25F."""
 
 import math
 from collections.abc import Sequence
@@ -19,10 +19,6 @@ FIELDS = np.array([0, 1.5, 1.5, 3], np.float32)
 SPREAD = 0.4
 # What two terms add if they are as close in the text as in the query, and how close that is.
 NEARNESS, NEAR = 0.3, 3
-# How many of the best items set the scale on which words and meaning are added.
-SCALE_ITEMS = 1000
-# The vectors that are turned into floats at once. They stay in the processor's cache.
-_VECTORS = 256
 
 
 class Scores(NamedTuple):
@@ -50,8 +46,8 @@ def by_words(corpus: Corpus, terms: Sequence[Term]) -> tuple[Scores, list[float]
         worths.append(term.weight * rarity)
         strengths = worths[-1] * mentions / (mentions + SATURATION)
         passages[slots] += strengths
-        spread[items[starts]] += _greatest(strengths, starts)
-    best = _greatest(passages, firsts)
+        spread[items[starts]] += greatest(strengths, starts)
+    best = greatest(passages, firsts)
     return Scores(passages, (1 - SPREAD) * best + SPREAD * spread), worths
 
 
@@ -71,47 +67,17 @@ def nearness(query: Query, worths: Sequence[float], text: str) -> float:
     )
 
 
-def by_meaning(corpus: Corpus, vector: Array) -> Scores:
-    """The similarity of each passage to a query's vector, or NaN if it has no embedding yet."""
-    passages = np.full(len(corpus.alive), np.nan, np.float32)
-    for segment, base in zip(corpus.segments, corpus.bases, strict=False):
-        vectors = segment.vectors.reshape(-1, len(vector))
-        slots = np.repeat(np.arange(len(segment)), segment.vector_bytes // len(vector)) + base
-        rows = np.flatnonzero(corpus.allowed[slots])
-        if len(rows):
-            chunks = (rows[start : start + _VECTORS] for start in range(0, len(rows), _VECTORS))
-            products = np.concatenate(
-                [vectors[each].astype(np.float32) @ vector for each in chunks]
-            )
-            starts = np.flatnonzero(np.diff(slots[rows], prepend=-1))
-            passages[slots[rows[starts]]] = _greatest(products, starts)
-    return Scores(passages, _greatest(passages, corpus.first_slots[:-1]))
-
-
-def fuse(words: Scores, meaning: Scores, allowed: Array) -> Scores:
-    """Add the z-scores of words and meaning. Adding ranks would trust a model that is guessing."""
-    embedded = np.flatnonzero(allowed & ~np.isnan(meaning.items))
-    if not len(embedded):
-        return words
-    # Over all of a large catalogue, nearly every score by words is zero and their spread is tiny.
-    sample = np.union1d(
-        *(embedded[best(each.items[embedded], SCALE_ITEMS // 2)] for each in (words, meaning))
-    )
-
-    def standard(scores: Scores) -> list[Array]:
-        values = scores.items[sample]
-        return [(each - values.mean()) / (values.std() or 1) for each in scores]
-
-    # What waits for its embedding is taken to be as good by meaning as it is by words.
-    pairs = zip(standard(words), standard(meaning), strict=True)
-    return Scores(*(first + np.where(np.isnan(second), first, second) for first, second in pairs))
-
-
 def best(scores: Array, count: int) -> Array:
     """The places of the highest scores, in no order."""
     return (
         np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
     )
+
+
+def best_slots(corpus: Corpus, scores: Scores, items: Array) -> list[int]:
+    """The slot of each item's best passage."""
+    spans = zip(corpus.first_slots[items], corpus.first_slots[items + 1], strict=True)
+    return [int(start + scores.passages[start:end].argmax()) for start, end in spans]
 
 
 def _mentions(found: Sequence[Postings], lengths: Array) -> tuple[Array, Array]:
@@ -128,6 +94,6 @@ def _mentions(found: Sequence[Postings], lengths: Array) -> tuple[Array, Array]:
     return np.flatnonzero(most), most[most > 0]
 
 
-def _greatest(values: Array, starts: Array) -> Array:
+def greatest(values: Array, starts: Array) -> Array:
     """The greatest value of each run, given where the runs start."""
     return values if len(starts) == len(values) else np.fmax.reduceat(values, starts)

@@ -140,8 +140,7 @@ class Corpus:
                 found[code] = Postings(slots[living], weights[living])
         return found
 
-    def locate(self, slot: int) -> tuple[Segment, int, int]:
-        """A slot's segment, and the ids of its item and its passage."""
+    def locate(self, slot: int) -> tuple[Segment, int]:
+        """A slot's segment, and its place there."""
         number = int(self.bases.searchsorted(slot, "right")) - 1
-        segment, place = self.segments[number], slot - self.bases[number]
-        return segment, int(segment.item_ids[place]), int(segment.passage_ids[place])
+        return self.segments[number], int(slot - self.bases[number])

@@ -8,10 +8,11 @@ from typing import Any
 import orjson
 from django.db.models import Count, QuerySet
 
+from mcp_resources.core import front_matter
 from mcp_resources.db import bulk_writes, changes
 from mcp_resources.db.batching import batches
 from mcp_resources.models import SearchItem, SearchPassage
-from mcp_resources.search.engine import passages, postings
+from mcp_resources.search.engine import postings
 from mcp_resources.search.engine.items import Item
 from mcp_resources.search.engine.postings import Prepared
 
@@ -110,7 +111,7 @@ def _item_values(identity: str, prepared: Prepared) -> list[Any]:
         *(getattr(item, field) for field in _AS_GIVEN),
         orjson.dumps(dict(item.data)).decode(),
         orjson.dumps(sorted(item.labels)).decode(),
-        item.text if item.markup else passages.front_matter(item.text),
+        item.text if item.markup else front_matter.block(item.text),
         len(item.text),
         prepared.analysis,
     ]

@@ -31,6 +31,11 @@ class Status(NamedTuple):
     error: str
     """Why the model failed, or an empty string."""
 
+    @property
+    def waiting(self) -> int:
+        """How many items are still to be analysed, and passages to be embedded."""
+        return self.outdated + (self.passages - self.embedded if self.model else 0)
+
 
 def status() -> Status:
     """The state of the index."""
@@ -46,6 +51,11 @@ def status() -> Status:
         embedded=SearchPassage.objects.filter(embedded_by__startswith=digest).count(),
         error=failure.cause if failure else "",
     )
+
+
+def load_model() -> None:
+    """Wait for the model to load, or try it again if it has failed. ``status`` says how it went."""
+    embeddings.ready(patiently=True)
 
 
 def warm() -> None:
@@ -64,13 +74,13 @@ def due() -> list[int]:
 
 def work(source_id: int) -> Iterator[object]:
     """Take one turn, and yield each item that was analysed or each passage that was embedded."""
-    if analysed := analyse_some():
+    if analysed := _analyse_some():
         yield from analysed
     elif model := embeddings.ready(patiently=True):
         yield from _embed_some(model)
 
 
-def analyse_some() -> list[int]:
+def _analyse_some() -> list[int]:
     """Analyse some outdated items again from their stored texts, and return their ids."""
     if not (rows := list(_outdated().values_list("pk", "size")[:ITEMS])):
         return []
