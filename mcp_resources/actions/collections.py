@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import permissions
+from mcp_resources.actions import owners, permissions
 from mcp_resources.actions.entries import tags_and_access
 from mcp_resources.db import changes
 from mcp_resources.models import Collection
@@ -21,6 +21,9 @@ def save(data: Mapping[str, Any], collection: Collection | None = None, *, user:
     permissions.require_to_save(user, collection)
     spec = validate(CollectionSpec, data)
     rule = tags_and_access.resolve_access([spec.access])[0] if spec.access else collection.access
+    if owner := owners.chosen(spec.owner, collection, user):
+        owners.check_collection_tags(collection, spec.tags, user)
+    collection.owner = owner
     collection.slug, collection.title = spec.slug, spec.title
     collection.instructions = spec.instructions
     with changes.recording() as touched:

@@ -8,16 +8,15 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError
-from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
-from mcp_resources.actions import permissions
+from mcp_resources.actions import owners, permissions
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.db import changes
 from mcp_resources.handlers import registry
-from mcp_resources.models import Connection, DeferredEdit, Entry, Version
+from mcp_resources.models import Connection
 from mcp_resources.schemas.connections import COLUMNS, ConnectionSpec
 from mcp_resources.schemas.validation import validate, without_nulls
 from mcp_resources.types.connections import (
@@ -51,6 +50,9 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
     permissions.require_to_save(user, old or Connection())
     spec = validate(ConnectionSpec, without_nulls(data))
     row = Connection(pk=old.pk if old else None, **{name: getattr(spec, name) for name in COLUMNS})
+    row.owner = owners.chosen(spec.owner, old or Connection(), user)
+    if old and row.owner:
+        owners.check_claim(old, user)
     if spec.secret:
         row.sealed = encrypt_secret(spec.secret, spec.passphrase)
     elif spec.passphrase:
@@ -61,9 +63,13 @@ def prepare(data: Mapping[str, Any], old: Connection | None = None, *, user: Any
             message = _("This change alters where the secret is sent. Enter the secret again.")
             raise ValidationError({"secret": message})
         row.sealed = old.sealed
-    if old and old.name != row.name and (used := _in_use(old)):
+    if old and old.name != row.name and (used := _in_use(old, user)):
         raise ValidationError({"name": used})
-    if old and _handlers(old.scheme).keys() - _handlers(row.scheme) and (used := _in_use(old)):
+    if (
+        old
+        and _handlers(old.scheme).keys() - _handlers(row.scheme)
+        and (used := _in_use(old, user))
+    ):
         raise ValidationError({"scheme": used})
     if Connection.objects.filter(name=row.name).exclude(pk=row.pk).exists():
         raise ValidationError({"name": _("Another connection has this name.")})
@@ -79,9 +85,15 @@ def save(data: Mapping[str, Any], connection: Connection | None = None, *, user:
             # Reload the row, since a stale copy could pair a newer secret with an older host.
             old = connection and Connection.objects.select_for_update().get(pk=connection.pk)
             row = prepare(data, old, user=user)
-            if old is None or row.sealed != old.sealed or _changed(old, row):
+            if (
+                old is None
+                or (row.sealed, row.owner) != (old.sealed, old.owner)
+                or _changed(old, row)
+            ):
                 row.save()
-                touched[changes.Kind.BACK_END].update(types if entries_using(row).exists() else ())
+                touched[changes.Kind.BACK_END].update(
+                    types if owners.entries_naming(row).exists() else ()
+                )
     except (IntegrityError, Connection.DoesNotExist) as error:
         raise Conflict(_("Someone else changed this connection in the meantime.")) from error
     row.refresh_from_db()
@@ -93,13 +105,13 @@ def delete(connections: Iterable[Connection], *, user: Any) -> None:
     connections = list(connections)
     permissions.require(user, "delete", Connection, *connections)
     with changes.writing():
-        check_unused(connections)
+        check_unused(connections, user)
         Connection.objects.filter(pk__in=[each.pk for each in connections]).delete()
 
 
-def check_unused(connections: Iterable[Connection]) -> None:
+def check_unused(connections: Iterable[Connection], user: Any) -> None:
     """Raise ``ValidationError`` with the entries that use any of these connections."""
-    if used := list(filter(None, map(_in_use, connections))):
+    if used := [message for each in connections if (message := _in_use(each, user))]:
         raise ValidationError({NON_FIELD_ERRORS: used})
 
 
@@ -113,7 +125,7 @@ def test(connection: Connection, *, user: Any) -> Outcome:
     if not specific:
         return _test_as(general, connection)
     # Several types share this scheme, so the entries say what kind of server it is.
-    used = [h for h in (*specific, general) if entries_using(connection, [h.type]).exists()]
+    used = [h for h in (*specific, general) if owners.entries_naming(connection, [h.type]).exists()]
     if used:
         outcomes = (_test_as(each, connection) for each in used)
         return min(outcomes, key=lambda outcome: (outcome.ok, outcome.unverified))
@@ -157,18 +169,6 @@ def encrypt_again() -> tuple[int, list[str]]:
     return done, failures
 
 
-def entries_using(connection: Connection, types: Iterable[str] = ()) -> QuerySet[Entry]:
-    """The entries whose draft, deferred edit or served version names this connection."""
-    names = Q(type__in=list(types or _handlers()), config__connection=connection.name)
-    versions = Version.objects.filter(names)
-    return Entry.objects.filter(
-        names
-        | Q(deferred_edit__in=DeferredEdit.objects.filter(names))
-        | Q(live__in=versions)
-        | Q(pk__in=versions.filter(available=True).values("entry_id"))
-    )
-
-
 def _handlers(scheme: str | None = None) -> dict[str, ConnectionHandler]:
     """The types that use connections: all of them, or those that accept a scheme."""
     return {
@@ -182,10 +182,12 @@ def _changed(old: Connection, new: Connection) -> set[str]:
     return {name for name in COLUMNS if getattr(old, name) != getattr(new, name)}
 
 
-def _in_use(connection: Connection) -> str:
-    addresses = entries_using(connection).order_by("address").values_list("address", flat=True)
-    if not (found := list(addresses[:6])):
+def _in_use(connection: Connection, user: Any) -> str:
+    entries = owners.entries_naming(connection).order_by("address")
+    if not entries.exists():
         return ""
+    addresses = permissions.accessible(user, entries).values_list("address", flat=True)
+    found = list(addresses[:6]) or [_("another team's entries")]
     listed = ", ".join(found[:5]) + ", …" * (len(found) > 5)
     message = _('The connection "%(name)s" is in use by: %(entries)s.')
     return message % {"name": connection.name, "entries": listed}

@@ -1,6 +1,6 @@
 """Save, publish, retire and delete data sources. Each applies at once."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources import search
-from mcp_resources.actions import permissions
+from mcp_resources.actions import owners, permissions, teams
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import changes
@@ -61,6 +61,8 @@ def save(
         old = DataSource.objects.select_for_update().filter(pk=source.pk).first() or DataSource()
         if source.pk and not old.pk:
             raise ValidationError({NON_FIELD_ERRORS: _("The data source has been deleted.")})
+        if owner := owners.chosen(spec.owner, old, user):
+            owners.check_claim(old, user)
         rule = tags_and_access.resolve_access([spec.access])[0] if spec.access else old.access
         entry = _followed(spec.follows, old, user, follow_draft)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
@@ -77,7 +79,7 @@ def save(
         if entry and (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
             old.sync_due_at = timezone.now()
         old.slug, old.title, old.description = spec.slug, spec.title, spec.description
-        old.follows, old.sync_minutes = entry, spec.sync_minutes
+        old.owner, old.follows, old.sync_minutes = owner, entry, spec.sync_minutes
         try:
             tags_and_access.save_with_access(old, rule)
         except IntegrityError:
@@ -153,6 +155,11 @@ def sync_now(sources: Collection[DataSource], *, user: Any) -> int:
         return following.update(sync_due_at=timezone.now())
 
 
+def problems(sources: Iterable[DataSource], *, user: Any) -> dict[int, list[str]]:
+    """Why clients get nothing of each source, in words that name no other team's entry."""
+    return search.data_source_problems(sources, teams.foreign(user, Entry))
+
+
 def _set_status(sources: Collection[DataSource], status: str, *before: str) -> list[DataSource]:
     changed = []
     with changes.recording():
@@ -185,7 +192,8 @@ def _followed(address: str | None, source: DataSource, user: Any, draft: bool) -
         return None
     entry = Entry.objects.filter(address_key=Entry.key_of(address)).first()
     if entry is None or entry != source.follows:
-        permissions.require(user, "view", entry or Entry)
+        if entry and not permissions.allows(user, "view", entry):
+            entry = None  # Another team's entry gets the error of one that does not exist.
         row = entry and (entry.live or (entry if draft else None))
         usable = row and (handler := registry.find(row.type)) and handler.followable
         definition = (

@@ -7,12 +7,13 @@ question, which ``core.access`` answers.
 from collections.abc import Mapping
 from typing import Any, Final, Literal, TypeVar
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
+from mcp_resources.actions import teams
 from mcp_resources.core.access import Access
-from mcp_resources.models import DataSource, Entry, Token
+from mcp_resources.models import DataSource, Entry, Tag, Token
 
 Action = Literal["view", "add", "change", "delete", "publish", "retire", "use"]
 Subject = Model | type[Model]
@@ -45,21 +46,23 @@ def allows(user: Any, action: Action, subject: Subject) -> bool:
     is_own_token = subject is Token or (isinstance(subject, Token) and subject.user_id == user.pk)
     if is_own_token and action in ("view", "change") and _has(user, _permission("add", Token)):
         return True
-    return _has(user, _permission(action, subject))
+    return _has(user, _permission(action, subject)) and not _needs_other_team(user, action, subject)
 
 
 def accessible(user: Any, rows: Rows) -> Rows:
     """The rows that exist for this user. What they may do to them is for ``allows`` to say."""
     if rows.model is Token and not _has(user, _permission("view", Token)):
         return rows.filter(user_id=user.pk)
-    return rows
+    return rows.filter(teams.known_to(user, rows.model))
 
 
 def require(user: Any, action: Action, *subjects: Subject, why: str = "") -> None:
     """Raise ``PermissionDenied`` unless the user may do this action to all of these."""
     for subject in subjects:
         if not allows(user, action, subject):
-            raise _denied(_permission(action, subject), why)
+            if _has(user, permission := _permission(action, subject)):
+                permission, why = teams.MANAGE_ALL, _("Another team owns or uses this.")
+            raise _denied(permission, why)
 
 
 def require_to_save(user: Any, obj: Model) -> None:
@@ -72,6 +75,21 @@ def require_for_config(user: Any, definition: Any) -> None:
     for permission in definition.handler.permissions(definition.config):
         if not _has(user, permission):
             raise _denied(permission)
+    for field, (model, column) in definition.handler.references.items():
+        name = getattr(definition.config, field)
+        if name and teams.foreign(user, model).filter(**{column: name}).exists():
+            # The words that a name which does not exist gets.
+            message = _('There is no %(kind)s "%(name)s".')
+            about = {"kind": model._meta.verbose_name, "name": name}
+            raise ValidationError({f"config.{field}": message % about})
+
+
+def require_for_scopes(user: Any, scopes: set[str]) -> None:
+    """Require the right to see all that a token with these scopes would open."""
+    why = _("A scope opens entries, so only someone who may view them all can give one.")
+    require(user, "view", Entry, why=why)
+    if not scopes.isdisjoint(teams.foreign_scopes(user)):
+        raise _denied(teams.MANAGE_ALL, _("Another team uses one of these scopes."))
 
 
 def require_for_live_access(user: Any, obj: Entry | DataSource, old: Access, new: Access) -> None:
@@ -97,6 +115,12 @@ def require_to_set_access(user: Any, current: Mapping[Publishable, Access], new:
         only_widens = obj.status == obj.Status.PUBLISHED and (new == old or new.widens(old))
         if not (only_widens and allows(user, "publish", obj)):
             require(user, "change", obj)
+
+
+def _needs_other_team(user: Any, action: Action, subject: Subject) -> bool:
+    if isinstance(subject, Tag):
+        return action in ("change", "delete") and teams.shares_tag(user, subject)
+    return teams.is_foreign(user, subject)
 
 
 def _permission(action: Action, subject: Subject) -> str:

@@ -17,7 +17,7 @@ from mcp_resources.auth.verification import digest
 from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
-from mcp_resources.models import Entry, Token
+from mcp_resources.models import Token
 from mcp_resources.schemas.access import TokenSpec
 from mcp_resources.schemas.validation import validate
 
@@ -39,10 +39,9 @@ def issue(
     if owner.pk != user.pk and not user.is_superuser:
         raise PermissionDenied(_("Only a superuser can issue a token for another user."))
     spec = validate(TokenSpec, {"name": name, "scopes": list(scopes)})
-    if set(spec.scopes) - {MANAGE_SCOPE}:
+    if opening := set(spec.scopes) - {MANAGE_SCOPE}:
         # Otherwise anyone who may issue a token could read whatever a scope guards.
-        why = _("A scope opens entries, so only someone who may view them all can give one.")
-        permissions.require(user, "view", Entry, why=why)
+        permissions.require_for_scopes(user, opening)
     if not owner.is_active:
         raise ValidationError({"user": _("This user is not active, so the token would not work.")})
     if expires_at is not None and expires_at <= timezone.now():

@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin import helpers
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -24,6 +24,7 @@ from mcp_resources.admin.forms import unsaved_changes
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.admin.forms.resubmission import once
 from mcp_resources.core.exceptions import Conflict, ReadError
+from mcp_resources.models.ownership import OwnerMixin
 
 MAX_MESSAGES = 10
 
@@ -46,6 +47,15 @@ class FilteredAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return permissions.accessible(request.user, super().get_queryset(request))
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        columns = super().get_list_display(request)
+        if not issubclass(self.model, OwnerMixin):
+            return columns
+        # A site that has no teams has no use for the column.
+        owned = self.opts.concrete_model.objects.filter(owner__isnull=False)  # type: ignore[union-attr]
+        has_teams = permissions.accessible(request.user, owned).exists()
+        return [*columns, labels.owner] if has_teams else columns
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return permissions.allows(request.user, "view", obj or self.model)
@@ -103,8 +113,10 @@ class ActionAdmin(FilteredAdmin):
         """A page served by ``view(model_admin, request, ...)``, imported on its first request.
 
         ``view_path`` is relative to this package. If the route has a ``pk``, the view gets that
-        object as its third argument.
+        object as its third argument, and only if the policy lets the user see it.
         """
+        if "<" in route and not route.startswith("<int:pk>/"):
+            raise ImproperlyConfigured(f'Start the route "{route}" with its object: "<int:pk>/".')
 
         def view(request: HttpRequest, pk: int | None = None, **kwargs: Any) -> Any:
             if not self.has_view_or_change_permission(request):

@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
-from mcp_resources.admin.forms.fields import tags_field
+from mcp_resources.admin.forms.fields import TagsField
 from mcp_resources.admin.forms.merging import MergingForm, Slot
+from mcp_resources.admin.forms.owner_field import OwnerField, OwnerFilter
 from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import Collection
 
@@ -21,8 +22,8 @@ _ACCESS_NOTE = _(
 )
 
 
-class CollectionForm(AccessFields, MergingForm):
-    tags = tags_field(
+class CollectionForm(OwnerField, AccessFields, MergingForm):
+    tags = TagsField(
         label=_("Tags"),
         help_text=_("It holds the entries with any of these tags. With no tags it is empty."),
     )
@@ -48,12 +49,12 @@ class CollectionForm(AccessFields, MergingForm):
     def fieldsets(self) -> list[Fieldset]:
         title, options = ACCESS_FIELDSET
         access = (title, options | {"description": _ACCESS_NOTE})
-        return [(None, {"fields": _FIELDS}), access]
+        return [(None, {"fields": (*_FIELDS, "owner")}), access]
 
     def save(self) -> Collection:
         from mcp_resources.actions import collections
 
-        data = self.merged(_FIELDS) | {"access": self.access_rule()}
+        data = self.merged(_FIELDS) | self.chosen_owner() | {"access": self.access_rule()}
         return collections.save(data, copy.copy(self.instance), user=self.user)
 
 
@@ -61,7 +62,8 @@ class CollectionAdmin(ActionAdmin):
     form_path = "mcp_resources.admin.collections.CollectionForm"
     delete_path = "mcp_resources.actions.collections.delete"
     list_display = ["slug", "title", labels.tags, labels.access]
+    list_filter = [OwnerFilter]
     search_fields = ["slug", "title"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
-        return super().get_queryset(request).prefetch_related("tags", "groups")
+        return super().get_queryset(request).prefetch_related("tags", "groups", "owner")

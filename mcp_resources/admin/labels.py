@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from mcp_resources.handlers import registry
 from mcp_resources.models import Collection, Entry
 from mcp_resources.models.access_control import AccessControlMixin, Visibility
+from mcp_resources.models.ownership import OwnerMixin
 
 
 def badges(*labels: tuple[str, Any]) -> SafeString:
@@ -52,6 +53,12 @@ def access(obj: AccessControlMixin) -> str:
     else:
         who = _("Public") if obj.visibility == Visibility.PUBLIC else _("Authenticated")
     return " + ".join((str(who), *obj.scopes))
+
+
+@admin.display(description=_("owner"))
+def owner(obj: OwnerMixin) -> str | None:
+    """The group that owns an object."""
+    return obj.owner_name
 
 
 def type_label(type: str) -> str:

@@ -4,17 +4,18 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Prefetch, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.translation import gettext_lazy as _
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.admin.forms.shared_form import SharedForm
-from mcp_resources.models import Entry, Tag
+from mcp_resources.models import Collection, Entry, Tag
 
 
 class TagForm(SharedForm):
@@ -55,11 +56,13 @@ class TagAdmin(ActionAdmin):
 
     def get_queryset(self, request: HttpRequest) -> Any:
         links: Any = Entry.tags.through.objects.filter(tag=OuterRef("pk")).values("tag")
+        links = permissions.accessible(request.user, links)
+        collections = permissions.accessible(request.user, Collection.objects.all())
         templates = links.filter(entry__in=Entry.objects.filter(kind=Entry.Kind.TEMPLATE))
         return (
             super()
             .get_queryset(request)
-            .prefetch_related("collections")
+            .prefetch_related(Prefetch("collections", collections))
             .annotate(
                 entry_count=Subquery(links.annotate(count=Count("*")).values("count")),
                 template_count=Subquery(templates.annotate(count=Count("*")).values("count")),
@@ -94,4 +97,6 @@ class TagAdmin(ActionAdmin):
             % {"tag": x, "entries": x.entry_count or 0, "collections": len(x.collections.all())}
             for x in objs
         ]
-        return deleted, {self.opts.verbose_name_plural: len(deleted)}, set(), []
+        shared = _('Another team uses the tag "%s".')
+        protected = [shared % x for x in objs if not self.has_delete_permission(request, x)]
+        return deleted, {self.opts.verbose_name_plural: len(deleted)}, set(), protected

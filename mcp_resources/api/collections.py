@@ -25,7 +25,7 @@ class Collections(CrudViewSet):
     Shape = Summary = shape("Collection", CollectionSpec, id=read_only(int))
 
     def rows(self) -> QuerySet[Collection]:
-        return super().rows().prefetch_related("tags", "groups")
+        return super().rows().prefetch_related("tags", "groups", "owner")
 
     def represent(self, row: Collection) -> Json:
         return {"id": row.pk, **collection_json(row)}

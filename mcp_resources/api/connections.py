@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from django.db.models import QuerySet
 from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -39,6 +40,9 @@ class Connections(CrudViewSet):
         id=read_only(int),
         lacks_secret=read_only(bool, "Whether it signs in and has no secret yet."),
     )
+
+    def rows(self) -> QuerySet[Connection]:
+        return super().rows().select_related("owner")
 
     def represent(self, row: Connection) -> Json:
         return {"id": row.pk, **ConnectionSpec.of(row).to_json(), "lacksSecret": row.lacks_secret}

@@ -11,7 +11,6 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_resources import search
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.entries import editing
 from mcp_resources.api.openapi_models import read_only, shape
@@ -80,14 +79,14 @@ class DataSources(CrudViewSet):
         return [MultiPartParser()] if uploading else super().get_parsers()
 
     def rows(self) -> QuerySet[DataSource]:
-        sources = super().rows().select_related("follows").defer("follows__config")
+        sources = super().rows().select_related("follows", "owner").defer("follows__config")
         return sources.prefetch_related("groups")
 
     def represent(self, row: DataSource) -> Json:
         return self.summarise([row])[0]
 
     def summarise(self, page: list[DataSource]) -> list[Json]:
-        found = search.data_source_problems(page)
+        found = datasources.problems(page, user=self.request.user)
         return [
             {
                 "id": row.pk,

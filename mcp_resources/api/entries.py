@@ -34,6 +34,7 @@ class EntryFilters(Paging):
     status: Status | None = None
     type: Line | None = None
     visibility: Visibility | None = None
+    owner: Line | None = Field(None, description="A group's name.")
     tag: list[Line] = Field([], max_length=20, description="Repeat it to demand several tags.")
     search: Line | None = Field(None, description="Part of the address, name or title.")
     has_unpublished_changes: bool | None = None
@@ -103,6 +104,8 @@ class Entries(CrudViewSet):
         entries = super().rows().filter(kind=self.kind, **exact)
         if filters.address is not None:
             entries = entries.filter(address_key=Entry.key_of(filters.address))
+        if filters.owner is not None:
+            entries = entries.filter(owner__name=filters.owner)
         for name in filters.tag:
             links = Entry.tags.through.objects.filter(entry=OuterRef("pk"), tag__name=name)
             entries = entries.filter(Exists(links))

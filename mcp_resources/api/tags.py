@@ -7,7 +7,7 @@ from pydantic import Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_resources.actions import tags
+from mcp_resources.actions import permissions, tags
 from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging
 from mcp_resources.db.batching import batches
@@ -42,6 +42,7 @@ class Tags(CrudViewSet):
         counts: dict[int, int] = {}
         for batch in batches(page):
             links = Entry.tags.through.objects.filter(tag__in=batch)
+            links = permissions.accessible(self.request.user, links)
             counts.update(links.values_list("tag").annotate(Count("tag")))
         return [{"id": t.pk, "name": t.name, "entries": counts.get(t.pk, 0)} for t in page]
 

@@ -1,6 +1,6 @@
 """The class that a resource type extends."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -67,6 +67,10 @@ class ResourceHandler:
 
     data_source_role: ClassVar[Literal["documents", "figures"] | None] = None
     """What this type serves of data sources. Search links its hits in them to such templates."""
+
+    references: ClassVar[Mapping[str, tuple[Any, str]]] = {}
+    """The config's fields that name something with an owner: its model, and the column of the
+    name. An operator is not offered another team's, and cannot name it."""
 
     timeout: ClassVar[float | None] = None
     """Seconds that a call may take, if that is less than the server and the entry allow."""

@@ -7,6 +7,7 @@ from pydantic import StringConstraints
 from mcp_resources.models import Collection
 from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
 from mcp_resources.schemas.access import AccessSpec, access_json
+from mcp_resources.schemas.owners import Owner
 from mcp_resources.schemas.tags import TagName
 
 
@@ -16,6 +17,7 @@ class CollectionSpec(WireModel):
     slug: Slug
     title: Line = ""
     instructions: Annotated[str, StringConstraints(max_length=100_000), Storable] = ""
+    owner: Owner = None
     tags: list[TagName] | None = None
     access: AccessSpec | None = None
 
@@ -26,6 +28,7 @@ class CollectionSpec(WireModel):
             slug=collection.slug,
             title=collection.title,
             instructions=collection.instructions,
+            owner=collection.owner_name,
             tags=sorted(tag.name for tag in collection.tags.all()),
             access=AccessSpec.of(collection),
         )

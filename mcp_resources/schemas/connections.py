@@ -13,6 +13,7 @@ from pydantic import Field, StringConstraints, ValidationInfo, field_validator
 
 from mcp_resources.models import Connection
 from mcp_resources.protocol.fields import Slug, Storable, WireModel, pattern
+from mcp_resources.schemas.owners import Owner
 
 _OneLine = pattern(r"[^\x00-\x1f\x7f]*", "one line of text")
 _Pem = Annotated[str, StringConstraints(strip_whitespace=True, max_length=65_536), Storable]
@@ -41,6 +42,7 @@ class ConnectionSpec(WireModel):
     """A valid connection. ``secret`` and ``passphrase`` go in and never come out."""
 
     name: Slug
+    owner: Owner = None
     scheme: Literal["http", "https", "ftp", "ftps", "sftp"]
     host: Annotated[str, StringConstraints(strip_whitespace=True, max_length=253)]
     port: Annotated[int, Field(ge=1, le=65_535)] | None = None
@@ -63,7 +65,8 @@ class ConnectionSpec(WireModel):
     @classmethod
     def of(cls, connection: Connection) -> "ConnectionSpec":
         """A connection as it is now, without its secret."""
-        return cls.model_construct(**{name: getattr(connection, name) for name in COLUMNS})
+        columns = {name: getattr(connection, name) for name in COLUMNS}
+        return cls.model_construct(owner=connection.owner_name, **columns)
 
     @field_validator(*ONLY_WITH)
     @classmethod
@@ -140,4 +143,9 @@ class ConnectionSpec(WireModel):
         return secret
 
 
-COLUMNS = [name for name, info in ConnectionSpec.model_fields.items() if not info.exclude]
+COLUMNS = [
+    name
+    for name, info in ConnectionSpec.model_fields.items()
+    if not (info.exclude or name == "owner")
+]
+"""The columns that say where a connection leads and how it signs in."""

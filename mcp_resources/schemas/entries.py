@@ -18,6 +18,7 @@ from mcp_resources.protocol.fields import (
 )
 from mcp_resources.protocol.templates import Template
 from mcp_resources.schemas.access import AccessSpec
+from mcp_resources.schemas.owners import Owner
 from mcp_resources.schemas.tags import TagName
 from mcp_resources.schemas.validation import json_names
 
@@ -71,6 +72,7 @@ class DefinitionSpec(Metadata):
 class EntryState(WireModel):
     """The fields of an entry that no version freezes. None leaves one as it is."""
 
+    owner: Owner = None
     tags: list[TagName] | None = None
     access: AccessSpec | None = None
     status: Status | None = None

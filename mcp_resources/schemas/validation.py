@@ -31,8 +31,11 @@ def json_names(model: type[pydantic.BaseModel]) -> list[str]:
 
 
 def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that are not null. Validation then gives the others their defaults."""
-    return {key: value for key, value in data.items() if value is not None}
+    """The fields that are not null. Validation then gives the others their defaults.
+
+    A null ``owner`` stays, since it asks for no owner, which is not the default.
+    """
+    return {key: value for key, value in data.items() if value is not None or key == "owner"}
 
 
 def messages_by_field(error: ValidationError) -> dict[str, list[str]]:

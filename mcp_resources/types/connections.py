@@ -89,6 +89,7 @@ class ConnectionHandler(ResourceHandler):
     """A type whose config has a ``connection``. Its calls get an ``Endpoint`` as ``ctx.loaded``."""
 
     schemes: ClassVar[tuple[str, ...]] = ()
+    references = {"connection": (Connection, "name")}
 
     def test(self, endpoint: Endpoint, timeout: float) -> Any:
         """Sign in without a pooled session, and return a sentence that reports the result.

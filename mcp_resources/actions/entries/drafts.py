@@ -7,12 +7,14 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import permissions
+from mcp_resources.actions import permissions, teams
 from mcp_resources.actions.entries import (
     bulk,
+    ownership,
     publish_checks,
     rebasing,
     tags_and_access,
+    team_addresses,
 )
 from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
 from mcp_resources.catalogue.loading import load_entries
@@ -43,7 +45,7 @@ def save(data: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -> E
     return entry
 
 
-def check_address(entry: Entry, definition: Definition) -> None:
+def check_address(entry: Entry, definition: Definition, user: Any) -> None:
     """Refuse an address that this entry cannot take."""
     field = "uriTemplate" if definition.template else "uri"
     if entry.address == definition.address:
@@ -54,8 +56,10 @@ def check_address(entry: Entry, definition: Definition) -> None:
     if entry.pk and (entry.kind == Entry.Kind.TEMPLATE) != bool(definition.template):
         raise ValidationError({field: _("A resource and a template cannot become each other.")})
     others = Entry.objects.filter(address_key=Entry.key_of(definition.address))
-    if taken := others.exclude(pk=entry.pk).values_list("address", flat=True).first():
-        raise ValidationError({field: _('The entry "%s" already has this address.') % taken})
+    if other := others.exclude(pk=entry.pk).only("address", "owner").first():
+        if teams.is_foreign(user, other):
+            raise team_addresses.taken(definition.address)
+        raise ValidationError({field: _('The entry "%s" already has this address.') % other})
 
 
 def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> list[Entry]:
@@ -64,11 +68,15 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
     ``detail`` goes into the history.
     """
     new = [entry for entry, _spec in drafts if entry.pk is None]
+    foreign_addresses = team_addresses.ForeignAddresses(user)
     for entry, spec in drafts:
         permissions.require_to_save(user, entry)
         # An import has looked its new addresses up already, in far fewer queries.
         if entry.pk or len(drafts) == 1:
-            check_address(entry, spec.definition)
+            check_address(entry, spec.definition, user)
+        if entry.address != spec.definition.address:
+            foreign_addresses.check(spec.definition.address, entry)
+    ownership.assign_new([(e, spec.state.owner) for e, spec in drafts if e.pk is None], user=user)
     redefined = [
         (entry, spec.definition)
         for entry, spec in drafts
@@ -101,10 +109,11 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             bulk.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
             bulk.update(edited, "address", "address_key", *COLUMNS)
             retagged_or_restricted = _write_tags_and_access(drafts, user)
+            reassigned = ownership.write_owners([(e, s.state.owner) for e, s in drafts], user=user)
             uploads.discard(replaced)
     except IntegrityError as error:
         raise Conflict(_("Someone else took this address in the meantime.")) from error
-    return list(dict.fromkeys((*new, *edited, *retagged_or_restricted)))
+    return list(dict.fromkeys((*new, *edited, *retagged_or_restricted, *reassigned)))
 
 
 def assign(entry: Entry, definition: Definition) -> None:
@@ -152,16 +161,17 @@ def check_deletable(entries: Sequence[Entry], user: Any) -> None:
     if coded := [entry for entry in entries if _is_code_owned(entry)]:
         message = _("The site's code defines %s, so the next migrate would publish it again.")
         raise ValidationError({NON_FIELD_ERRORS: [message % entry.address for entry in coded]})
-    if why := next(deletion_warnings(entries), None):
+    if why := next(deletion_warnings(entries, user), None):
         permissions.require(user, "publish", *entries, why=why)
 
 
-def deletion_warnings(entries: Sequence[Entry]) -> Iterator[str]:
+def deletion_warnings(entries: Sequence[Entry], user: Any) -> Iterator[str]:
     """Name each of these entries whose address a published template would serve without them.
 
     A retired entry hides its address from wider templates, so deleting it can widen access.
     """
     templates = Entry.objects.filter(kind=Entry.Kind.TEMPLATE).values_list("pk", flat=True)
+    known = set(permissions.accessible(user, templates))
     remaining = AddressIndex()
     for template in load_entries(set(templates) - {entry.pk for entry in entries}).values():
         remaining.add(template)
@@ -173,7 +183,8 @@ def deletion_warnings(entries: Sequence[Entry]) -> Iterator[str]:
         # A draft has never held its address.
         match = remaining.match(_example_uri(entry)) if entry.live_id else None
         if match is not None and match.entry.handler is not None:
-            yield message % {"address": entry.address, "template": match.entry.key}
+            name = match.entry.key if match.entry.id in known else _("of another team")
+            yield message % {"address": entry.address, "template": name}
 
 
 def _example_uri(entry: Entry) -> str:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import (
     drafts,
+    ownership,
     publish_checks,
     publishing,
     tags_and_access,
@@ -57,6 +58,8 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
             if state.tags is not None:
                 gone = [tag.name for tag in entry.tags.all() if tag.name not in state.tags]
                 tags_and_access.tag([entry], add=state.tags, remove=gone, user=user)
+            if state.owner is not None:
+                ownership.reassign([entry], state.owner, user=user)
             if state.access is not None:
                 tags_and_access.restrict([entry], state.access.to_json(), user=user)
         if prepared:

@@ -71,7 +71,8 @@ def read_preview(
     definition: Definition, variables: Mapping[str, str] | None = None, *, user: Any
 ) -> EncodedContents | None:
     """Read a draft or a version as the operator. None if its handler first asks for input."""
-    permissions.require(user, "view", Entry)
+    stored = Entry.objects.filter(address_key=Entry.key_of(definition.address)).only("owner")
+    permissions.require(user, "view", Entry, *stored)
     check(definition, user)
     return _read(definition, principal_of(user), variables or {}, None)
 

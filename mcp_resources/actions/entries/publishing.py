@@ -15,6 +15,7 @@ from mcp_resources import signals
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, drafts, publish_checks
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
+from mcp_resources.actions.entries.team_addresses import ForeignAddresses
 from mcp_resources.actions.validation import name_entries
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import bulk_writes, changes, uploads
@@ -73,6 +74,8 @@ def write_versions(
     permissions.require(user, "publish", *entries)
     if retired:
         permissions.require(user, "retire", *entries)
+    # Another team may have published a wider template since the draft was saved.
+    ForeignAddresses(user).check_first_versions(entries)
     with changes.recording() as touched:
         bulk.lock(entries)
         # A draft's own file is stored already.

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import permissions
+from mcp_resources.actions import owners, permissions
 from mcp_resources.actions.entries import bulk
 from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.db import changes
@@ -87,6 +87,7 @@ def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
     """Set the tags of locked entries. Returns those that changed, for ``bulk.update``."""
     now = bulk.related_values(Entry.tags, "tag__name", wanted)
     changed = [entry for entry, names in wanted.items() if names != now[entry]]
+    owners.check_entry_tags((name for e in changed for name in wanted[e] - now[e]), user)
     ids = tags_named(name for entry in changed for name in wanted[entry])
     bulk.set_related(
         Entry.tags, "tag_id", {e.pk: [ids[name] for name in wanted[e]] for e in changed}

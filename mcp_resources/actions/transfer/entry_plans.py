@@ -10,13 +10,15 @@ from django.core.exceptions import ValidationError
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import permissions
+from mcp_resources.actions import owners, permissions, teams
 from mcp_resources.actions.entries import (
     bulk,
     drafts,
+    ownership,
     publish_checks,
     publishing,
     tags_and_access,
+    team_addresses,
 )
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.transfer import folder_plans, held_files
@@ -58,11 +60,12 @@ class Planner:
     ) -> None:
         self._run = run
         self._no_secret = {name for name, row in connections.items() if row.lacks_secret}
+        self._foreign_addresses = team_addresses.ForeignAddresses(run.user)
         self._principal = principal_of(run.user)
         self._entries = {
             entry.address_key: entry
             for keys in batches(item.key for item in items)
-            for entry in Entry.objects.filter(address_key__in=keys).select_related("live")
+            for entry in Entry.objects.filter(address_key__in=keys).select_related("live", "owner")
         }
         entries = self._entries.values()
         self._tags = bulk.related_values(Entry.tags, "tag__name", entries)
@@ -92,8 +95,12 @@ class Planner:
         entry = plan.entry
         if self._run.uri_prefix:
             plan.detail = IMPORTED
-        permissions.require_to_save(self._run.user, entry)
         with self._run.faults.at(item.place):
+            if teams.is_foreign(self._run.user, entry):
+                raise team_addresses.taken(item.definition.address)
+            permissions.require_to_save(self._run.user, entry)
+            if entry.pk is None:
+                self._foreign_addresses.check(item.definition.address, entry)
             has_edit = item.has_edit
             if entry.pk:
                 self._reconcile(item, entry)
@@ -130,7 +137,7 @@ class Planner:
             run.needs_force(item.place, "", message)
         elif given.address != entry.address:
             if templates.normalise(given.address) != templates.normalise(entry.address):
-                drafts.check_address(entry, given)
+                drafts.check_address(entry, given, self._run.user)
                 return
             spelling = {"uri" if given.uri else "uri_template": entry.address}
             item.definition = given.model_copy(update=spelling)
@@ -181,7 +188,9 @@ class Planner:
 
     def _plan_draft(self, plan: Plan, item: Item) -> None:
         entry, tags, access = plan.entry, item.state.tags, item.state.access
-        draft = item.draft
+        draft, owner = item.draft, self._run.owner(item.state.owner, entry)
+        stored_tags = self._tags[entry] if entry.pk else set()
+        owners.check_entry_tags(set(tags or ()) - stored_tags, self._run.user)
         if entry.pk is None:
             plan.steps.append("created")
         else:
@@ -194,7 +203,11 @@ class Planner:
                     self._run.needs_force(item.place, "", message)
             elif plan.replaces_deferred:
                 plan.steps.append("updated")
-            if tags is not None and set(tags) != self._tags[entry]:
+            if self._run.changes_owner(item.place, owner, entry):
+                plan.steps.append("reassigned")
+                if entry.owner_id is None:
+                    ownership.check_claims([entry], self._foreign_addresses, self._run.user)
+            if tags is not None and set(tags) != stored_tags:
                 plan.steps.append("tagged")
             old = self._access[entry]
             if rule := self._run.changed_access(item.place, access, old):
@@ -204,7 +217,7 @@ class Planner:
             if plan.steps[0] in ("created", "updated"):
                 drafts.check_owner(entry, draft)
                 permissions.require_for_config(self._run.user, draft)
-            plan.draft = EntrySpec(draft, item.state)
+            plan.draft = EntrySpec(draft, item.state.model_copy(update={"owner": owner}))
 
     def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
         entry = plan.entry
@@ -219,6 +232,8 @@ class Planner:
         else:
             return
         permissions.require(self._run.user, "publish", entry)
+        if entry.pk and entry.live_id is None:
+            self._foreign_addresses.check(entry.address, entry)
         if not is_live and definition.version in self._labels.get(entry.pk, ()):
             raise publishing.label_taken(definition.version)
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pydantic
+from django.db.models import prefetch_related_objects
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, drafts
@@ -21,6 +22,7 @@ from mcp_resources.schemas.collections import collection_json
 from mcp_resources.schemas.connections import ConnectionSpec
 from mcp_resources.schemas.datasources import source_json
 from mcp_resources.schemas.entries import ADDRESS_KEYS, in_order
+from mcp_resources.schemas.owners import owner_json
 
 
 def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
@@ -33,7 +35,7 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
     if permissions.allows(user, "view", Collection):
         found = (
             permissions.accessible(user, Collection.objects.all())
-            .prefetch_related("tags", "groups")
+            .prefetch_related("tags", "groups", "owner")
             .in_bulk(field_name="slug")
         )
         sections["collections"] = [collection_json(found[slug]) for slug in sorted(found)]
@@ -43,7 +45,7 @@ def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
     if permissions.allows(user, "view", DataSource):
         sources = (
             permissions.accessible(user, DataSource.objects.all())
-            .select_related("follows")
+            .select_related("follows", "owner")
             .prefetch_related("groups")
         )
         sections["dataSources"] = [
@@ -83,11 +85,13 @@ def _content(value: Any, sha256: str) -> Any:
 
 
 def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:
-    """The tags, access and status of each entry, in two queries."""
+    """The owner, tags, access and status of each entry, in at most three queries."""
+    prefetch_related_objects([entry for entry in entries if entry.owner_id], "owner")
     tags = bulk.related_values(Entry.tags, "tag__name", entries)
     groups = bulk.related_values(Entry.groups, "group__name", entries)
     return {
         entry.pk: {
+            **owner_json(entry),
             "tags": sorted(tags[entry]),
             "access": access_json(entry, groups[entry]),
             "status": str(entry.status),

@@ -3,19 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from mcp_resources.actions import owners, teams
 from mcp_resources.actions.transfer.faults import Faults, Place
 from mcp_resources.core.access import Access
 from mcp_resources.db.batching import batches
+from mcp_resources.models.ownership import OwnerMixin
 from mcp_resources.schemas.access import AccessSpec
 
 Kind = Literal["resource", "template", "collection", "connection", "datasource", "group"]
-Step = Literal["created", "updated", "restored", "tagged", "restricted", "published", "retired"]
+Step = Literal[
+    "created", "updated", "restored", "reassigned", "tagged", "restricted", "published", "retired"
+]
 
 IMPORTED = "import"
 """The detail of the history lines that a folder import writes, as every import of 0.1.0 did."""
@@ -33,6 +38,7 @@ LABELS = {
     "created": gettext_lazy("created"),
     "updated": gettext_lazy("updated"),
     "restored": gettext_lazy("file restored"),
+    "reassigned": gettext_lazy("owner changed"),
     "tagged": gettext_lazy("tags changed"),
     "restricted": gettext_lazy("access changed"),
     "published": gettext_lazy("published"),
@@ -113,6 +119,34 @@ class Run:
         if rule.widens(old):
             self.needs_force(place, "access", _("This would let more callers see it."))
         return rule
+
+    def owner(self, given: str | None, row: OwnerMixin) -> str:
+        """The name of the group that owns an object after the import, or nothing for none."""
+        if given is None:
+            return (row.owner_name or "") if row.pk else self._default_owner
+        if given and given not in self._owner_choices:
+            if not teams.manages_all(self.user):
+                raise owners.not_a_member(given)
+            self.missing_groups.add(given)
+        return given
+
+    def changes_owner(self, place: Place, owner: str, row: OwnerMixin) -> bool:
+        """Whether a stored object gets another owner. Taking it from one needs a forced import."""
+        if row.pk is None or owner == (row.owner_name or ""):
+            return False
+        if row.owner_id:
+            self.needs_force(place, "owner", _("This would take it from its owner."))
+        return True
+
+    @cached_property
+    def _default_owner(self) -> str:
+        # Settled before any write, since an owner that the file sets must not change it.
+        group = owners.default(self.user)
+        return group.name if group else ""
+
+    @cached_property
+    def _owner_choices(self) -> set[str]:
+        return set(owners.choices(self.user).values_list("name", flat=True))
 
     def needs_force(self, place: Place, field: str, message: str) -> None:
         """Note a fault, unless the import is forced."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import collections, connections, datasources, permissions
+from mcp_resources.actions import collections, connections, datasources, owners, permissions, teams
 from mcp_resources.actions.datasources import PUBLISHED
 from mcp_resources.actions.entries import publish_checks
 from mcp_resources.actions.transfer.faults import Place
@@ -16,6 +17,7 @@ from mcp_resources.actions.transfer.runs import Change, Run, Step
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Collection, Connection, DataSource, Entry
+from mcp_resources.models.ownership import OwnerMixin
 from mcp_resources.schemas.collections import CollectionSpec
 from mcp_resources.schemas.connections import ConnectionSpec
 from mcp_resources.schemas.datasources import ListedSource, SourceSpec
@@ -23,20 +25,32 @@ from mcp_resources.schemas.validation import validate, without_nulls
 from mcp_resources.types.connections import decrypt_secret
 
 Write = Callable[[], Any]
+Spec = TypeVar("Spec", CollectionSpec, ListedSource)
 
 
 def plan_connections(listed: Listed, run: Run) -> tuple[dict[str, Connection], list[Write]]:
     """Every connection as it will be after the import, by name, and the writes."""
-    known = Connection.objects.in_bulk(field_name="name")
+    # Another team's connection gets the error of a name that is taken.
+    known = permissions.accessible(run.user, Connection.objects.all()).in_bulk(field_name="name")
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
             old = known.get(place.name)
-            row = known[place.name] = connections.prepare(data, old, user=run.user)
+            # The owner is planned apart, since the import may have to create the group.
+            rest = {key: value for key, value in data.items() if key != "owner"}
+            row = known[place.name] = connections.prepare(rest, old, user=run.user)
+            owner = run.owner(
+                validate(ConnectionSpec, without_nulls(data)).owner, old or Connection()
+            )
             steps = _compare_connection(old, row) if old else ("created",)
+            if old and run.changes_owner(place, owner, old):
+                owners.check_claim(old, run.user)
+                steps += ("reassigned",)
             run.report.add(Change("connection", row.name, steps))
             if steps:
-                writes.append(partial(connections.save, data, old, user=run.user))
+                writes.append(
+                    partial(connections.save, rest | {"owner": owner}, old, user=run.user)
+                )
             if row.lacks_secret:
                 run.report.notes.append(_('The connection "%s" needs its secret.') % row.name)
     return known, writes
@@ -50,13 +64,24 @@ def plan_collections(listed: Listed, run: Run) -> list[Write]:
         with run.faults.at(place):
             spec = validate(CollectionSpec, without_nulls(data))
             old = known.get(spec.slug)
-            permissions.require_to_save(run.user, old or Collection())
+            spec = _with_owner(spec, old or Collection(), run)
+            if spec.owner:
+                owners.check_collection_tags(old or Collection(), spec.tags, run.user)
             run.look_up_groups([spec.access])
             steps = _compare_collection(old, spec, place, run) if old else ("created",)
             run.report.add(Change("collection", spec.slug, steps))
             if steps:
                 writes.append(partial(_write_collection, spec, old, run.user))
     return writes
+
+
+def _with_owner(spec: Spec, old: OwnerMixin, run: Run) -> Spec:
+    """Check that the user may save this object, and settle its owner."""
+    if teams.is_foreign(run.user, old):
+        message = _("Another %s has this slug.") % old._meta.verbose_name
+        raise ValidationError({"slug": message})
+    permissions.require_to_save(run.user, old)
+    return spec.model_copy(update={"owner": run.owner(spec.owner, old)})
 
 
 def _write_collection(spec: CollectionSpec, old: Collection | None, user: Any) -> None:
@@ -82,6 +107,8 @@ def _compare_collection(
     steps: list[Step] = []
     if (spec.title, spec.instructions) != (old.title, old.instructions):
         steps.append("updated")
+    if run.changes_owner(place, spec.owner or "", old):
+        steps.append("reassigned")
     if spec.tags is not None and set(spec.tags) != {tag.name for tag in old.tags.all()}:
         steps.append("tagged")
     if run.changed_access(place, spec.access, old.access):
@@ -132,14 +159,15 @@ def plan_data_sources(
     writes: list[Write] = []
     for place, data in listed:
         with run.faults.at(place):
-            given = {k: v for k, v in data.items() if v is not None or k == "follows"}
+            given = {k: v for k, v in data.items() if v is not None or k in ("follows", "owner")}
             spec = validate(ListedSource, given)
             old = known.get(spec.slug) or DataSource()
-            permissions.require_to_save(run.user, old)
+            spec = _with_owner(spec, old, run)
             if old.follows and ("follows" not in given or _key(spec) == old.follows.address_key):
                 spec = spec.model_copy(update={"follows": old.follows.address})
             elif spec.follows:
-                datasources.check_followed(_followed(_key(spec), going_live), old, run.user)
+                followed = _followed(_key(spec), going_live, run.user)
+                datasources.check_followed(followed, old, run.user)
                 if old.status == PUBLISHED:
                     permissions.require(run.user, "publish", old)
                     run.needs_force(place, "follows", _("This would show callers other documents."))
@@ -156,10 +184,11 @@ def _key(spec: SourceSpec) -> str:
     return Entry.key_of(spec.follows) if spec.follows else ""
 
 
-def _followed(key: str, going_live: Mapping[str, Definition]) -> Definition | None:
+def _followed(key: str, going_live: Mapping[str, Definition], user: Any) -> Definition | None:
     if key in going_live:
         return going_live[key]
-    entry = Entry.objects.filter(address_key=key, live__isnull=False).first()
+    live = Entry.objects.filter(address_key=key, live__isnull=False)
+    entry = permissions.accessible(user, live).first()
     return publish_checks.stored_definition(entry, entry.live) if entry else None
 
 
@@ -167,9 +196,12 @@ def _compare_source(old: DataSource, spec: SourceSpec, place: Place, run: Run) -
     if old.pk is None:
         return ["created"]
     steps: list[Step] = []
-    fields = set(SourceSpec.model_fields) - {"access"}
+    fields = set(SourceSpec.model_fields) - {"access", "owner"}
     if spec.model_dump(include=fields) != SourceSpec.of(old).model_dump(include=fields):
         steps.append("updated")
+    if run.changes_owner(place, spec.owner or "", old):
+        owners.check_claim(old, run.user)
+        steps.append("reassigned")
     if rule := run.changed_access(place, spec.access, old.access):
         steps.append("restricted")
         permissions.require_for_live_access(run.user, old, old.access, rule)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import connections
 from mcp_resources.admin.forms.base import ActionForm, Fieldset
+from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.models import Connection
 from mcp_resources.schemas.connections import AUTHS, COLUMNS, ONLY_WITH, ConnectionSpec
@@ -60,7 +61,7 @@ class _SecretForm(ActionForm):
         return connections.save(values, self.instance if self.instance.pk else None, user=self.user)
 
 
-class ConnectionForm(_SecretForm, SharedForm):
+class ConnectionForm(OwnerField, _SecretForm, SharedForm):
     # The model's field would start on an empty choice.
     scheme = forms.ChoiceField(label=_("Scheme"), choices=Connection.Scheme.choices)
 
@@ -97,7 +98,7 @@ class ConnectionForm(_SecretForm, SharedForm):
     def fieldsets(self) -> list[Fieldset]:
         address = ["scheme", "host", "port", "path", "implicit_tls", "ca_certificate", "host_key"]
         return [
-            (None, {"fields": ["name", *address]}),
+            (None, {"fields": ["name", "owner", *address]}),
             (_("Credentials"), {"fields": ["auth", "username", "header", *_SECRETS]}),
         ]
 
@@ -109,7 +110,8 @@ class ConnectionForm(_SecretForm, SharedForm):
         return self[other].data in wanted
 
     def save(self) -> Connection:
-        return self.write(dict(self.cleaned_data))
+        values = {name: value for name, value in self.cleaned_data.items() if name != "owner"}
+        return self.write(values | self.chosen_owner())
 
 
 class HostKeyForm(_SecretForm):

@@ -13,6 +13,7 @@ from django.views.decorators.debug import sensitive_post_parameters, sensitive_v
 from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.forms.base import ActionForm
+from mcp_resources.admin.forms.owner_field import OwnerFilter
 from mcp_resources.models import Connection
 
 
@@ -21,7 +22,8 @@ class ConnectionAdmin(ActionAdmin):
     delete_path = "mcp_resources.actions.connections.delete"
     change_form_template = "admin/mcp_resources/connection_form.html"
     list_display = ["name", "address", "auth", "state"]
-    list_filter = ["scheme"]
+    list_filter = ["scheme", OwnerFilter]
+    list_select_related = ["owner"]
     search_fields = ["name", "host"]
 
     class Media:
@@ -69,7 +71,7 @@ class ConnectionAdmin(ActionAdmin):
 
         deleted, counts, needed, protected = super().get_deleted_objects(objs, request)
         try:
-            connections.check_unused(objs)
+            connections.check_unused(objs, request.user)
         except ValidationError as error:
             protected = error.messages
         return deleted, counts, needed, protected

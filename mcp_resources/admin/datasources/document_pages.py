@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from mcp_resources import search
-from mcp_resources.actions import documents
+from mcp_resources.actions import datasources, documents
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
@@ -41,7 +41,7 @@ def document_list(admin: ActionAdmin, request: HttpRequest, source: DataSource) 
         "datasource_documents.html",
         title=_("Documents"),
         original=source,
-        problems=search.data_source_problems([source])[source.pk],
+        problems=datasources.problems([source], user=request.user)[source.pk],
         page=page,
         rows=[(each, figures.get(each.pk, 0)) for each in page],
         states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],

@@ -9,13 +9,14 @@ from django.utils.translation import ngettext
 
 from mcp_resources.actions import datasources, permissions
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, BulkAccessForm, Fieldset
+from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.admin.forms.widgets import TextArea
 from mcp_resources.models import DataSource, Entry
 from mcp_resources.types.datasource.visibility import live_templates
 
 
-class DataSourceForm(AccessFields, SharedForm):
+class DataSourceForm(OwnerField, AccessFields, SharedForm):
     slug = forms.CharField(
         label=_("Slug"),
         help_text=_("Its name in commands and entries. It is fixed once published."),
@@ -52,7 +53,7 @@ class DataSourceForm(AccessFields, SharedForm):
 
     def fieldsets(self) -> list[Fieldset]:
         return [
-            (None, {"fields": ["slug", "title", "description"]}),
+            (None, {"fields": ["slug", "title", "description", "owner"]}),
             (_("Folder"), {"fields": ["follows", "sync_minutes"]}),
             ACCESS_FIELDSET,
         ]
@@ -62,6 +63,7 @@ class DataSourceForm(AccessFields, SharedForm):
         data = {
             **{name: cleaned[name] for name in ("slug", "title", "description", "follows")},
             "syncMinutes": cleaned["sync_minutes"],
+            **self.chosen_owner(),
             "access": self.access_rule(),
         }
         return datasources.save(data, self.instance, user=self.user)

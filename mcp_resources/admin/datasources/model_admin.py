@@ -13,6 +13,7 @@ from django.utils.translation import ngettext
 
 from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
+from mcp_resources.admin.forms.owner_field import OwnerFilter
 from mcp_resources.models import DataSource, Document
 
 
@@ -20,8 +21,8 @@ class DataSourceAdmin(ActionAdmin):
     form_path = "mcp_resources.admin.datasources.form.DataSourceForm"
     change_form_template = "admin/mcp_resources/datasource_form.html"
     list_display = ["slug", "title", "status_badge", "visibility", "documents", "followed"]
-    list_filter = ["status", "visibility"]
-    list_select_related = ["follows"]
+    list_filter = ["status", "visibility", OwnerFilter]
+    list_select_related = ["follows", "owner"]
     ordering = ["slug"]
     search_fields = ["slug", "title", "description"]
     actions = ["publish", "retire", "restrict", "sync"]
@@ -50,7 +51,7 @@ class DataSourceAdmin(ActionAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         changelist = super().get_changelist_instance(request)
-        found = _problems(changelist.result_list)
+        found = _actions().problems(changelist.result_list, user=request.user)
         for source in changelist.result_list:
             source.problems = found[source.pk]
         return changelist
@@ -59,7 +60,7 @@ class DataSourceAdmin(ActionAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
         if source := context["original"]:
-            context["problems"] = _problems([source])[source.pk]
+            context["problems"] = _actions().problems([source], user=request.user)[source.pk]
         return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.display(description=_("status"), ordering="status")
@@ -143,12 +144,6 @@ class DataSourceAdmin(ActionAdmin):
             self.message_user(request, f"{done}: {', '.join(map(str, sources))}", messages.SUCCESS)
         else:
             self.message_user(request, _("Nothing changed."), messages.INFO)
-
-
-def _problems(sources: Any) -> dict[int, list[str]]:
-    from mcp_resources import search
-
-    return search.data_source_problems(sources)
 
 
 def _actions() -> Any:

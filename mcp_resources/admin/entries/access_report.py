@@ -1,5 +1,6 @@
-"""Which entries a user sees, and why the others are hidden. No handler runs for this."""
+"""Which entries and data sources a user sees, and why the others are hidden. No handler runs."""
 
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -18,7 +19,8 @@ from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.core import conf
 from mcp_resources.core.access import Access, Principal
-from mcp_resources.models import Entry
+from mcp_resources.models import Collection, DataSource, Entry
+from mcp_resources.types.datasource.visibility import live_templates
 
 PER_PAGE = 100
 
@@ -34,9 +36,11 @@ class AccessReportForm(forms.Form):
         choices=[("", _("All")), ("seen", _("Seen")), ("hidden", _("Hidden"))],
     )
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, operator: Any) -> None:
         super().__init__(data)
-        self.collections = load_collections()
+        slugs = Collection.objects.values_list("slug", flat=True)
+        known = set(permissions.accessible(operator, slugs))
+        self.collections = {slug: x for slug, x in load_collections().items() if slug in known}
         self.fields["user"].widget.attrs["placeholder"] = _("anonymous")
         self.fields["collection"].choices = [("", _("None"))] + [(x, x) for x in self.collections]  # type: ignore[attr-defined]
 
@@ -75,6 +79,29 @@ class AccessExplainer:
             return _("The collection is closed. %s") % cause
         return _("It has none of the collection's tags.")
 
+    def source_reason(self, source: DataSource) -> Any:
+        """Why a data source's documents are hidden, or None if they are not."""
+        if source.status != DataSource.Status.PUBLISHED:
+            return _("It is a draft.") if source.status == "draft" else _("It is retired.")
+        if cause := self.refusal or self._obstacle(source.access, self.view.principal):
+            return cause
+        if (entry := source.follows) is not None:
+            if entry.status != Entry.Status.PUBLISHED:
+                return _("The entry that it follows is not published.")
+            if cause := self._obstacle(entry.access, self.view.principal):
+                return _("The entry that it follows is closed. %s") % cause
+        if self._served_slugs.isdisjoint(("", source.slug)):
+            return _("The caller sees no template that serves its documents.")
+        return None
+
+    @cached_property
+    def _served_slugs(self) -> set[str]:
+        """The sources that the caller's templates serve. An empty slug stands for them all."""
+        templates = live_templates(lambda handler: handler.data_source_role == "documents")
+        configs = dict(templates.values_list("pk", "live__config"))
+        seen = filter(self.sees, load_entries(configs.keys()).values())
+        return {configs[live.id].get("source") or "" for live in seen}
+
     def _obstacle(self, access: Access, principal: Principal) -> Any:
         match access.obstacle(principal):
             case "anonymous":
@@ -92,7 +119,7 @@ class AccessExplainer:
 
 def page(model_admin: ActionAdmin, request: HttpRequest) -> HttpResponse:
     """A page of entries, each with the reason that it is hidden, if it is."""
-    form = AccessReportForm(request.GET or {"user": request.user.get_username()})
+    form = AccessReportForm(request.GET or {"user": request.user.get_username()}, request.user)
     context = _verdicts(form, request) if form.is_valid() else {}
     return model_admin.render(
         request, "access_report.html", title=_("Who sees what"), form=form, **context
@@ -111,4 +138,23 @@ def _verdicts(form: AccessReportForm, request: HttpRequest) -> dict[str, Any]:
     page = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
     lives = load_entries(shown := list(page))
     rows = brief(Entry.objects.filter(pk__in=shown).order_by("-pk")).prefetch_related(None)
-    return {"page": page, "rows": [(x, explainer.reason(x, lives.get(x.pk))) for x in rows]}
+    return {
+        "page": page,
+        "rows": [(x, explainer.reason(x, lives.get(x.pk))) for x in rows],
+        "sources": _source_verdicts(form, explainer, request.user) if page.number == 1 else [],
+    }
+
+
+def _source_verdicts(
+    form: AccessReportForm, explainer: AccessExplainer, operator: Any
+) -> list[tuple[DataSource, Any]]:
+    if not permissions.allows(operator, "view", DataSource):
+        return []
+    matching = DataSource.objects.filter(slug__icontains=form.cleaned_data["q"])
+    sources = permissions.accessible(operator, matching).select_related("follows")
+    sources, show = sources.defer("follows__config"), form.cleaned_data["show"]
+    return [
+        (source, reason)
+        for source in sources.prefetch_related("groups", "follows__groups")
+        if show != ("seen" if (reason := explainer.source_reason(source)) else "hidden")
+    ]

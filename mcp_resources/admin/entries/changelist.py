@@ -24,8 +24,10 @@ def brief(entries: Entries) -> Entries:
     """Entries with what a list shows of them, which is never their content."""
     return entries.only(
         *("kind", "address", "name", "title", "type", "status", "digest", "live"),
-        *("visibility", "scopes", "edits", "updated_at"),
-    ).prefetch_related("tags", "groups", Prefetch("live", Version.objects.only("label", "digest")))
+        *("visibility", "scopes", "edits", "updated_at", "owner"),
+    ).prefetch_related(
+        "tags", "groups", "owner", Prefetch("live", Version.objects.only("label", "digest"))
+    )
 
 
 def gone(column: str = "type") -> Q:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from mcp_resources.actions import teams
 from mcp_resources.actions.entries import drafts
 from mcp_resources.admin import labels
 from mcp_resources.admin.forms.base import ActionForm, Fieldset
@@ -21,7 +23,7 @@ class DeleteForm(ActionForm):
 
     def fieldsets(self) -> list[Fieldset]:
         warning = _("Their versions and history go too. This cannot be undone.")
-        lines = ((line,) for line in (warning, *warnings(self.instance)))
+        lines = ((line,) for line in (warning, *warnings(self.instance, self.user)))
         return [(None, {"fields": [], "description": format_html_join("", "<p>{}</p>", lines)})]
 
     def save(self) -> str:
@@ -30,17 +32,17 @@ class DeleteForm(ActionForm):
         return ngettext("Deleted %d entry.", "Deleted %d entries.", len(entries)) % len(entries)
 
 
-def warnings(entries: Iterable[Entry]) -> list[str]:
+def warnings(entries: Iterable[Entry], user: Any) -> list[str]:
     """The addresses that a wider template would start to serve, and the sources left empty."""
     entries = list(entries)
     return labels.at_most(
-        MAX_WARNINGS, chain(drafts.deletion_warnings(entries), _orphaned(entries))
+        MAX_WARNINGS, chain(drafts.deletion_warnings(entries, user), _orphaned(entries, user))
     )
 
 
-def _orphaned(entries: list[Entry]) -> Iterator[str]:
+def _orphaned(entries: list[Entry], user: Any) -> Iterator[str]:
     message = _("The data source %(source)s follows %(address)s, and loses its documents.")
     for ids in batches(entry.pk for entry in entries):
-        following = DataSource.objects.filter(follows__in=ids)
-        for slug, address in following.values_list("slug", "follows__address"):
-            yield message % {"source": slug, "address": address}
+        for source in DataSource.objects.filter(follows__in=ids).select_related("follows"):
+            slug = _("of another team") if teams.is_foreign(user, source) else source.slug
+            yield message % {"source": slug, "address": source.follows}

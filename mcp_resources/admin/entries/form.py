@@ -9,7 +9,8 @@ from django.core.exceptions import ValidationError
 from django.utils.html import conditional_escape
 from django.utils.translation import gettext_lazy as _
 
-from mcp_resources.actions.entries import drafts, tags_and_access
+from mcp_resources.actions import teams
+from mcp_resources.actions.entries import drafts, ownership, tags_and_access
 from mcp_resources.admin.forms import config_fields
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
 from mcp_resources.admin.forms.fields import (
@@ -17,10 +18,11 @@ from mcp_resources.admin.forms.fields import (
     JsonField,
     MomentField,
     OneOf,
+    TagsField,
     UploadField,
-    tags_field,
 )
 from mcp_resources.admin.forms.merging import MergingForm, Path, Slot
+from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.table_fields import IconsField, ValuesField
 from mcp_resources.admin.forms.widgets import LineInput, TextArea
 from mcp_resources.admin.forms.zip_field import ZipField
@@ -56,7 +58,7 @@ _PATHS: dict[str, Path] = {
 _MAX_ICON_BYTES = 190 * KIB
 
 
-class EntryForm(AccessFields, MergingForm):
+class EntryForm(OwnerField, AccessFields, MergingForm):
     """Holds the fields of every type, and saves those of the chosen one."""
 
     address = ExactText(required=True, widget=LineInput("vTextField mcp-wide"))
@@ -67,7 +69,7 @@ class EntryForm(AccessFields, MergingForm):
         widget=TextArea(2),
         help_text=_("Tells a model what this holds, and when to read it."),
     )
-    tags = tags_field(
+    tags = TagsField(
         label=_("Tags"), help_text=_("Separate them with commas. They apply when you save.")
     )
     mime_type = ExactText(
@@ -166,6 +168,8 @@ class EntryForm(AccessFields, MergingForm):
                     continue
                 name = "-".join(("config", *slot.path[1:]))
                 self.fields[name] = field
+                if reference := handler.references.get(slot.path[-1]):
+                    self._drop_foreign_options(field, *reference)
                 try:
                     self.connect(name, slot)
                 except (TypeError, AttributeError):
@@ -176,11 +180,16 @@ class EntryForm(AccessFields, MergingForm):
                 if isinstance(field, UploadField) and self.initial[name]:
                     field.help_text = _("The present file stays unless you choose another.")
 
+    def _drop_foreign_options(self, field: forms.Field, model: Any, column: str) -> None:
+        if isinstance(field, OneOf):
+            foreign = set(teams.foreign(self.user, model).values_list(column, flat=True))
+            field.options = [option for option in field.options if option[0] not in foreign]
+
     def fieldsets(self) -> list[Fieldset]:
         def folded(title: Any, *names: str) -> Fieldset:
             return title, {"fields": names, "classes": ["collapse"]}
 
-        main = ["address", "name", "title", "description", "tags", "type"]
+        main = ["address", "name", "title", "description", "tags", "owner", "type"]
         size = ["size"] if self.instance.KIND == Entry.Kind.RESOURCE else []
         return [
             (None, {"fields": main}),
@@ -242,13 +251,15 @@ class EntryForm(AccessFields, MergingForm):
         tags = self.cleaned_data["tags"] if "tags" in touched else None
         access = self.access_rule() if touched.intersection(AccessFields.base_fields) else None
         if new or touched.intersection((*self.active, "icon_file")):
-            data = self._definition() | {"tags": tags, "access": access}
+            data = self._definition() | {"tags": tags, "access": access} | self.chosen_owner()
             return drafts.save(data, entry, user=self.user)
         # Restricting an entry must work even if its type is gone, or its config no longer valid.
         with changes.recording():
             if tags is not None:
                 dropped = [name for name in self.stored_tags if name not in tags]
                 tags_and_access.tag([entry], add=tags, remove=dropped, user=self.user)
+            if "owner" in touched and self.chosen_owner():
+                ownership.reassign([entry], self.cleaned_data["owner"], user=self.user)
             if access is not None:
                 tags_and_access.restrict([entry], access, user=self.user)
         return entry

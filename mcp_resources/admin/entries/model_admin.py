@@ -22,6 +22,7 @@ from mcp_resources.admin.entries.changelist import (
     TypeFilter,
 )
 from mcp_resources.admin.forms.base import ActionForm
+from mcp_resources.admin.forms.owner_field import OwnerFilter
 from mcp_resources.models import Entry
 
 Entries = QuerySet[Any]
@@ -43,12 +44,12 @@ class EntryAdmin(ActionAdmin):
         labels.access,
         "version",
     ]
-    list_filter = [StatusFilter, TypeFilter, TagFilter, "visibility"]
+    list_filter = [StatusFilter, TypeFilter, TagFilter, "visibility", OwnerFilter]
     search_fields = ["address", "name", "title"]
     ordering = ["-pk"]
     list_per_page = 50
     show_full_result_count = False
-    actions = ["publish", "retire", "tag", "untag", "restrict", "delete_selected"]
+    actions = ["publish", "retire", "tag", "untag", "restrict", "reassign", "delete_selected"]
 
     def get_pages(self) -> list[URLPattern]:
         return [
@@ -118,6 +119,10 @@ class EntryAdmin(ActionAdmin):
             request, entries, "entries.bulk_forms.RestrictForm", _("Set access")
         )
 
+    @admin.action(description=_("Set owner…"), permissions=["change"])
+    def reassign(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
+        return self.action_page(request, entries, "entries.bulk_forms.OwnerForm", _("Set owner"))
+
     @admin.action(description=_("Delete…"), permissions=["delete"])
     def delete_selected(self, request: HttpRequest, entries: Entries) -> HttpResponse | None:
         return self.action_page(
@@ -184,7 +189,7 @@ class EntryAdmin(ActionAdmin):
         except PermissionDenied as error:
             protected = [str(error)]
         deleted = [_("%s, with its versions and history") % obj for obj in objs]
-        deleted += deletion.warnings(objs)
+        deleted += deletion.warnings(objs, request.user)
         return deleted, {self.opts.verbose_name_plural: len(objs)}, set(), protected
 
 

@@ -12,12 +12,14 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import drafts
 from mcp_resources.actions.transfer import importing
 from mcp_resources.actions.validation import name_entries, refresh_content_fields, validate_entry
 from mcp_resources.admin.entries.model_admin import EntryAdmin
-from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, ActionForm, Fieldset
-from mcp_resources.admin.forms.fields import read_upload, tags_field
+from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.forms.fields import TagsField, read_upload
+from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.widgets import LineInput, ManyFiles
 from mcp_resources.core import conf
 from mcp_resources.core.access import GROUPS
@@ -28,7 +30,7 @@ from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.validation import validate
 
 
-class UploadForm(AccessFields, ActionForm):
+class UploadForm(OwnerField, AccessFields):
     uploads = forms.Field(label=_("Files"), widget=ManyFiles)
     uri_prefix = forms.CharField(
         label=_("URI prefix"),
@@ -36,13 +38,13 @@ class UploadForm(AccessFields, ActionForm):
         widget=LineInput,
         help_text=_("Each file's URI is this and its name, such as files://report.pdf."),
     )
-    tags = tags_field(label=_("Tags"), help_text=_("Separate them with commas."))
+    tags = TagsField(label=_("Tags"), help_text=_("Separate them with commas."))
     replace = forms.BooleanField(
         label=_("Replace the content of entries that exist"),
         required=False,
         help_text=_(
-            "They keep their metadata and gain these tags. The access below can restrict them "
-            "further, and never opens them. A retired entry stays retired."
+            "They keep their metadata and owner, and gain these tags. The access below can "
+            "restrict them further, and never opens them. A retired entry stays retired."
         ),
     )
 
@@ -54,7 +56,10 @@ class UploadForm(AccessFields, ActionForm):
             field.widget.attrs.update({"data-max-files": limit, "data-too-many": field.help_text})
 
     def fieldsets(self) -> list[Fieldset]:
-        return [(None, {"fields": ["uploads", "uri_prefix", "tags", "replace"]}), ACCESS_FIELDSET]
+        return [
+            (None, {"fields": ["uploads", "uri_prefix", "tags", "owner", "replace"]}),
+            ACCESS_FIELDSET,
+        ]
 
     def clean_uri_prefix(self) -> str:
         prefix: str = self.cleaned_data["uri_prefix"]
@@ -81,11 +86,13 @@ class UploadForm(AccessFields, ActionForm):
         return [entry for entry, _spec in by_uri.values()]
 
     def _draft(self, uri: str, file: Any) -> drafts.Draft:
-        entry = Entry.objects.filter(address_key=Entry.key_of(uri)).first()
+        stored = Entry.objects.filter(address_key=Entry.key_of(uri))
+        entry = permissions.accessible(self.user, stored).first()
         tags = self.cleaned_data["tags"]
         if entry is None:
             entry = Entry()
             data = {"uri": uri, "name": file.name, "tags": tags, "access": self.access_rule()}
+            data |= self.chosen_owner()
         elif self.cleaned_data["replace"]:
             tags = [*tags, *(tag.name for tag in entry.tags.all())]
             # The label belongs to the old content.
@@ -95,6 +102,7 @@ class UploadForm(AccessFields, ActionForm):
             raise ValidationError(_("An entry has this address. To replace it, tick the box."))
         blob = read_upload(file, conf.current().MAX_CONTENT_BYTES)
         spec = validate_entry(data | {"type": "upload", "config": {"blob": blob}})
+        drafts.check_address(entry, spec.definition, self.user)
         return entry, refresh_content_fields(spec, entry)
 
     def _narrowed(self, entry: Entry) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from django.utils.text import camel_case_to_spaces, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import errors
-from mcp_resources.admin.forms.fields import ExactText, ScopesField
+from mcp_resources.admin.forms.fields import ExactText, ScopesField, TagsField
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.models.access_control import AccessControlMixin, Visibility
 
@@ -32,6 +32,8 @@ class ActionForm(forms.Form):
         self.prepare()
         for field in self.fields.values():
             field.disabled |= not (editable or field.widget.is_hidden)
+            if isinstance(field, TagsField):
+                field.suggest_to(user)
 
     def prepare(self) -> None:
         """Fill ``initial`` from ``instance``, and adjust ``fields``."""

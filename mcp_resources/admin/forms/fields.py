@@ -16,6 +16,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin.forms.widgets import LineInput, TextArea, WordsInput
 from mcp_resources.models import Tag
 
@@ -103,10 +104,15 @@ class ScopesField(WordsField):
     separators = r"[,\s]"
 
 
-def tags_field(**options: Any) -> WordsField:
-    """A field for tags, which offers those that exist."""
-    widget = WordsInput(lambda: Tag.objects.values_list("name", flat=True)[:MAX_SUGGESTIONS])
-    return WordsField(widget=widget, **options)
+class TagsField(WordsField):
+    """Tags. An ``ActionForm`` has it suggest those that its user knows of."""
+
+    widget = WordsInput
+
+    def suggest_to(self, user: Any) -> None:
+        """Offer the tags that exist for this user."""
+        names = permissions.accessible(user, Tag.objects.values_list("name", flat=True))
+        self.widget.suggestions = names[:MAX_SUGGESTIONS]
 
 
 class LinesField(StoredField):

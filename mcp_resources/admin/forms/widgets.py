@@ -1,6 +1,6 @@
 """Widgets for text that must stay as it is, for words, and for tables of values."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django import forms
@@ -42,12 +42,12 @@ class WordsInput(forms.TextInput):
 
     template_name = _TEMPLATES + "words.html"
 
-    def __init__(self, suggestions: Callable[[], Iterable[str]]) -> None:
+    def __init__(self) -> None:
         super().__init__({"class": "vTextField mcp-wide", "autocomplete": "off"})
-        self.suggestions = suggestions
+        self.suggestions: Iterable[str] = ()
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
-        return super().get_context(name, value, attrs) | {"suggestions": self.suggestions()}
+        return super().get_context(name, value, attrs) | {"suggestions": self.suggestions}
 
 
 class Column(NamedTuple):

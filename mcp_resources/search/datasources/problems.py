@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from django.db.models import Count, F, Q, prefetch_related_objects
+from django.db.models import Count, F, Q, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
@@ -25,11 +25,16 @@ class _Documents(NamedTuple):
     served: int = 0
 
 
-def data_source_problems(sources: Iterable[DataSource]) -> dict[int, list[str]]:
-    """Every reason why clients get nothing of each source, by primary key."""
+def data_source_problems(
+    sources: Iterable[DataSource], unnamed: QuerySet[Entry] | None = None
+) -> dict[int, list[str]]:
+    """Every reason why clients get nothing of each source, by primary key.
+
+    ``unnamed`` are other teams' entries, whose addresses the reasons leave out.
+    """
     sources = list(sources)
     prefetch_related_objects(sources, "groups", "follows__groups")
-    templates, documents = _Templates(), _count_documents(sources)
+    templates, documents = _Templates(unnamed), _count_documents(sources)
     pictures = Part.objects.filter(document__source__in=sources, kind__in=Part.PICTURES)
     return {
         source.pk: [
@@ -106,7 +111,8 @@ def _count_documents(sources: list[DataSource]) -> defaultdict[int, _Documents]:
 class _Templates:
     """The templates that serve data sources, and those that could take their addresses."""
 
-    def __init__(self) -> None:
+    def __init__(self, unnamed: QuerySet[Entry] | None) -> None:
+        self._unnamed = Entry.objects.none() if unnamed is None else unnamed
         templates = Entry.objects.filter(kind=Entry.Kind.TEMPLATE, live__isnull=False)
         rows = visibility.live_templates(lambda handler: bool(handler.data_source_role)).order_by(
             "pk"
@@ -139,15 +145,18 @@ class _Templates:
         causes = [self._cause(source, entry) for entry in entries]
         return causes if all(causes) else []
 
+    def _name(self, entry: LiveEntry) -> str:
+        return _("of another team") if self._unnamed.filter(pk=entry.id).exists() else entry.key
+
     def _cause(self, source: DataSource, entry: LiveEntry) -> str:
         if entry.handler is None:
-            return _("the template %s is retired.") % entry.key
+            return _("the template %s is retired.") % self._name(entry)
         if entry.access.is_closed:
-            return _("nobody may read the template %s.") % entry.key
+            return _("nobody may read the template %s.") % self._name(entry)
         assert entry.template is not None
         # Only a template that takes all of the source's addresses would win such an arbitrary one.
         values = {"dataSourceId": str(source.pk), "path": "any/file", "figureId": "0"}
         winner = self._addresses.match(entry.template.expand(values))
         if winner is not None and winner.entry.id != entry.id:
-            return _("the template %s takes their addresses.") % winner.entry.key
+            return _("the template %s takes their addresses.") % self._name(winner.entry)
         return ""

@@ -58,6 +58,7 @@ def _sources() -> Iterable[tuple[str, str]]:
 class DataSourceHandler(ResourceHandler):
     derived = True
     data_source_role = "documents"
+    references = {"source": (DataSource, "slug")}
 
     class Config(BaseModel):
         source: Annotated[str, Choices(_sources)] = Field(
