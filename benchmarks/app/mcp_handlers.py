@@ -4,6 +4,8 @@ import asyncio
 import itertools
 from collections import Counter
 
+from django.db import connection
+
 from benchmarks import corpus
 from mcp_resources import ReadContext, ResourceHandler, register, tool
 
@@ -44,6 +46,16 @@ class FillHandler(ResourceHandler):
 
     def read(self, ctx: ReadContext) -> str:
         return str(next(self.serial)).ljust(int(ctx.params["size"]), "x")
+
+
+@register("bench-query")
+class QueryHandler(ResourceHandler):
+    """Holds a PostgreSQL connection for some seconds."""
+
+    def read(self, ctx: ReadContext) -> str:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_sleep(%s)", [float(ctx.params["seconds"])])
+        return "done"
 
 
 @tool(name="add")

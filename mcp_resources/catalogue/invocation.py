@@ -23,6 +23,8 @@ from django.utils.module_loading import import_string
 
 from mcp_resources.core import conf, threads
 from mcp_resources.core.exceptions import Crash, InputRequired, NotFound, ReadError, TimedOut
+from mcp_resources.core.reply_memory import NoRoom
+from mcp_resources.db import handler_connections
 from mcp_resources.handlers.context import Context
 from mcp_resources.handlers.decorators import signatures
 
@@ -103,10 +105,14 @@ class Invocation(Generic[T]):
         if pool_key is None or connection.in_atomic_block:
             return self.run_here()
         try:
-            return _pool(pool_key).submit(self.run_here).result(self.ctx.remaining)
+            return _pool(pool_key).submit(self._run_pooled, pool_key).result(self.ctx.remaining)
         except TimeoutError:
             self.ctx.cancelled = True
             raise TimedOut(self.ctx.timeout) from None
+
+    def _run_pooled(self, pool_key: PoolKey) -> T:
+        with handler_connections.limited(pool_key, self.ctx):
+            return self.run_here()
 
     async def _run_async(self) -> T:
         try:
@@ -131,7 +137,7 @@ class Invocation(Generic[T]):
         if slots is None:
             slots = _slots[loop, pool_key] = asyncio.Semaphore(conf.current().THREADS_PER_ENTRY)
         await slots.acquire()
-        work = loop.run_in_executor(_pool(pool_key), self.run_here)
+        work = loop.run_in_executor(_pool(pool_key), self._run_pooled, pool_key)
         # The slot is held until the thread is free, which may be long after the deadline.
         work.add_done_callback(lambda _: slots.release())
         return await asyncio.shield(work)
@@ -151,7 +157,7 @@ def _pool(key: PoolKey) -> threads.Pool:
 
 
 def _translate(error: BaseException) -> NoReturn:
-    if isinstance(error, ReadError | InputRequired):
+    if isinstance(error, ReadError | InputRequired | NoRoom):
         raise error
     if isinstance(error, ObjectDoesNotExist | Http404 | PermissionDenied):
         raise NotFound from error

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from mcp_resources.catalogue import invocation
 from mcp_resources.catalogue.encoding import EncodedContents, encode
 from mcp_resources.catalogue.visibility import ResolvedResource
-from mcp_resources.core import conf, threads
+from mcp_resources.core import conf, reply_memory, threads
 from mcp_resources.core.caches import Budget
 from mcp_resources.core.exceptions import InputRequired, NotFound
 from mcp_resources.core.singleflight import SingleFlight
@@ -97,8 +97,13 @@ class Reader:
         except InputRequired:
             if ctx.asked:
                 raise
-        # The shared read asked another caller for input, so read again for this one.
-        return await fetch()
+            # The shared read asked another caller for input, so read again for this one.
+            return await fetch()
+        except reply_memory.NoRoom as error:
+            size = error.size
+        # The caller who started the shared read has no memory for it, but this one may.
+        reply_memory.reserve(size)
+        return await self.read(resource, call)
 
     async def context(self, resource: ResolvedResource, call: Call) -> ReadContext:
         """A new context for any of a handler's methods."""

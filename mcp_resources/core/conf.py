@@ -50,6 +50,7 @@ class Settings:
     MAX_MESSAGE_DEPTH: int = 64
     MAX_URI_BYTES: int = 8 * KIB
     MAX_CONTENT_BYTES: int = 32 * MIB
+    MAX_REPLY_BYTES: int = 256 * MIB
     MAX_IMPORT_BYTES: int = 256 * MIB
     MAX_DOCUMENT_BYTES: int = 100 * MIB
     MAX_DOCUMENT_PAGES: int = 5000
@@ -81,6 +82,7 @@ class Settings:
     CONTENT_CACHE_BYTES: int = 128 * MIB
     THREADS_PER_TYPE: int = 64
     THREADS_PER_ENTRY: int = 16
+    HANDLER_CONNECTIONS: int = 20
     REQUESTS_PER_ENTRY: int = 64
     REVALIDATION_CACHE_BYTES: int = 32 * MIB
 

@@ -12,7 +12,7 @@ from django.utils.datastructures import CaseInsensitiveMapping
 from pydantic import BaseModel
 
 from mcp_resources.auth.credentials import credential_headers
-from mcp_resources.core import conf
+from mcp_resources.core import conf, reply_memory
 from mcp_resources.core.access import Principal
 from mcp_resources.core.exceptions import Cancelled, InputRequired, TooLarge
 from mcp_resources.handlers import elicitation
@@ -121,9 +121,13 @@ class Context:
             raise Cancelled("The request was cancelled.")
 
     def check_size(self, size: int) -> None:
-        """Refuse content of this many bytes if it is over the limit, before reading it."""
+        """Refuse content of this many bytes if it is over the limit, before reading it.
+
+        A large read for which there is no memory yet stops here, and starts again when there is.
+        """
         if size > (limit := conf.current().MAX_CONTENT_BYTES):
             raise TooLarge(limit)
+        reply_memory.reserve(size)
 
     def progress(
         self, progress: float, total: float | None = None, message: str | None = None

@@ -17,6 +17,7 @@ from mcp_resources.catalogue.visibility import View, resolver
 from mcp_resources.core import conf, threads
 from mcp_resources.core.access import Principal
 from mcp_resources.core.caches import Lru
+from mcp_resources.core.reply_memory import ReplyMemory
 from mcp_resources.db.changes.follower import Follower
 from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
@@ -25,6 +26,7 @@ from mcp_resources.server.background import BackgroundTasks
 from mcp_resources.server.clients.connection_limits import ConnectionLimits
 from mcp_resources.server.clients.session_relay import Records, Relay
 from mcp_resources.server.identity import Identity
+from mcp_resources.server.readiness import Readiness
 from mcp_resources.server.subscriptions.listeners import Subscriptions
 
 logger = logging.getLogger(__name__)
@@ -65,6 +67,7 @@ class Runtime:
         self.snapshot = Snapshot()
         self.pages: Lru[bytes] = Lru(PAGE_CACHE_BYTES)
         self.reader = Reader(resolver(lambda: self.snapshot))
+        self.reply_memory = ReplyMemory(self.settings.MAX_REPLY_BYTES)
         self.usage = UsageCounter()
         self.credential_cache = CredentialCache()
         self.rates = RateLimit()
@@ -73,6 +76,7 @@ class Runtime:
         self.subscriptions = Subscriptions(self.reader, self.tasks, lambda: self.snapshot)
         self.children = Children(self.reader, self.subscriptions.children_changed)
         self.follower = Follower(self._load, self._apply)
+        self.readiness = Readiness(self.follower)
         self.relay = Relay(self.follower, self.tasks)
         self.scheduler = Scheduler()
 

@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 from mcp_resources.auth import credentials, origins
-from mcp_resources.core import threads
+from mcp_resources.core import reply_memory, threads
+from mcp_resources.core.reply_memory import SMALL_BYTES
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.protocol.jsonrpc import Message
@@ -17,8 +18,8 @@ from mcp_resources.server.clients.http_exchange import Exchange
 from mcp_resources.server.dispatch import handle, unsupported
 from mcp_resources.server.outcomes import ErrorReply, Pending, error_reply
 from mcp_resources.server.runtime import current_runtime, unavailable
-from mcp_resources.transports import headers
-from mcp_resources.transports.consumers import McpConsumer, Receive, Send
+from mcp_resources.transports import headers, large_replies
+from mcp_resources.transports.consumers import JSON, McpConsumer, Receive, Send
 
 KEEP_ALIVE_SECONDS = 15
 # A task starts to watch for a disconnect only after this long, so quick requests need none.
@@ -85,7 +86,13 @@ class _Response(Exchange):
 
     async def emit(self, chunk: bytes, more: bool = True) -> None:
         await self.open()
-        await self.send({"type": "http.response.body", "body": chunk, "more_body": more})
+        if len(chunk) > SMALL_BYTES:
+            await self.send_large(chunk, more)
+        else:
+            await self.send({"type": "http.response.body", "body": chunk, "more_body": more})
+
+    async def send_large(self, body: bytes, more: bool) -> None:
+        await large_replies.send_body(self.send, body, self.runtime.settings.BODY_TIMEOUT, more)
 
     async def write(self, data: bytes) -> None:
         # An empty message is a comment, which keeps proxies from closing a quiet stream.
@@ -152,7 +159,12 @@ class HttpConsumer(McpConsumer):
             await response.refresh()
         reply = handle(response, body, now)
         if isinstance(reply, Pending):
-            reply = await self._await(response, reply, receive)
+            with response.runtime.reply_memory.replying(response.caller):
+                await self._reply(response, await self._await(response, reply, receive), takes_json)
+        else:
+            await self._reply(response, reply, takes_json)
+
+    async def _reply(self, response: _Response, reply: bytes | None, takes_json: bool) -> None:
         if response.new_session is not None:
             self.cors = response.extra = (*self.cors, (headers.SESSION, response.new_session))
         error = reply.error if type(reply) is ErrorReply else None
@@ -163,10 +175,15 @@ class HttpConsumer(McpConsumer):
             await self.respond(202, b"")
         elif error is not None and error.status != 200:
             await self.respond(error.status, reply, self.error_headers(error))
-        elif takes_json:
-            await self.respond(200, reply)
-        else:
+        elif not takes_json:
             await _close(response, reply)
+        elif reply_memory.is_counted():
+            fields = (JSON, (b"content-length", b"%d" % len(reply)), *self.cors)
+            await self.base_send({"type": "http.response.start", "status": 200, "headers": fields})
+            with suppress(OSError):
+                await response.send_large(reply, more=False)
+        else:
+            await self.respond(200, reply)
 
     async def _await(self, response: _Response, pending: Pending, receive: Receive) -> bytes | None:
         reply = None

@@ -3,8 +3,6 @@
 import asyncio
 import signal
 import threading
-import time
-from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -23,13 +21,8 @@ class HealthConsumer(McpConsumer):
     async def serve(self, receive: Receive) -> None:
         runtime, status = current_runtime(), "ok"
         if self.slug == "ready":
-            ready = time.monotonic() < runtime.follower.good_until
-            with suppress(TimeoutError):
-                ready = ready or await asyncio.wait_for(runtime.follower.catch_up(), 1)
-            if runtime.subscriptions.closing:
-                status = "shutting down"
-            elif not ready:
-                status = "waiting for the database"
+            obstacle = await runtime.readiness.obstacle()
+            status = "shutting down" if runtime.subscriptions.closing else obstacle or "ok"
         body = orjson.dumps({"status": status})
         await self.respond(200 if status == "ok" else 503, body, ((b"cache-control", b"no-store"),))
 

@@ -7,11 +7,12 @@ from urllib.parse import parse_qs
 
 from mcp_resources.auth import credentials, origins, tickets
 from mcp_resources.auth.credential_cache import AuthState
-from mcp_resources.core import threads
+from mcp_resources.core import reply_memory, threads
 from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import Refusal, RpcError
 from mcp_resources.server.clients.duplex import Connection
 from mcp_resources.server.runtime import Runtime, current_runtime, unavailable
+from mcp_resources.transports import large_replies
 from mcp_resources.transports.consumers import McpConsumer, Receive, Send
 
 SUBPROTOCOL = "mcp"
@@ -25,6 +26,14 @@ class _Socket(Connection):
     async def write(self, data: bytes) -> None:
         if self.close_reason is None:
             await self.send({"type": "websocket.send", "text": data.decode()})
+
+    async def send_reply(self, reply: bytes) -> None:
+        sending = super().send_reply(reply)
+        if reply_memory.is_counted():
+            sending = large_replies.send_frame(
+                self.send, sending, self.runtime.settings.BODY_TIMEOUT
+            )
+        await sending
 
 
 class WebsocketConsumer(McpConsumer):

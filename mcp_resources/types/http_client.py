@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 import httpcore2
 import httpx2
 
-from mcp_resources.core import conf, media, network
+from mcp_resources.core import conf, media, network, reply_memory
 from mcp_resources.core.exceptions import ReadError, TooLarge
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.types.connections import Endpoint
@@ -122,9 +122,11 @@ async def body(response: httpx2.Response, limit: int) -> bytes:
     chunks, size = [], 0
     declared = response.headers.get("content-length", "")
     if not (declared.isdecimal() and int(declared) > limit):
+        reply_memory.reserve(int(declared) if declared.isdecimal() else 0)
         async for chunk in response.aiter_bytes():
             if (size := size + len(chunk)) > limit:
                 break
+            reply_memory.reserve(size)
             chunks.append(chunk)
         else:
             return b"".join(chunks)

@@ -102,16 +102,21 @@ class Connection(Client):
 
     async def _answer(self, pending: Pending, counted: bool) -> None:
         async with self._slots if counted else nullcontext():
-            reply = await pending.work
-            self._running.pop(pending.id, None)
-            if reply is not None:
-                await self.outbox.flush()
-                with suppress(OSError):
-                    await self.write(reply)
-                    if pending.method == LISTEN and not isinstance(reply, ErrorReply):
-                        # No stream closes here, so the specification asks for this notice too.
-                        ended = {"requestId": pending.id}
-                        await self.write(jsonrpc.notification("notifications/cancelled", ended))
+            with self.runtime.reply_memory.replying(self.caller), suppress(OSError):
+                reply = await pending.work
+                self._running.pop(pending.id, None)
+                if reply is None:
+                    return
+                await self.send_reply(reply)
+                if pending.method == LISTEN and not isinstance(reply, ErrorReply):
+                    # No stream closes here, so the specification asks for this notice too.
+                    ended = {"requestId": pending.id}
+                    await self.write(jsonrpc.notification("notifications/cancelled", ended))
+
+    async def send_reply(self, reply: bytes) -> None:
+        """Send a reply that was awaited, after the messages that belong before it."""
+        await self.outbox.flush()
+        await self.write(reply)
 
     @cached_property
     def _slots(self) -> asyncio.Semaphore:

@@ -4,6 +4,7 @@ from functools import partial
 
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
+from mcp_resources.core import reply_memory
 from mcp_resources.core.access import PUBLIC, Access
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.handlers.base import ResourceHandler
@@ -30,7 +31,7 @@ def read(request: Request) -> Result | Later:
     except ReadError as error:
         read_log.record(request, uri, resource, error)
         raise
-    if contents is None:
+    if contents is None or contents.size > reply_memory.SMALL_BYTES:
         return _read_later(request, resource, uri, label)
     read_log.record(request, uri, resource, None)
     return _members(request, resource, contents, uri, label)
@@ -40,7 +41,13 @@ async def fetch(
     request: Request, resource: ResolvedResource, label: str | None = None
 ) -> EncodedContents:
     """Read a resource, and check access again afterwards. Call it in ``read_log.recording``."""
-    contents = await request.runtime.reader.read(resource, request)
+
+    async def read() -> EncodedContents:
+        contents = await request.runtime.reader.read(resource, request)
+        reply_memory.reserve(contents.size)
+        return contents
+
+    contents = await reply_memory.with_room(read)
     # The entry may have been retired or hidden while its back end took its time.
     await request.client.refresh()
     entry = request.view().resolve(resource.uri, label).entry

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mcp_resources.core import conf
+from mcp_resources.core import conf, reply_memory
 from mcp_resources.core.access import ANONYMOUS
 from mcp_resources.core.exceptions import NotFound, ReadError, TooLarge
 from mcp_resources.handlers.context import Call, Context
@@ -46,6 +46,7 @@ class Folder:
         limit = limit or conf.current().MAX_CONTENT_BYTES
         if (size := self.stat(ctx, path).size) > limit:
             raise TooLarge(limit)
+        reply_memory.reserve(size)
         full_path = join(self.prefix, path)
         data = self.back_end.read(ctx, full_path, size + 1)
         if len(data) > size:  # It has grown, or is kept compressed.
