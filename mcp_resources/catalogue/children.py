@@ -1,15 +1,18 @@
-"""The resources that templates list, refreshed in the background so that no request stalls."""
+"""Templates' whole listings, which are held in memory and refreshed in the background."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine, Hashable, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
-from mcp_resources.catalogue.encoding import json_text
+from mcp_resources.catalogue import keyed_children
+from mcp_resources.catalogue.encoding import describe
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import OVERHEAD, Key, Reader, cache_key
 from mcp_resources.catalogue.visibility import View, template_resource
@@ -21,9 +24,9 @@ from mcp_resources.protocol import templates, uris
 
 logger = logging.getLogger(__name__)
 
-# How long a list request waits for a template. It then answers without it, and the client gets
-# list_changed when the listing arrives.
-WAIT_SECONDS = 0.25
+# How long a list waits for a refresh. It then answers with the last listing, and list_changed
+# follows if the new one differs.
+REFRESH_WAIT_SECONDS = 0.25
 FRESH_SECONDS = 0.5
 # A slow listing stays fresh for longer, so that refreshing it takes at most this share of the time.
 MAX_DUTY_CYCLE = 0.1
@@ -33,6 +36,15 @@ _serials = count()
 Rows = list[tuple[str, str]]
 
 
+class Gap(StrEnum):
+    """Why a list lacks some of a template's children. Each value completes a sentence."""
+
+    PENDING = "is still being listed"
+    FAILED = "cannot be listed at present"
+    CUT = "has more resources than a list can hold"
+    MOVED = "changed while it was being listed"
+
+
 @dataclass(slots=True)
 class Listing:
     """A template's children as normalised URI and descriptor, sorted."""
@@ -40,54 +52,88 @@ class Listing:
     rows: Rows = field(default_factory=list)
     templates: Rows = field(default_factory=list)
     """A mount's children that are templates themselves."""
+    gap: Gap | None = None
+    digest: int = hash(())
+    previous_digest: int | None = None
+    changed: frozenset[str] = frozenset()
+    """The URIs in which it differs from the listing that had ``previous_digest``."""
     serial: int = field(default_factory=lambda: next(_serials))
     fresh_until: float = 0.0
 
 
 @dataclass(slots=True)
 class _Refresh:
-    task: "asyncio.Task[None]"
+    task: "asyncio.Task[Listing]"
     wait_until: float
     type: str
     restart: bool = False
     """Whether the result must be discarded, and the listing made again."""
     outdated: bool = False
     """Whether the result may be used once, but is not fresh."""
+    missed: bool = False
+    """Whether a list has gone out without it."""
 
 
 Listings = list[tuple[LiveEntry, Listing]]
 
+_PENDING = Listing(gap=Gap.PENDING)
+
 
 class Children:
-    """Caches each template's listing, and calls ``changed`` when a refresh finds a difference."""
+    """Caches each template's listing.
 
-    def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Call], None]) -> None:
-        self._reader = reader
+    ``changed`` gets a template whose listing a refresh has changed. If a list went out without
+    that listing, it also gets the listing's key.
+    """
+
+    def __init__(self, reader: Reader, changed: Callable[[LiveEntry, Key | None], None]) -> None:
+        self.reader = reader
         self._listings = reader.budget.cache(Listing)
         self._changed = changed
         self._refreshes: dict[Key, _Refresh] = {}
 
     def listings(
-        self, view: View, call: Call, *, mounts: bool = False
+        self, entries: Iterable[LiveEntry], call: Call
     ) -> Listings | Coroutine[Any, Any, Listings]:
-        """The listings of the templates in view, or of its mounts: at once if they are fresh."""
-        now, waits = time.monotonic(), []
-        for entry, key, listing in self._known(view, call, mounts):
-            if listing is None or listing.fresh_until <= now:
-                if key not in self._refreshes:
-                    # A copy of the request, whose client may disconnect before the refresh ends.
-                    caller = Call(call.principal, call.headers)
-                    task = asyncio.create_task(self._refresh(entry, key, caller))
-                    self._refreshes[key] = _Refresh(
-                        task, now + WAIT_SECONDS, template_resource(entry).handler.type
-                    )
-                if self._refreshes[key].wait_until > now:
-                    waits.append(self._refreshes[key].task)
-        return self._wait(waits, view, call, mounts) if waits else self._ready(view, call, mounts)
+        """A listing for each of these templates: at once, unless one is worth waiting for."""
+        return self._get(
+            [(each, cache_key(template_resource(each), call)) for each in entries], call
+        )
+
+    async def searchable(self, view: View, call: Call) -> Listings:
+        """The listings whose names search looks through. Data sources are in the index instead."""
+        wanted = [
+            (entry, await self.key(entry, call))
+            for entry in view.listers()
+            if template_resource(entry).handler.data_source_role is None
+        ]
+        listings = self._get(wanted, call)
+        return listings if isinstance(listings, list) else await listings
+
+    async def current(self, entry: LiveEntry, call: Call) -> Listing:
+        """A template's fresh listing, however long that takes."""
+        key = await self.key(entry, call)
+        listing = self._listings.get(key)
+        if listing is not None and time.monotonic() < listing.fresh_until:
+            return listing
+        return await asyncio.shield(self._start(entry, key, call).task)
+
+    async def key(self, entry: LiveEntry, call: Call) -> Key:
+        """Equal for callers who get the same list of a template's children."""
+        resource = template_resource(entry)
+        key, handler = cache_key(resource, call), resource.handler
+        if handler.shared or conf.current().HANDLER_CONTEXT or not keyed_children.is_keyed(entry):
+            return key
+        try:
+            config = (await self.reader.context(resource, call)).config
+        except (ReadError, *threads.DATABASE_ERRORS):
+            return key
+        audience = handler.list_audience(config, call.principal)
+        return *key[:2], (audience, call.headers.get(b"host"))
 
     def outdate(self, entry: LiveEntry) -> None:
         """Drop a template's per-caller listings, since a caller may have lost access to a row."""
-        self._reader.budget.drop_group(("children", entry.id))
+        self.reader.budget.drop_group(("children", entry.id))
         for (_, version_id, _), refresh in self._refreshes.items():
             refresh.outdated |= version_id == entry.version_id
 
@@ -96,92 +142,124 @@ class Children:
         for refresh in self._refreshes.values():
             refresh.restart |= types is None or refresh.type in types
 
-    async def join(self) -> None:
-        """Wait until the listings under way have ended."""
-        await asyncio.gather(*(refresh.task for refresh in self._refreshes.values()))
-
     def close(self) -> None:
         """Stop the listings under way."""
         for refresh in self._refreshes.values():
             refresh.task.cancel()
 
-    def _known(
-        self, view: View, call: Call, mounts: bool
-    ) -> Iterable[tuple[LiveEntry, Key, Listing | None]]:
-        for entry in view.snapshot.listers.values():
-            if view.sees(entry) and (not mounts or template_resource(entry).handler.mounts):
-                key = cache_key(template_resource(entry), call)
-                yield entry, key, self._listings.get(key)
+    def _get(
+        self, wanted: list[tuple[LiveEntry, Key]], call: Call
+    ) -> Listings | Coroutine[Any, Any, Listings]:
+        now, listings, waits = time.monotonic(), [], {}
+        for index, (entry, key) in enumerate(wanted):
+            listing = self._listings.get(key)
+            listings.append((entry, listing or _PENDING))
+            if listing is None or listing.fresh_until <= now:
+                refresh = self._start(entry, key, call)
+                if listing is None:
+                    waits[index] = refresh, now + conf.current().LIST_TIMEOUT
+                elif now < refresh.wait_until:
+                    waits[index] = refresh, refresh.wait_until
+        return _wait(listings, waits) if waits else listings
 
-    def _ready(self, view: View, call: Call, mounts: bool) -> Listings:
-        return [
-            (entry, listing) for entry, _, listing in self._known(view, call, mounts) if listing
-        ]
+    def _start(self, entry: LiveEntry, key: Key, call: Call) -> _Refresh:
+        if key not in self._refreshes:
+            # A copy of the request, whose client may disconnect before the refresh ends.
+            caller = Call(call.principal, call.headers)
+            self._refreshes[key] = _Refresh(
+                asyncio.create_task(self._refresh(entry, key, caller)),
+                time.monotonic() + REFRESH_WAIT_SECONDS,
+                template_resource(entry).handler.type,
+            )
+        return self._refreshes[key]
 
-    async def _wait(
-        self, tasks: list["asyncio.Task[None]"], view: View, call: Call, mounts: bool
-    ) -> Listings:
-        await asyncio.wait(tasks, timeout=WAIT_SECONDS)
-        return self._ready(view, call, mounts)
-
-    async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> None:
-        resource, started = template_resource(entry), time.monotonic()
-        old = self._listings.get(key)
-        listing = old or Listing()
+    async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> Listing:
+        refresh, handler = self._refreshes[key], template_resource(entry).handler
         try:
-            ctx = await self._reader.context(resource, call)
-            found = await self._reader.hook(ctx, "list", partial(_rows, resource.handler.mounts))
-        except NotFound:
-            found = [], []
-        except (ReadError, *threads.DATABASE_ERRORS) as error:
-            logger.warning("%s cannot be listed: %s", entry.key, error)
-            found = listing.rows, listing.templates
+            while True:
+                started, old = time.monotonic(), self._listings.get(key)
+                refresh.restart = refresh.outdated = False
+                listing = await self._list(entry, call, old)
+                # The caller may have lost access to some children since the listing began.
+                if not (refresh.restart or (refresh.outdated and listing.gap is Gap.FAILED)):
+                    break
         finally:
-            refresh = self._refreshes.pop(key)
-        if refresh.restart:
-            # The caller may have lost access to some children since the listing began.
-            self._refreshes[key] = replace(refresh, restart=False, outdated=False)
-            await self._refresh(entry, key, call)
-            return
+            del self._refreshes[key]
         now = time.monotonic()
-        differs = found != (listing.rows, listing.templates)
-        if differs:
-            listing = Listing(*found)
         lifetime = max(FRESH_SECONDS, (now - started) / MAX_DUTY_CYCLE)
         listing.fresh_until = 0 if refresh.outdated else now + lifetime
-        size = sum(len(uri) + len(descriptor) + 160 for uri, descriptor in chain(*found)) + OVERHEAD
-        groups: list[Hashable] = [("type", resource.handler.type)]
-        if not resource.handler.shared:
+        texts = chain(*listing.rows, *listing.templates, listing.changed)
+        groups: list[Hashable] = [("type", handler.type)]
+        if not handler.shared:
             groups.append(("children", entry.id))
-        self._listings.put(key, listing, size, *groups)
-        if differs and (old is not None or now > refresh.wait_until):
-            self._changed(entry, call)
+        count = len(listing.rows) + len(listing.templates)
+        self._listings.put(key, listing, sum(map(len, texts)) + 160 * count + OVERHEAD, *groups)
+        if refresh.missed and count:
+            self._changed(entry, key)
+        elif old is not None and old.digest != listing.digest:
+            self._changed(entry, None)
+        return listing
+
+    async def _list(self, entry: LiveEntry, call: Call, old: Listing | None) -> Listing:
+        resource = template_resource(entry)
+        try:
+            if keyed_children.is_keyed(entry):
+                return await self._list_by_key(entry, call, old)
+            ctx = await self.reader.context(resource, call)
+            return await self.reader.hook(ctx, "list", partial(_collect, entry, old))
+        except NotFound:
+            return _listing(old, [], [], None)
+        except (ReadError, *threads.DATABASE_ERRORS) as error:
+            if old is None or old.gap is not Gap.FAILED:
+                logger.warning("%s cannot be listed: %s", entry.key, error)
+            return replace(old or Listing(), gap=Gap.FAILED, serial=next(_serials))
+
+    async def _list_by_key(self, entry: LiveEntry, call: Call, old: Listing | None) -> Listing:
+        rows: Rows = []
+        limit = conf.current().MAX_CHILDREN
+        async with aclosing(keyed_children.batches(self.reader, entry, call)) as batches:
+            async for batch in batches:
+                rows += ((child.uri, child.json) for child in batch)
+                if len(rows) > limit:
+                    break
+        return _listing(old, sorted(rows[:limit]), [], Gap.CUT if len(rows) > limit else None)
 
 
-def _rows(mount: bool, children: Iterable[Child]) -> tuple[Rows, Rows]:
-    limit = conf.current().MAX_CHILDREN
-    rows, nested = {}, {}
-    for child in islice(children, limit):
+async def _wait(listings: Listings, waits: dict[int, tuple[_Refresh, float]]) -> Listings:
+    for refresh, until in waits.values():
+        if not refresh.task.done():
+            await asyncio.wait([refresh.task], timeout=max(until - time.monotonic(), 0))
+    for index, (refresh, _) in waits.items():
+        entry, last = listings[index]
+        if refresh.task.done() and not refresh.task.cancelled():
+            # Not from the cache, which may have had no room for it.
+            listings[index] = entry, refresh.task.result()
+        elif last is _PENDING:
+            refresh.missed = True
+    return listings
+
+
+def _collect(entry: LiveEntry, old: Listing | None, children: Iterable[Child]) -> Listing:
+    limit, mount = conf.current().MAX_CHILDREN, template_resource(entry).handler.mounts
+    rows, nested, remaining = {}, {}, iter(children)
+    for child in islice(remaining, limit):
         if mount and "{" in child.uri:
             nested[templates.normalise(child.uri)] = describe(child, "uriTemplate")
         else:
             rows[uris.normalise(child.uri)] = describe(child)
-    if len(rows) + len(nested) == limit:
-        logger.warning("A template's listing was cut at MAX_CHILDREN, which is %d.", limit)
-    return sorted(rows.items()), sorted(nested.items())
+    gap = None if next(remaining, None) is None else Gap.CUT
+    if gap and not (old and old.gap):
+        logger.warning("The listing of %s was cut at MAX_CHILDREN, which is %d.", entry.key, limit)
+    return _listing(old, sorted(rows.items()), sorted(nested.items()), gap)
 
 
-def describe(child: Child, address: str = "uri") -> str:
-    """A child's descriptor, as JSON."""
-    fields = {
-        address: child.uri,
-        "name": str(child.name),
-        "title": child.title,
-        "description": child.description,
-        "mimeType": child.mime_type,
-        "size": child.size,
-        "icons": [icon.to_json() for icon in child.icons] or None,
-        "annotations": child.annotations and child.annotations.to_json(),
-        "_meta": dict(child.meta) if child.meta else None,
-    }
-    return json_text({name: value for name, value in fields.items() if value is not None})
+def _listing(old: Listing | None, rows: Rows, nested: Rows, gap: Gap | None) -> Listing:
+    """The listing that follows ``old``, which is ``old`` itself if nothing differs."""
+    if old is not None and (rows, nested, gap) == (old.rows, old.templates, old.gap):
+        return old
+    listing = Listing(rows, nested, gap, hash((*rows, *nested)))
+    if old is not None:
+        changed = {uri for uri, _ in set(rows).symmetric_difference(old.rows)}
+        changed.update(templates.sample(each) for each, _ in set(nested) ^ set(old.templates))
+        listing.previous_digest, listing.changed = old.digest, frozenset(changed)
+    return listing

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import NotFound
-from mcp_resources.handlers.content import CacheHint, Content, Contents
+from mcp_resources.handlers.content import CacheHint, Child, Content, Contents
 from mcp_resources.handlers.context import ReadContext
 
 _PRIVATE = CacheHint()
@@ -118,3 +118,19 @@ def _policy(ctx: ReadContext) -> CacheHint:
         return _PRIVATE
     given = {**server, **(entry.to_json() if entry else {})}
     return CacheHint(given.get("ttlMs", 0), given.get("scope", "private"))
+
+
+def describe(child: Child, address: str = "uri") -> str:
+    """A child's descriptor, as JSON."""
+    fields = {
+        address: child.uri,
+        "name": str(child.name),
+        "title": child.title,
+        "description": child.description,
+        "mimeType": child.mime_type,
+        "size": child.size,
+        "icons": [icon.to_json() for icon in child.icons] or None,
+        "annotations": child.annotations and child.annotations.to_json(),
+        "_meta": dict(child.meta) if child.meta else None,
+    }
+    return json_text({name: value for name, value in fields.items() if value is not None})

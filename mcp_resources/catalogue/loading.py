@@ -39,6 +39,8 @@ class LiveEntry(NamedTuple):
     label: str
     pinned: tuple[PinnedVersion, ...]
     descriptor: str
+    first_version_id: int = 0
+    """It orders entries by when they were first published."""
 
 
 class LiveCollection(NamedTuple):
@@ -64,6 +66,11 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
     for entry_id, *version in available.values_list("entry_id", "label", "pk", "type"):
         older[entry_id].append(version)
 
+    first = dict(
+        of(Version.objects.filter(number=1, entry__live__number__gt=1)).values_list(
+            "entry_id", "pk"
+        )
+    )
     rows = of(Entry.objects.filter(live__isnull=False), "pk").values_list(
         *("pk", "kind", "address", "status", "visibility", Cast("scopes", TextField())),
         *("live_id", "live__type", "live__label", "live__descriptor"),
@@ -89,6 +96,7 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
             shared.setdefault(label, label),
             _pinned_versions(older[pk], address, version_id) if pk in older else (),
             descriptor,
+            first.get(pk, version_id),
         )
     return entries
 

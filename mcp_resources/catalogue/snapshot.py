@@ -1,11 +1,11 @@
 """The catalogue as one process holds it, and the step from one generation to the next."""
 
 import threading
-from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from mcp_resources.catalogue.access_index import AccessIndex
 from mcp_resources.catalogue.loading import (
     LiveCollection,
     LiveEntry,
@@ -51,8 +51,9 @@ class Snapshot:
         """How many published entries have each access rule and set of tags."""
         for entry in entries:
             self._add(entry)
-        self.resource_keys = sorted(self.addresses.exact)
-        self.template_keys = sorted(self.addresses.templates)
+        self.fixed_index = AccessIndex(self.addresses.exact.values())
+        self.template_index = AccessIndex(self.addresses.templates.values())
+        self.lister_index = AccessIndex(self.listers.values())
 
     @classmethod
     def load(cls) -> "Snapshot":
@@ -79,18 +80,24 @@ class Snapshot:
             # Removals come first, since a new entry may take the address of a deleted one.
             for old, _ in update.entries:
                 if old is not None:
+                    for index in self._indexes(old):
+                        index.remove(old)
                     self._remove(old)
-                    keys = self.template_keys if old.template else self.resource_keys
-                    del keys[bisect_left(keys, old.key)]
             for _, new in update.entries:
                 if new is not None:
                     self._add(new)
-                    insort(self.template_keys if new.template else self.resource_keys, new.key)
+                    for index in self._indexes(new):
+                        index.add(new)
         return self
 
     def _differences(self, ids: set[int], loaded: dict[int, LiveEntry]) -> list[Difference]:
         pairs = ((self.entries.get(pk), loaded.get(pk)) for pk in ids)
         return [(old, new) for old, new in pairs if old != new]
+
+    def _indexes(self, entry: LiveEntry) -> list[AccessIndex]:
+        if entry.id in self.listers:
+            return [self.template_index, self.lister_index]
+        return [self.template_index if entry.template else self.fixed_index]
 
     def _add(self, entry: LiveEntry) -> None:
         self.entries[entry.id] = entry
@@ -99,7 +106,9 @@ class Snapshot:
             self.audiences[entry.access, entry.tags] += 1
             if entry.handler.derived:
                 self.derived[entry.id] = entry.handler.type
-            if entry.template is not None and entry.handler.implements("list"):
+            if entry.template is not None and any(
+                map(entry.handler.implements, ("list", "list_after"))
+            ):
                 self.listers[entry.id] = entry
 
     def _remove(self, entry: LiveEntry) -> None:

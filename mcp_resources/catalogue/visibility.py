@@ -1,8 +1,9 @@
 """The catalogue as one caller sees it."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from mcp_resources.catalogue.access_index import AccessIndex
 from mcp_resources.catalogue.loading import LiveCollection, LiveEntry
 from mcp_resources.catalogue.snapshot import Snapshot
 from mcp_resources.core.access import Access, Principal
@@ -65,6 +66,26 @@ class View:
             and self.includes(entry.access, entry.tags)
         )
 
+    def fixed(self, after: str = "") -> Iterator[LiveEntry]:
+        """The fixed resources in view that follow an address, in order. Do not await meanwhile."""
+        return self._indexed(self.snapshot.fixed_index, self.snapshot.addresses.exact, after)
+
+    def templates(self, after: str = "") -> Iterator[LiveEntry]:
+        """Like ``fixed``, for templates."""
+        return self._indexed(self.snapshot.template_index, self.snapshot.addresses.templates, after)
+
+    def listers(self) -> list[LiveEntry]:
+        """The templates in view whose handlers list children, in order."""
+        snapshot = self.snapshot
+        if not snapshot.listers:
+            return []
+        return list(self._indexed(snapshot.lister_index, snapshot.addresses.templates, ""))
+
+    def newest(self) -> int:
+        """A ``first_version_id`` that no entry in view exceeds, and that each later one will."""
+        indexes = (self.snapshot.fixed_index, self.snapshot.template_index)
+        return max(index.newest(self.principal, self.collection) for index in indexes)
+
     def find(self, uri: str) -> ResolvedResource | None:
         """The resource at a URI. If the best match is hidden, no other entry is tried."""
         addresses = self.snapshot.addresses
@@ -109,6 +130,12 @@ class View:
         """Whether this entry serves the URI, so that it may list, suggest or index it."""
         resource = self.find(uri)
         return resource is not None and resource.entry.id == entry.id
+
+    def _indexed(
+        self, index: AccessIndex, entries: Mapping[str, LiveEntry], after: str
+    ) -> Iterator[LiveEntry]:
+        addresses = index.addresses(self.principal, self.collection, after)
+        return filter(self.sees, map(entries.__getitem__, addresses))
 
 
 def resolver(current: Callable[[], Snapshot]) -> Resolver:

@@ -58,6 +58,7 @@ class Settings:
     MAX_IMAGE_PIXELS: int = 64_000_000
     INDEX_TIMEOUT: float = 300
     READ_TIMEOUT: float = 30
+    LIST_TIMEOUT: float = 5
     INPUT_TIMEOUT: float = 600
     FILE_POLL_SECONDS: float = 2
     IDEMPOTENCY_SECONDS: float = 86_400

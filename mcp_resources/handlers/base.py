@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
+    from mcp_resources.core.access import Principal
     from mcp_resources.handlers.context import ReadContext
     from mcp_resources.protocol.fields import Metadata
 
@@ -87,6 +88,21 @@ class ResourceHandler:
     def list(self, ctx: "ReadContext") -> Any:
         """Return or yield a ``Child`` for each resource under a template."""
         return ()
+
+    def list_after(self, ctx: "ReadContext", key: str | None, limit: int) -> Any:
+        """In place of ``list``: give ``(key, Child)`` for the ``limit`` resources after a key.
+
+        Keys are text, in any fixed order. None is the start, and fewer than ``limit`` the end.
+        """
+        return ()
+
+    def list_fingerprint(self, ctx: "ReadContext") -> Any:
+        """A value that differs when what ``list_after`` gives does, and costs less than a walk."""
+        return None
+
+    def list_audience(self, config: Any, principal: "Principal") -> Hashable:
+        """A value that is equal for callers to whom ``list_after`` gives the same."""
+        return principal
 
     def complete(self, ctx: "ReadContext", variable: str, value: str) -> Any:
         """Return or yield strings for a variable that the user has typed ``value`` of."""

@@ -8,8 +8,7 @@ from typing import Any
 import orjson
 from django.utils.functional import Promise
 
-from mcp_resources.catalogue.children import describe
-from mcp_resources.catalogue.encoding import json_text
+from mcp_resources.catalogue.encoding import describe, json_text
 from mcp_resources.handlers.content import Child, Content
 from mcp_resources.handlers.context import Context
 from mcp_resources.protocol.revisions import Revision

@@ -9,7 +9,6 @@ from mcp_resources.auth.credential_cache import AuthState, CredentialCache
 from mcp_resources.auth.credentials import Credential
 from mcp_resources.auth.throttling import RateLimit
 from mcp_resources.auth.verification import no_credentials
-from mcp_resources.catalogue.children import Children
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.snapshot import Snapshot, Update
 from mcp_resources.catalogue.usage import UsageCounter
@@ -27,6 +26,7 @@ from mcp_resources.server.clients.connection_limits import ConnectionLimits
 from mcp_resources.server.clients.session_relay import Records, Relay
 from mcp_resources.server.identity import Identity
 from mcp_resources.server.readiness import Readiness
+from mcp_resources.server.subscriptions.child_watches import ChildWatches
 from mcp_resources.server.subscriptions.listeners import Subscriptions
 
 logger = logging.getLogger(__name__)
@@ -73,8 +73,11 @@ class Runtime:
         self.rates = RateLimit()
         self.connection_limits = ConnectionLimits(self.settings)
         self.tasks = BackgroundTasks()
-        self.subscriptions = Subscriptions(self.reader, self.tasks, lambda: self.snapshot)
-        self.children = Children(self.reader, self.subscriptions.children_changed)
+        self.child_watches = ChildWatches(self.reader)
+        self.children = self.child_watches.children
+        self.subscriptions = Subscriptions(
+            self.reader, self.tasks, self.child_watches, lambda: self.snapshot
+        )
         self.follower = Follower(self._load, self._apply)
         self.readiness = Readiness(self.follower)
         self.relay = Relay(self.follower, self.tasks)
@@ -131,7 +134,7 @@ class Runtime:
     async def stop(self) -> None:
         """End the streams, let ``on_unsubscribe`` run, and save the usage counts."""
         self.drain()
-        self.children.close()
+        self.child_watches.close()
         await self.tasks.join(5)
         for service in self._services:
             service.cancel()
@@ -155,11 +158,10 @@ class Runtime:
             types = types.union(self.snapshot.derived.values())
         if types is None or types:
             self.reader.forget_types(types)
-            self.children.forget_types(types)
+            self.child_watches.types_changed(types)
         if uris:
             self.reader.forget_uris(uris)
-            for match in filter(None, map(self.snapshot.addresses.match, uris)):
-                self.children.outdate(match.entry)
+            self.child_watches.uris_changed(self.snapshot, uris)
         if users := ({EVERYONE} if touched is None else touched[Kind.USER]):
             self.credential_cache.outdate(users)
         self.subscriptions.catalogue_changed(update, uris, types or set())

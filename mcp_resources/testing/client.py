@@ -9,6 +9,7 @@ from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.models import Entry
 from mcp_resources.protocol import revisions
+from mcp_resources.protocol.fields import OUR_META_KEY
 from mcp_resources.protocol.jsonrpc import Message
 from mcp_resources.testing import serving
 
@@ -59,7 +60,9 @@ class Client:
         self.headers = {"host": "testserver", **(headers or {})}
         self.answer = answer
         self.notifications: list[Message] = []
-        """The progress, log and ``list_changed`` notifications so far."""
+        """The progress and log notifications so far."""
+        self.incomplete: list[str] = []
+        """The templates of which the last list lacks children."""
 
     def request(self, method: str, /, **params: Any) -> Message:
         """The result of any request, after its questions are answered. Raises ``McpError``."""
@@ -71,7 +74,7 @@ class Client:
         return result
 
     def resources(self) -> dict[str, Message]:
-        """The descriptor of each resource, by URI. Like a host, it lists again when told to."""
+        """The descriptor of each resource, by URI. ``incomplete`` names any gaps."""
         return self._list("resources/list", "resources", "uri")
 
     def templates(self) -> dict[str, Message]:
@@ -125,16 +128,18 @@ class Client:
         return list(self.request("prompts/get", name=name, arguments=arguments)["messages"])
 
     def _list(self, method: str, member: str, key: str) -> dict[str, Message]:
-        pages = [self._send(method, {}, relist=True)]
+        pages = [self._send(method, {})]
         while "nextCursor" in pages[-1]:
-            pages.append(self._send(method, {"cursor": pages[-1]["nextCursor"]}, relist=True))
+            pages.append(self._send(method, {"cursor": pages[-1]["nextCursor"]}))
+        ours = (page.get("_meta", {}).get(OUR_META_KEY, {}) for page in pages)
+        self.incomplete = sorted({each for meta in ours for each in meta.get("incomplete", ())})
         return {each[key]: each for page in pages for each in page[member]}
 
     def _answer(self, question: Message) -> Any:
         assert self.answer is not None, "The server asks for input: give the client an answer."
         return self.answer(question)
 
-    def _send(self, method: str, params: Message, relist: bool = False) -> Message:
+    def _send(self, method: str, params: Message) -> Message:
         capabilities = _CAN_ANSWER if self.answer else {}
         meta: Message = {"progressToken": 1}
         if self.revision.stateless:
@@ -151,7 +156,6 @@ class Client:
             capabilities=capabilities,
             heard=self.notifications,
             answer=self._answer,
-            relist=relist,
         )
         if "error" in reply:
             raise McpError(**reply["error"])

@@ -68,8 +68,9 @@ class HandlerContract:
     def test_what_is_listed_can_be_read(self) -> None:
         self._publish()
         client = self._client()
-        resources = client.resources()
-        assert self.address in (resources | client.templates()), "The entry is not listed."
+        templates, resources = client.templates(), client.resources()
+        assert self.address in (resources | templates), "The entry is not listed."
+        assert self.address not in client.incomplete, "The entry's list is not whole."
         for uri in self.listed:
             assert uri in resources, f"{uri} is not among {list(resources)}."
         prefix = self.address.partition("{")[0]

@@ -26,7 +26,6 @@ from mcp_resources.server.clients.duplex import Connection
 from mcp_resources.server.dispatch import handle
 from mcp_resources.server.outcomes import Pending
 from mcp_resources.server.runtime import Runtime
-from mcp_resources.server.subscriptions.listeners import LIST_CHANGED
 
 
 class _LoadedRuntime(Runtime):
@@ -40,7 +39,6 @@ class _LoadedRuntime(Runtime):
 class _TestConnection(Connection):
     heard: list[Message]
     answer: Callable[[Message], Any]
-    list_changed = False
     _log_level = "debug"
 
     async def send(self, message: Message) -> bytes | None:
@@ -51,7 +49,6 @@ class _TestConnection(Connection):
 
     async def write(self, data: bytes) -> None:
         self.heard.append(orjson.loads(data))
-        self.list_changed |= self.heard[-1]["method"] == LIST_CHANGED
 
     async def await_answer(self, id: str, question: bytes) -> Message:
         return {"result": await sync_to_async(self.answer)(orjson.loads(question))}
@@ -95,12 +92,8 @@ def serve(
     capabilities: Mapping[str, Any],
     heard: list[Message],
     answer: Callable[[Message], Any],
-    relist: bool,
 ) -> Message:
-    """The reply to a request. Notifications are added to ``heard``.
-
-    With ``relist``, the request is sent again if a slow listing leads to ``list_changed``.
-    """
+    """The reply to a request. Notifications are added to ``heard``."""
 
     async def exchange() -> bytes | None:
         runtime, auth = _LoadedRuntime(), AuthState(None)
@@ -110,13 +103,7 @@ def serve(
         caller.revision, caller.capabilities = revision, capabilities
         caller.heard, caller.answer = heard, answer
         try:
-            if not relist:
-                return await caller.send(message)
-            caller.listen(lists=True)
-            reply = await caller.send(message)
-            await runtime.children.join()
-            await caller.outbox.flush()
-            return await caller.send(message) if caller.list_changed else reply
+            return await caller.send(message)
         finally:
             runtime.children.close()
 

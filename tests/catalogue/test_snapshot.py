@@ -58,7 +58,8 @@ def contents(snapshot):
     matches = [addresses.match(uri) for uri in ("d://q", "d://a/q", "d://a%26/q", "d://a&/q")]
     competitors = [addresses.competitors("d://a&b", matches[0])] if matches[0] else []
     shared = (snapshot.entries, snapshot.collections, snapshot.audiences, snapshot.listers)
-    return (*shared, snapshot.resource_keys, snapshot.template_keys, matches, competitors)
+    indexes = map(vars, (snapshot.fixed_index, snapshot.template_index, snapshot.lister_index))
+    return (*shared, *indexes, matches, competitors)
 
 
 @pytest.mark.django_db

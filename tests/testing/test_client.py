@@ -58,15 +58,18 @@ def slow_listing(types):
     publish("n://{n}", "slow")
 
 
-def test_a_request_waits_no_longer_for_a_listing_than_a_server_does(slow_listing):
-    assert Client(user()).request("resources/list")["resources"] == []
+def test_a_list_that_is_not_whole_says_so(slow_listing, configure):
+    configure(LIST_TIMEOUT=0.05)
+    client = Client(user())
+    assert client.resources() == {}
+    assert client.incomplete == ["n://{n}"]
 
 
-def test_resources_lists_again_on_list_changed_and_fetches_every_page(slow_listing, configure):
+def test_resources_waits_for_a_slow_listing_and_fetches_every_page(slow_listing, configure):
     configure(PAGE_SIZE=2)
     client = Client(user())
     assert list(client.resources()) == ["n://0", "n://1", "n://2"]
-    assert client.notifications[0]["method"] == "notifications/resources/list_changed"
+    assert client.incomplete == []
 
 
 def test_questions_are_answered_and_notifications_are_kept(types, revision):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Protocol
 
 from mcp_resources.auth.credential_cache import AuthState
-from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.snapshot import Snapshot, Update
 from mcp_resources.catalogue.visibility import View
@@ -17,9 +16,8 @@ from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.server.background import BackgroundTasks
 from mcp_resources.server.clients.outbox import Outbox
+from mcp_resources.server.subscriptions.child_watches import LIST_CHANGED, ChildWatches
 from mcp_resources.server.subscriptions.watches import Watch
-
-LIST_CHANGED = "notifications/resources/list_changed"
 
 Audiences = set[tuple[Access, frozenset[str]]]
 
@@ -63,6 +61,8 @@ class Listener:
         self.subscriptions.listeners.add(self)
         if subscriptions.closing:
             self.ended.set()
+        elif lists:
+            subscriptions.child_watches.follow(self)
 
     def view(self) -> View | None:
         """What the client sees now, or None if it may not see its collection."""
@@ -131,6 +131,8 @@ class Listener:
     def view_changed(self) -> None:
         """Tell the client what a change to its groups or scopes means for it."""
         self.subscriptions.notify_list_changes([self], set())
+        if self.lists:
+            self.subscriptions.child_watches.follow(self, recheck=True)
         for watch in self.watches.values():
             watch.recheck()
 
@@ -139,6 +141,7 @@ class Listener:
         self.ended.set()
         self.client.listeners -= {self}
         self.subscriptions.listeners.discard(self)
+        self.subscriptions.child_watches.unfollow(self)
         for uri in list(self.watches):
             self.unsubscribe(uri)
 
@@ -152,10 +155,15 @@ class Subscriptions:
     """The listeners of one process. It follows the log once, and fans out in memory."""
 
     def __init__(
-        self, reader: Reader, tasks: BackgroundTasks, snapshot: Callable[[], Snapshot]
+        self,
+        reader: Reader,
+        tasks: BackgroundTasks,
+        child_watches: ChildWatches,
+        snapshot: Callable[[], Snapshot],
     ) -> None:
         self.reader = reader
         self.tasks = tasks
+        self.child_watches = child_watches
         self._snapshot = snapshot
         self.closing = False
         """Whether the process is shutting down, so that a new stream ends at once."""
@@ -168,6 +176,8 @@ class Subscriptions:
         regrouped = update.collections is not None
         if changed or regrouped:
             self.notify_list_changes(self.listeners, _audiences(update))
+        if regrouped or any(entry.template for entry in changed):
+            self.child_watches.templates_changed(self._snapshot().listers)
         # A changed template can affect any URI. Rechecking an unaffected watch sends nothing.
         if touched is None or types or regrouped or any(entry.template for entry in changed):
             keys = set(self.by_uri)
@@ -176,15 +186,6 @@ class Subscriptions:
         for key in keys:
             for watch in list(self.by_uri.get(key, ())):
                 watch.recheck(touched is None or key in touched, types)
-
-    def children_changed(self, entry: LiveEntry, call: Call) -> None:
-        """Notify those whose list holds a template's children, which have changed."""
-        shared = entry.handler is not None and entry.handler.shared
-        for listener in list(self.listeners):
-            view = listener.view()
-            concerned = view and view.sees(entry) and (shared or view.principal == call.principal)
-            if listener.lists and concerned:
-                listener.notify(LIST_CHANGED)
 
     def notify_list_changes(self, listeners: Iterable[Listener], changed: Audiences) -> None:
         """Send ``list_changed`` to each listener who could or can see something that changed."""

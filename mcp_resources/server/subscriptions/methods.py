@@ -39,6 +39,7 @@ async def listen(request: Request) -> Result:
             agreed["resourceSubscriptions"] = [
                 u for u, ok in zip(uris, verdicts, strict=True) if ok
             ]
+        await request.runtime.child_watches.settle([listener])
         listener.acknowledge({"notifications": agreed})
         await listener.ended.wait()
     finally:

@@ -1,19 +1,20 @@
 """The ``datasource`` and ``datasource-figure`` types: documents as text, and their figures."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Annotated
+from itertools import islice
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
-from mcp_resources.core import conf
-from mcp_resources.core.exceptions import InvalidConfig, NotFound
-from mcp_resources.db import uploads
+from mcp_resources.core.access import Principal
+from mcp_resources.core.exceptions import InvalidConfig, InvalidParams, NotFound
+from mcp_resources.db import keysets, uploads
 from mcp_resources.extraction import formats
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.config_fields import Choices
@@ -25,6 +26,8 @@ from mcp_resources.models import DataSource, Document, Part
 from mcp_resources.types.datasource import visibility
 
 SUGGESTIONS = 1000
+_BATCH = 1000
+_KEY = ("source_id", "name")
 
 _planned: ContextVar[Container[str]] = ContextVar("planned_sources", default=())
 
@@ -91,11 +94,23 @@ class DataSourceHandler(ResourceHandler):
             each.name for each in visibility.shown(documents[:SUGGESTIONS], ctx.versions_serving)
         ]
 
-    def list(self, ctx: ReadContext) -> Iterator[Child]:
-        documents = self._documents(ctx).order_by("pk")[: conf.current().MAX_CHILDREN]
-        for document in visibility.shown(documents, ctx.versions_serving):
+    def list_after(
+        self, ctx: ReadContext, key: str | None, limit: int
+    ) -> Iterator[tuple[str, Child]]:
+        found = _shown_after(ctx, self._documents(ctx), _parse_key(key), limit)
+        for document in islice(found, limit):
             uri = ctx.expand(dataSourceId=document.source_id, path=document.name)
-            yield Child(uri, document.name, mime_type=_mime_type(document))
+            child = Child(uri, document.name, mime_type=_mime_type(document))
+            yield f"{document.source_id}/{document.name}", child
+
+    def list_fingerprint(self, ctx: ReadContext) -> Hashable:
+        documents = self._documents(ctx)
+        followed = _shown_after(ctx, documents.exclude(origin=""), None, _BATCH)
+        names = hash(tuple(hash((each.source_id, each.name)) for each in followed))
+        return keysets.digest(documents.filter(origin=""), _KEY), names
+
+    def list_audience(self, config: Any, principal: Principal) -> Hashable:
+        return principal.user_id is None, principal.groups, principal.scopes
 
     def check(self, definition: Definition) -> None:
         slug, template = definition.config.source, definition.template
@@ -130,6 +145,39 @@ class DataSourceHandler(ResourceHandler):
         if "%2F" not in ctx.uri and (found := visibility.shown(named, ctx.versions_serving)):
             return found[0]
         raise NotFound
+
+
+def _parse_key(key: str | None) -> tuple[int, str] | None:
+    """The source and name in a key of ``list_after``, which has been through a client's hands."""
+    if key is None:
+        return None
+    if not (found := re.fullmatch(r"([0-9]{1,18})/([^\x00]+)", key)):
+        raise InvalidParams("The cursor does not fit this template.")
+    return int(found[1]), found[2]
+
+
+def _shown_after(
+    ctx: ReadContext, documents: QuerySet[Document], key: tuple[int, str] | None, size: int
+) -> Iterator[Document]:
+    """The documents that the caller may see after a source and name, fetched in batches."""
+    while True:
+        ctx.check()
+        batch = _next_documents(documents, key, size)
+        yield from visibility.shown(batch, ctx.versions_serving)
+        if len(batch) < size:
+            return
+        key, size = (batch[-1].source_id, batch[-1].name), max(size, _BATCH)
+
+
+def _next_documents(
+    documents: QuerySet[Document], key: tuple[int, str] | None, size: int
+) -> list[Document]:
+    documents = documents.order_by(*_KEY)
+    if key is None:
+        return list(documents[:size])
+    # Two queries, so that each starts from a place in the index of source and name.
+    batch = list(documents.filter(source=key[0], name__gt=key[1])[:size])
+    return batch + list(documents.filter(source__gt=key[0])[: size - len(batch)])
 
 
 def _mime_type(document: Document) -> str:

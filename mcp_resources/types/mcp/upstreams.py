@@ -93,7 +93,7 @@ class Upstream:
     async def _pages(self, method: str, name: str) -> list[Json]:
         found: list[Json] = []
         params: Json = {}
-        while len(found) < conf.current().MAX_CHILDREN:
+        while len(found) <= conf.current().MAX_CHILDREN:
             try:
                 page = await self.call(method, params)
             except Rejected as error:

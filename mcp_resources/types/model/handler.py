@@ -7,15 +7,18 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Annotated, Any
 
+import orjson
 from django.core.exceptions import FieldError, ValidationError
 from django.db import DatabaseError, transaction
-from django.db.models import BooleanField, F, QuerySet
+from django.db.models import BooleanField, CharField, F, QuerySet, TextField
 from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
 from mcp_resources.core import conf
+from mcp_resources.core.access import Principal
 from mcp_resources.core.exceptions import InvalidConfig, InvalidParams, NotFound, ReadError
+from mcp_resources.db import keysets
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.config_fields import Choices
 from mcp_resources.handlers.content import Child, Contents
@@ -85,6 +88,19 @@ class _Selection:
             rows = rows.filter(**{column.path: _parse(column, name, text)})
         return rows
 
+    @property
+    def key_paths(self) -> list[str]:
+        return [column.path for column in self.keys.values()]
+
+    def listed(self, ctx: ReadContext) -> "QuerySet[Any]":
+        """The caller's rows that have a URI."""
+        rows = self.rows(ctx, {})
+        for column in self.keys.values():
+            rows = rows.filter(**{f"{column.path}__isnull": False})
+            if isinstance(column.field, CharField | TextField):
+                rows = rows.exclude(**{column.path: ""})
+        return rows
+
     def is_one_row(self, ctx: ReadContext) -> bool:
         return any(self.keys[name].unique for name in ctx.params)
 
@@ -151,16 +167,26 @@ class ModelHandler(ResourceHandler):
         spellings = (spell(each) for each in found if each not in (None, ""))
         return [each for each in spellings if each.casefold().startswith(value.casefold())]
 
-    def list(self, ctx: ReadContext) -> Iterator[Child]:
+    def list_after(
+        self, ctx: ReadContext, key: str | None, limit: int
+    ) -> Iterator[tuple[str, Child]]:
         selection = _Selection.of(ctx)
-        paths = [column.path for column in selection.keys.values()]
-        found = selection.rows(ctx, {}).order_by(*paths).values_list(*paths).distinct()
-        for values in found[: conf.current().MAX_CHILDREN]:
-            if None not in values and "" not in values:
-                # Not str(row), which may show a field that is not allowed.
-                variables = dict(zip(selection.keys, map(spell, values), strict=True))
-                name = " ".join(variables.values())
-                yield Child(ctx.expand(**variables), name, mime_type=ctx.mime_type)
+        rows, paths = selection.listed(ctx), selection.key_paths
+        if key is not None:
+            rows = keysets.after(rows, paths, _parse_key(selection, key))
+        for values in keysets.ordered(rows, paths).values_list(*paths).distinct()[:limit]:
+            texts = list(map(spell, values))
+            uri = ctx.expand(**dict(zip(selection.keys, texts, strict=True)))
+            # Not str(row), which may show a field that is not allowed.
+            yield orjson.dumps(texts).decode(), Child(uri, " ".join(texts), mime_type=ctx.mime_type)
+
+    def list_fingerprint(self, ctx: ReadContext) -> str:
+        selection = _Selection.of(ctx)
+        return keysets.digest(selection.listed(ctx), selection.key_paths)
+
+    def list_audience(self, config: Any, principal: Principal) -> Hashable:
+        allowed = allowed_models().get(config.model.lower())
+        return None if allowed is not None and allowed.rows is None else principal
 
     def exists(self, ctx: ReadContext) -> bool:
         selection = _Selection.of(ctx)
@@ -218,6 +244,15 @@ def _parse(column: Column, name: str, text: Any) -> Any:
     if spell(value) != text or "\x00" in text:
         raise NotFound
     return value
+
+
+def _parse_key(selection: _Selection, key: str) -> list[Any]:
+    """The values in a key of ``list_after``, which has been through a client's hands."""
+    try:
+        pairs = zip(selection.keys.items(), orjson.loads(key), strict=True)
+        return [_parse(column, name, text) for (name, column), text in pairs]
+    except (ValueError, TypeError, NotFound):
+        raise InvalidParams("The cursor does not fit this template.") from None
 
 
 def _related_values(

@@ -1,7 +1,5 @@
 """The ``list_resources`` tool."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated, Any, NotRequired
 
 from django.utils.text import Truncator
@@ -9,8 +7,6 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_resources.catalogue import listing
-from mcp_resources.catalogue.children import Listings
-from mcp_resources.catalogue.visibility import View
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.protocol import cursors
@@ -21,7 +17,6 @@ from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
 
 _LIST = "list_resources"
-_TEMPLATES, _RESOURCES = "t", "r"
 _DESCRIPTION_CHARACTERS = 500
 # The least that an item takes, which bounds the number of items on a page.
 _ITEM_CHARACTERS = 100
@@ -53,6 +48,7 @@ class Page(TypedDict):
     templates: list[ResourceTemplate]
     resources: list[Resource]
     nextCursor: NotRequired[str]
+    incomplete: NotRequired[Annotated[list[str], Field(description="What this list lacks.")]]
 
 
 @built_in(title="List the catalogue", output_schema=Page)
@@ -69,23 +65,31 @@ async def list_resources(
         after = cursors.decode(_LIST, cursor)
     except RpcError as error:
         raise InvalidParams(error.message) from None
-    listings = request.runtime.children.listings(request.view(), request)
+    runtime, sections = request.runtime, listing.TEMPLATES + listing.RESOURCES
+    templates = listing.held_templates(request.view(), sections, tag)
+    listings = runtime.children.listings(templates, request)
     if not isinstance(listings, list):
         listings = await listings
-    most = request.runtime.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
-    walk = _walk(request.view(), listings, after)
-    rows = list(islice((each for each in walk if not tag or tag in each[1].entry.tags), most + 1))
-    items = [_summary(row) for _, row in rows[:most]]
+    most = runtime.settings.MAX_TOOL_CHARACTERS // _ITEM_CHARACTERS + 1
+    found = listing.Page(sections, most, tag)
+    found.fill(request.view(), listings, after)
+    await found.fill_by_key(runtime.reader, request.view, request)
+    items = [_summary(row) for row in found.rows[:most]]
 
     def build(count: int) -> ToolResult:
         page: dict[str, Any] = {
             "templates": [item for item in items[:count] if "uriTemplate" in item],
             "resources": [item for item in items[:count] if "uri" in item],
         }
-        if count < len(rows):
-            kind, last = rows[count - 1]
-            page["nextCursor"] = cursors.encode(_LIST, kind + last.place)
-        return ToolResult([Child(r["uri"], r["name"]) for r in page["resources"]], structured=page)
+        if count < len(found.rows):
+            page["nextCursor"] = cursors.encode(_LIST, found.position(count))
+        if found.gaps:
+            page["incomplete"] = [f"{template} {gap}." for template, gap in found.gaps.items()]
+        return ToolResult(
+            [Child(r["uri"], r["name"]) for r in page["resources"]],
+            structured=page,
+            meta=found.meta(),
+        )
 
     return results.fit(request, len(items), build)
 
@@ -111,10 +115,3 @@ def _variables(template: str) -> list[Variable]:
     except ValueError:  # A mounted server's template may use what ours cannot.
         required = set(names)
     return [Variable(name=name, required=name in required) for name in names]
-
-
-def _walk(view: View, listings: Listings, after: str) -> Iterator[tuple[str, listing.Row]]:
-    if not after.startswith(_RESOURCES):
-        yield from ((_TEMPLATES, row) for row in listing.templates(view, listings, after[1:]))
-        after = ""
-    yield from ((_RESOURCES, row) for row in listing.resources(view, listings, after[1:]))

@@ -8,7 +8,7 @@ import orjson
 from django.urls import NoReverseMatch, reverse
 
 from mcp_resources.auth import credentials
-from mcp_resources.catalogue.children import describe
+from mcp_resources.catalogue.encoding import describe
 from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.server.clients.base import Request
 

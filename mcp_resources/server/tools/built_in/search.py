@@ -48,9 +48,7 @@ async def search(
     {variables} is a template: fill them in first.
     """
     runtime = request.runtime
-    listings = runtime.children.listings(request.view(), request)
-    if not isinstance(listings, list):
-        listings = await listings
+    listings = await runtime.children.searchable(request.view(), request)
     searcher = Searcher(request, request.view, runtime.reader, listings, tag or None)
     found = [_result(request, hit) for hit in await find(query, searcher, limit)]
 
