@@ -55,6 +55,7 @@ class Settings:
     MAX_DOCUMENT_BYTES: int = 100 * MIB
     MAX_DOCUMENT_PAGES: int = 5000
     MAX_UNPACKED_BYTES: int = 256 * MIB
+    MAX_EXTRACTION_MEMORY: int = 2048 * MIB
     MAX_IMAGE_PIXELS: int = 64_000_000
     INDEX_TIMEOUT: float = 300
     READ_TIMEOUT: float = 30

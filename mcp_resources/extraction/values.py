@@ -23,6 +23,10 @@ class Job(NamedTuple):
     max_pixels: int
     max_unpacked_bytes: int
     max_characters: int
+    # The ``time.monotonic()`` after which no more pages are given to OCR.
+    ocr_until: float = 0
+    # How many messages the file is attached within.
+    depth: int = 0
 
 
 class Section(NamedTuple):

@@ -8,7 +8,7 @@ from tests.embedding.sites import Site
 
 HEAVY = {
     *("mcp", "mcp_types", "jsonschema", "httpx2", "asyncssh", "ftplib", "boto3", "storages"),
-    *("pypdfium2", "PIL", "mammoth", "openpyxl", "pptx", "lxml"),
+    *("pypdfium2", "PIL", "anydoc", "olefile", "rapidocr", "lxml"),
 }
 
 

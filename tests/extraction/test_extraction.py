@@ -13,19 +13,10 @@ from pptx.enum.chart import XL_CHART_TYPE
 
 from mcp_resources.extraction.extractor import extract, extract_text
 from mcp_resources.extraction.values import Unreadable
-from tests.support.sources import docx, pdf, png, read_here
+from tests.extraction.files import compound, saved
+from tests.support.sources import docx, pdf, png
 
 TEXT = "# Menü\n\nThe café serves crème brûlée for 5 €, and “naïve” guests don’t mind.\n"
-
-
-@pytest.fixture
-def here(monkeypatch):
-    read_here(monkeypatch)
-
-
-def saved(document):
-    document.save(file := BytesIO())
-    return file.getvalue()
 
 
 def test_a_pdf_is_read_by_page_whatever_its_name_says():
@@ -58,7 +49,7 @@ def test_html_is_markdown_without_its_scripts(here, encoding):
         "<h2>Crème brûlée</h2><p>The café’s\r\nprice_list</p>"
     )
     text = extract_text(page.encode(encoding), "MENU.HTML")
-    assert text == "Menü\n\n## Crème brûlée\n\nThe café’s\nprice_list\n"
+    assert text == "Menü\n\n## Crème brûlée\n\nThe café’s price_list\n"
 
 
 def test_html_gives_its_inline_images_and_fetches_none(here):
@@ -99,7 +90,10 @@ def test_a_workbook_gives_every_sheet_with_its_images(here):
     book.active.append([datetime.date(2024, 2, 1), 0, 1.5])
     book.create_sheet("Map").add_image(openpyxl.drawing.image.Image(BytesIO(png())))
     found = extract(saved(book), "a.xlsx")
-    assert found.text == "## Sales\nDay |  | Total\n2024-02-01 | 0 | 1.5\n\n## Map\n\n"
+    assert found.text == (
+        "## Sales\n\n| Day |  | Total |\n| --- | --- | --- |\n| 2024-02-01 | 0 | 1.5 |\n\n"
+        "## Map\n\n"
+    )
     assert [(each.caption, each.page) for each in found.pictures] == [("Map", 2)]
 
 
@@ -114,7 +108,10 @@ def test_a_deck_gives_its_slides_notes_chart_data_and_pictures(here):
     slide.shapes.add_chart(XL_CHART_TYPE.COLUMN_CLUSTERED, 0, 0, 9000, 9000, data)
     slide.notes_slide.notes_text_frame.text = "Speak slowly"
     found = extract(saved(deck), "a.pptx")
-    assert found.text == "Growth\n | East | West\n2024 | 1.5 | 2.5\nSpeak slowly\n\n"
+    assert found.text == (
+        "## Growth\n\n|  | 2024 |\n| --- | --- |\n| East | 1.5 |\n| West | 2.5 |\n\n"
+        "> Speak slowly\n\n"
+    )
     assert [each[:4] for each in found.pictures] == [(png(), "image/png", "Growth", 1)]
 
 
@@ -132,12 +129,12 @@ def packed(size, piece=b"\0"):
 
 REFUSALS = [
     ("a.pdf", b"not a PDF", {}, "broken, or is no PDF"),
-    ("a.pdf", pdf([png()]), {}, "no text. If it is a scan"),
+    ("a.pdf", pdf([png()]), {}, "no text"),
     ("a.pdf", pdf(["1"], ["2"]), {"MAX_DOCUMENT_PAGES": 1}, "2 pages, and the limit is 1"),
     ("a.pdf", pdf(["1", png()]), {"MAX_IMAGE_PIXELS": 99}, "120 by 90 pixels"),
     ("a.png", png(), {"MAX_IMAGE_PIXELS": 99}, "120 by 90 pixels"),
     ("a.png", b"<svg/>", {}, "broken"),
-    ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(99), {}, "encrypted"),
+    ("a.docx", compound({"EncryptedPackage": b"x"}), {}, "encrypted"),
     ("a.docx", packed(9), {}, "broken, or is no DOCX"),
     *(
         (name, packed(2000), {"MAX_UNPACKED_BYTES": 1999}, "unpacks to more than .* 1,999")
@@ -166,7 +163,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(
 
 
 def test_a_missing_library_names_the_extra(here, monkeypatch):
-    monkeypatch.delitem(sys.modules, "mcp_resources.extraction.formats.docx", raising=False)
-    monkeypatch.setitem(sys.modules, "mammoth", None)
-    with pytest.raises(Unreadable, match=r"mammoth.*django-mcp-resources\[knowledge\]"):
-        extract_text(b"", "a.docx")
+    monkeypatch.delitem(sys.modules, "mcp_resources.extraction.formats.html", raising=False)
+    monkeypatch.setitem(sys.modules, "lxml", None)
+    with pytest.raises(Unreadable, match=r"lxml.*django-mcp-resources\[knowledge\]"):
+        extract_text(b"", "a.html")

@@ -9,7 +9,7 @@ from PIL import Image
 from mcp_resources import search
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.extraction import extractor, formats
+from mcp_resources.extraction import formats, processes
 from mcp_resources.models import DataSource, Part
 from mcp_resources.protocol.templates import Template
 from mcp_resources.types.datasource import visibility
@@ -56,9 +56,7 @@ def sync(source):
 
 def read_here(monkeypatch):
     """Read files in this process, which spares the start of one for each."""
-    monkeypatch.setattr(
-        extractor, "_read_in_subprocess", lambda name, job, _: formats.read(name, job)
-    )
+    monkeypatch.setattr(processes, "read", lambda name, job, *_: formats.read(name, job))
 
 
 def document_uri(source_id, name):

@@ -1,47 +1,209 @@
-"""Web pages, as Markdown."""
+"""Web pages. The converter reads HTML only as the chapter of a book, so a page becomes one."""
 
 import base64
 import binascii
+import codecs
+import re
 from collections.abc import Callable
-from itertools import islice
+from typing import Any
 
-from bs4 import BeautifulSoup, Tag
-from markdownify import MarkdownConverter
+from lxml import etree
 
+from mcp_resources.core import media
 from mcp_resources.extraction import formats
-from mcp_resources.extraction.formats import captions, image, text
-from mcp_resources.extraction.values import Extraction, Job, Section
+from mcp_resources.extraction.formats import converter, notation, stylesheets
+from mcp_resources.extraction.formats.omissions import COMMENT, HIDDEN_TEXT, Omissions
+from mcp_resources.extraction.formats.package import enclose, pack, parse, remove
+from mcp_resources.extraction.values import Extraction, Job, Unreadable
 
-_BLOCKS = ["p", "div", "li", "td", "h1", "h2", "h3", "h4", "h5", "h6"]
+# The converter refuses a deeper tree.
+DEEPEST = 200
+
+Loader = Callable[[str], bytes | None]
+
+_DECLARED = re.compile(
+    rb"<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=[\s\"']*([\w:.-]+)", re.I
+)
+BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# What browsers take these names to mean. A declaration that can be read as ASCII is not UTF-16.
+_SUPERSETS = {"ascii": "cp1252", "iso8859-1": "cp1252", "gb2312": "gb18030", "utf-16": "utf-8"}
+_SUPERSETS |= {"shift_jis": "cp932", "euc_kr": "cp949", "iso8859-9": "cp1254"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_KEPT_ATTRIBUTES = {
+    *("alt", "src", "href", "type", "start", "value", "reversed", "colspan", "rowspan"),
+    *("display", "encoding", "open", "close", "separators", "mathvariant", "linethickness"),
+}
+_UNSHOWN = ("script", "style", "template", "noscript", "head", "datalist", "rp")
+_SCRIPTS = {"sup": notation.RAISED, "sub": notation.LOWERED}
+_BLOCKS = ("form", "fieldset", "legend", "address", "hgroup", "dialog")
+_BOOK = {
+    "mimetype": b"application/epub+zip",
+    "META-INF/container.xml": (
+        b'<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles>'
+        b'<rootfile full-path="book.opf"/></rootfiles></container>'
+    ),
+}
 
 
 def read(job: Job) -> Extraction:
     formats.check_tags(job, job.data.count(b"<"))
-    return convert(job, text.decode(job.data), _inline_image)
+    return convert(job, decode(job.data))
 
 
-def convert(job: Job, markup: str, load: Callable[[str], bytes | None]) -> Extraction:
-    """Read markup. ``load`` gives the bytes for an image's ``src``, if the document holds them."""
-    page = BeautifulSoup(markup.replace("\r\n", "\n").replace("\r", "\n"), "lxml")
-    for hidden in page(["script", "style", "template", "noscript"]):
-        hidden.extract()
-    found = Extraction()
-    elements = list(page("img")) if job.figures else []
-    for element, caption in zip(elements, _captions(elements), strict=True):
-        if data := load(str(element.get("src", ""))):
-            found.pictures += image.embedded(job, data, caption)
-    for element in page("img"):
-        element.replace_with(str(element.get("alt", "")))
-    if page.title:
-        page.title.name = "p"
-    converter = MarkdownConverter(
-        heading_style="atx",
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-    )
-    found.sections.append(Section(converter.convert_soup(page).strip() + "\n"))
-    return found
+def decode(data: bytes, charset: str | None = None) -> str:
+    """Text in the encoding that its byte order mark, ``charset`` or its markup declares."""
+    declared = _DECLARED.search(data, 0, 4096)
+    charset = charset or (declared[1].decode() if declared else None)
+    if charset and not data.startswith(BOMS):
+        try:
+            name = codecs.lookup(charset).name
+            return data.decode(_SUPERSETS.get(name, name))
+        except (LookupError, ValueError):
+            pass  # A file that was saved again keeps a declaration that is no longer true.
+    if (text := media.decode_text(data)) is None:
+        raise Unreadable("The file is not text, or its encoding is not declared. Save it as UTF-8.")
+    return text
+
+
+def convert(job: Job, markup: str, load: Loader = lambda source: None) -> Extraction:
+    """Read a page. ``load`` gives a file that the page refers to, if the document holds it."""
+    book = Book(job)
+    book.add(markup, load)
+    return book.convert()
+
+
+class Book:
+    """Pages, as a browser shows them, that are read as one document."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.omissions = job, Omissions()
+        self._chapters: dict[str, bytes] = {}
+        self._images: dict[str, bytes] = {}
+
+    def add(self, markup: str, load: Loader, *, titled: bool = True) -> None:
+        """Add a page, under its title if it is ``titled``."""
+        parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_pis=True)
+        markup = re.sub(r"^\s*<\?xml[^>]*>|</(?:body|html)\s*>", "", markup, flags=re.I)
+        root = parse(_NOT_XML.sub("", f"{markup}<br>").encode(), parser)
+        body = etree.Element("body")
+        if titled and (title := root.findtext("head/title")):
+            etree.SubElement(body, "p").text = title
+        self._remove_hidden(root, load)
+        self._prepare(root, load)
+        root.tag = "div"
+        body.append(root)
+        if any(error.level_name == "FATAL" for error in parser.error_log):
+            words = self.omissions.unread("the rest of the page, which is nested too deeply")
+            etree.SubElement(body, "p").text = words
+        _simplify(body)
+        page = b'<html xmlns="http://www.w3.org/1999/xhtml">%s</html>'
+        self._chapters[f"{len(self._chapters)}.xhtml"] = page % etree.tostring(
+            body, encoding="utf-8"
+        )
+
+    def convert(self) -> Extraction:
+        """The text and figures of all the pages."""
+        item = '<item id="{0}" href="{0}" media-type="application/xhtml+xml"/>'.format
+        contents = (
+            '<package xmlns="http://www.idpf.org/2007/opf">'
+            f"<manifest>{''.join(map(item, self._chapters))}</manifest><spine>"
+            + "".join(f'<itemref idref="{name}"/>' for name in self._chapters)
+            + "</spine></package>"
+        )
+        data = pack(_BOOK | {"book.opf": contents.encode()} | self._chapters | self._images)
+        return converter.convert(self.job, data, "epub", self.omissions)
+
+    def _remove_hidden(self, root: Any, load: Loader) -> None:
+        self.omissions.hide(COMMENT, sum(1 for _comment in root.iter(etree.Comment)))
+        hidden = stylesheets.apply(root, load)
+        etree.strip_elements(root, etree.Comment, *_UNSHOWN, with_tail=False)
+        for each in hidden:
+            self.omissions.hide(HIDDEN_TEXT, any(map(str.strip, each.itertext())))
+            remove(each)
+
+    def _prepare(self, root: Any, load: Loader) -> None:
+        for each in root.iter(*_SCRIPTS):
+            # A link in it is a footnote's, and the link's address would be raised too.
+            etree.strip_tags(each, "a")
+            enclose(each, _SCRIPTS[each.tag], notation.LEVEL)
+        for each in root.iter("rt"):
+            enclose(each, "(", ")")
+        for each in root.iter("q"):
+            enclose(each, "\u201c", "\u201d")
+        for each in root.iter("button", "label", "text"):
+            enclose(each, " ", " ")
+        for each in root.iter(*_BLOCKS, "body"):
+            each.tag = "div"
+        for each in list(root.iter("input", "select")):
+            remove(each, f" {_value(each)} ")
+        for each in list(root.iter("iframe", "frame", "embed")):
+            remove(each, self.omissions.unread(f"the embedded page {each.get('src', '')[:200]}"))
+        for figure in root.iter("figure"):
+            if (caption := figure.find("figcaption")) is not None and figure.find(
+                ".//img"
+            ) is not None:
+                enclose(caption, notation.CAPTION)
+                figure.append(caption)
+        for each in root.iterfind(".//p[@class='caption']"):
+            enclose(each, notation.CAPTION)
+        for table in root.iter("table"):
+            _prepare_table(table)
+        for each in root.iter("img"):
+            source = each.attrib.pop("src", "")
+            if self.job.figures and (data := _inline_image(source) or load(source)):
+                # The converter goes by the name. Pillow, which decodes the image, does not.
+                self._images[name := f"{len(self._images)}.png"] = data
+                each.set("src", name)
+
+
+def _value(control: Any) -> str:
+    kind = control.get("type", "").lower()
+    if control.tag == "select":
+        options = list(control.iter("option"))
+        chosen = [each for each in options if "selected" in each.attrib] or options[:1]
+        return ", ".join("".join(each.itertext()).strip() for each in chosen)
+    if kind in ("checkbox", "radio"):
+        return notation.tick_box("checked" in control.attrib)
+    return "" if kind in ("hidden", "password") else str(control.get("value", ""))
+
+
+def _prepare_table(table: Any) -> None:
+    """Move what stands between a table's cells to where a browser shows it."""
+    for holder in table.xpath(". | thead | tbody | tfoot"):
+        for wrapper in holder.xpath("div[tr or td] | tr/div[td]"):
+            wrapper.tag = "unwrap"
+    etree.strip_tags(table, "unwrap")
+    for holder in table.xpath(". | thead | tbody | tfoot"):
+        row = None
+        for each in list(holder):
+            if each.tag not in ("td", "th"):
+                row = None
+                continue
+            if row is None:
+                each.addprevious(row := etree.Element("tr"))
+            row.append(each)
+    known = "self::tr or self::td or self::th or self::thead or self::tbody or self::tfoot"
+    for stray in table.xpath(f"(. | tbody | tr | tbody/tr)/*[not({known} or self::caption)]"):
+        table.addprevious(stray)
+
+
+def _simplify(body: Any) -> None:
+    """Leave only what XML can hold and the converter reads."""
+    depth = 0
+    for event, each in etree.iterwalk(body, ("start", "end")):
+        depth += 1 if event == "start" else -1
+        if event == "start":
+            if each.attrib:
+                kept = {key: value for key, value in each.items() if key in _KEPT_ATTRIBUTES}
+                each.attrib.clear()
+                each.attrib.update(kept)
+            if depth > DEEPEST:
+                each.tag = "unwrap"
+                enclose(each, " ", " ")
+            elif not (each.tag.isascii() and each.tag.isalnum()):
+                name = each.tag.rpartition(":")[2]
+                each.tag = name if re.fullmatch("m[a-z]+", name) else "span"
+    etree.strip_tags(body, "unwrap")
 
 
 def _inline_image(source: str) -> bytes | None:
@@ -52,33 +214,3 @@ def _inline_image(source: str) -> bytes | None:
         return base64.b64decode(encoded) if inline else None
     except binascii.Error:
         return None
-
-
-def _captions(elements: list[Tag]) -> list[str]:
-    """Each image's caption. One between two images is of the side that this document favours."""
-    near = [_captions_near(element) for element in elements]
-    above = sum(bool(before) for _own, before, _after in near)
-    below = sum(bool(after) for _own, _before, after in near)
-    return [
-        own or (before if above > below else after) or str(each.get("alt") or "")
-        for each, (own, before, after) in zip(elements, near, strict=True)
-    ]
-
-
-def _captions_near(element: Tag) -> tuple[str, str, str]:
-    if (figure := element.find_parent("figure")) and (caption := figure.find("figcaption")):
-        return caption.get_text(), "", ""
-    block = element.find_parent(_BLOCKS) or element
-    before, after = (
-        next((each for each in islice(siblings, 4) if isinstance(each, Tag)), None)
-        for siblings in (block.previous_siblings, block.next_siblings)
-    )
-    return _as_caption(block), _as_caption(before), _as_caption(after)
-
-
-def _as_caption(block: Tag | None) -> str:
-    if block is None:
-        return ""
-    words = "".join(islice(block.strings, 50))
-    styled = "caption" in block.get_attribute_list("class") and not captions.TABLE.match(words)
-    return words if styled or captions.FIGURE.match(words) else ""

@@ -6,7 +6,10 @@ from pathlib import PurePosixPath
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from mcp_resources.extraction.values import Extraction, Job, Picture, Unreadable
+from mcp_resources.extraction import formats
+from mcp_resources.extraction.formats import ocr
+from mcp_resources.extraction.formats.omissions import Omissions
+from mcp_resources.extraction.values import Extraction, Job, Picture, Section, Unreadable
 
 # Models scale larger images down, and hosts refuse very large ones.
 LONGEST_SIDE = 2000
@@ -22,7 +25,22 @@ Image.MAX_IMAGE_PIXELS = None
 
 def read(job: Job) -> Extraction:
     caption = re.sub(r"[_\-]+", " ", PurePosixPath(job.name).stem)
-    return Extraction(pictures=[Picture(*_servable(_open(job, job.data), job.data), caption)])
+    found = Extraction(pictures=[Picture(*_servable(_open(job, job.data), job.data), caption)])
+    image, omissions = _open(job, job.data), Omissions()
+    # A scanner saves its pages as one TIFF. The frames of other formats are an animation.
+    pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+    formats.check_pages(job, pages)
+    for number in range(1, pages + 1) if ocr.is_installed() or pages > 1 else ():
+        image.seek(number - 1)
+        check_pixels(job, *image.size)
+        try:
+            ocr.check_available(job)
+            pixels = _flattened(ImageOps.exif_transpose(image))
+            text = ocr.read(pixels, max(pixels.size) / 800)
+        except Unreadable as error:
+            text = omissions.unread(f"any words on page {number}. {str(error).rstrip('.')}")
+        found.sections += [Section(text, number)]
+    return omissions.record(found)
 
 
 def embedded(job: Job, data: bytes, caption: str, page: int | None = None) -> list[Picture]:
@@ -47,6 +65,15 @@ def check_pixels(job: Job, width: int, height: int) -> None:
 
 def encode(image: Image.Image) -> tuple[bytes, str]:
     """Pixels on white as a PNG, or as a JPEG if that is too large, with its MIME type."""
+    flat = _flattened(image)
+    flat.save(file := BytesIO(), "PNG")
+    if file.tell() <= LARGEST_FILE:
+        return file.getvalue(), "image/png"
+    flat.save(file := BytesIO(), "JPEG", quality=88)
+    return file.getvalue(), "image/jpeg"
+
+
+def _flattened(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):
         image = image.point(lambda value: value / 256)
     # Each copy of a large image takes hundreds of megabytes, so it shrinks first where it can.
@@ -56,11 +83,7 @@ def encode(image: Image.Image) -> tuple[bytes, str]:
     image = image.convert("RGBA")
     flat = Image.new("RGB", image.size, "white")
     flat.paste(image, mask=image)
-    flat.save(file := BytesIO(), "PNG")
-    if file.tell() <= LARGEST_FILE:
-        return file.getvalue(), "image/png"
-    flat.save(file := BytesIO(), "JPEG", quality=88)
-    return file.getvalue(), "image/jpeg"
+    return flat
 
 
 def _open(job: Job, data: bytes) -> Image.Image:

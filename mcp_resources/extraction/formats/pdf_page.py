@@ -48,12 +48,13 @@ class Page:
             else:
                 self.drawn = True
 
-    def pictures(self, text: Any) -> Iterator[tuple[Picture, bool]]:
-        """Each picture, and whether it has a caption of its own."""
+    def pictures(self, text: Any, hidden: list[Box]) -> Iterator[tuple[Picture, bool]]:
+        """Each picture, and whether it has a caption of its own. No ``hidden`` word is in one."""
         captioned = any(map(captions.FIGURE.match, text.get_text_range().splitlines()))
         if not (self.drawn or self.images or captioned):
             return
-        lines = list(self._lines(text))
+        unseen = [self._shown(*box) for box in hidden]
+        lines = [e for e in self._lines(text) if not any(e.box.gap(box) < 0 for box in unseen)]
         # An image under the whole page's text is its background, or the scan that it was read from.
         backdrops = [
             each

@@ -1,46 +1,165 @@
-"""Excel workbooks: a section for each sheet, and a line for each row."""
+"""Excel workbooks. A sheet can be huge, so its XML is searched and never built into a tree."""
 
-from collections.abc import Iterator
-from datetime import datetime, time
+import re
+from copy import deepcopy
+from html import unescape
 from typing import Any
-from zipfile import ZipFile
 
-import openpyxl
-from openpyxl.drawing.spreadsheet_drawing import SpreadsheetDrawing
-from openpyxl.packaging.relationship import get_dependents, get_rels_path
-from openpyxl.reader.drawings import find_images
+from mcp_resources.extraction.formats import drawings, notation, workbook
+from mcp_resources.extraction.formats.omissions import (
+    COMMENT,
+    HIDDEN_COLUMN,
+    HIDDEN_ROW,
+    HIDDEN_SHEET,
+    Omissions,
+)
+from mcp_resources.extraction.formats.package import Package, attribute, find
+from mcp_resources.extraction.values import Extraction, Job
 
-from mcp_resources.extraction import formats
-from mcp_resources.extraction.formats import image, office
-from mcp_resources.extraction.values import Extraction, Job, Section
+# The converter takes two million nodes in a part, so it gets a larger sheet in pieces.
+PIECE_BYTES = 8 * 1024 * 1024
+
+_ROW = re.compile(rb"<(?:\w+:)?row[ >]")
+_END_OF_ROWS = re.compile(rb"</(?:\w+:)?sheetData>")
+_HIDDEN = re.compile(rb"<(?:\w+:)?(row|col)( [^<>]*\bhidden=[\"'](?:1|true)[^<>]*)>")
+_NO_SIZE = re.compile(rb"(<(?:\w+:)?(?:row|col) (?![^<>]*\bhidden=)[^<>]*)\b(?:ht|width)=\"0\"")
+_UNCALCULATED = re.compile(
+    rb"<(\w+:|)c\b([^<>]*)>\s*<\1f\b[^<>]*?(?:/>|>([^<]*)</\1f>)\s*(<\1v\s*/>|<\1v></\1v>)?\s*</\1c>"
+)
+_SCRIPT = re.compile(
+    rb"(vertAlign val=\"su(per|b)script\"(?:[^<]*<(?!(?:\w+:)?t[ >]))*+[^<]*<[^<>]*>)([^<]*)"
+)
+_MARGIN = re.compile(rb"<(?:\w+:)?(?:odd|first|even)(Header|Footer)>([^<]+)")
+_MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[\w+-]{6}|\d+|[A-Z])')
 
 
 def read(job: Job) -> Extraction:
-    file = office.archive(job, streamed=True)
-    book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    found, length, zipped = Extraction(pages=len(book.worksheets)), 0, ZipFile(file)
-    formats.check_pages(job, len(book.worksheets))
-    for number, sheet in enumerate(book.worksheets, 1):
-        # Some programs write a wrong size, which would cut rows off or pad them without end.
-        sheet.reset_dimensions()
-        lines = [f"## {sheet.title}"]
-        for values in sheet.iter_rows(values_only=True):
-            if line := office.row(map(_shown, values)):
-                lines.append(line)
-                formats.check_length(job, length := length + len(line))
-        found.sections.append(Section("\n".join(lines), number))
-        for data in _images(zipped, sheet._worksheet_path) if job.figures else ():
-            found.pictures += image.embedded(job, data, sheet.title, number)
-    return found
+    package, omissions = Package(job), Omissions()
+    main = package.first("", "officeDocument") or "xl/workbook.xml"
+    listed, parts = find(package.required(main), "sheet"), package.related(main)
+    if (strings := package.first(main, "sharedStrings")) in package.parts:
+        package.replace(strings, _mark_scripts(package.parts[strings]))
+    sheets = []
+    for number, element in enumerate(listed, 1):
+        if element.get("state") in ("hidden", "veryHidden"):
+            omissions.hide(HIDDEN_SHEET)
+            continue
+        sheets.append(sheet := workbook.Sheet(element.get("name", ""), number))
+        name = parts.get(attribute(element, "id"), "")
+        data = package.parts.get(name, b"")
+        if not re.search(rb"(sheet>|/>)\s*$", data[-200:]):
+            sheet.texts.append(omissions.unread(f"the sheet {sheet.name}, which is damaged"))
+            continue
+        data = _NO_SIZE.sub(rb'\1hidden="1"', data) if b'="0"' in data else data
+        rows, columns = _hidden(data)
+        omissions.hide(HIDDEN_ROW, len(rows))
+        omissions.hide(HIDDEN_COLUMN, len(columns))
+        omissions.hide(COMMENT, len(find(package.xml(package.first(name, "comments")), "comment")))
+        for drawing in package.related(name, "drawing").values():
+            _read_drawing(job, package, drawing, sheet, (rows, columns), omissions)
+        if package.related(name, "oleObject") or package.related(name, "package"):
+            sheet.texts.append(omissions.unread(f"an embedded object on the sheet {sheet.name}"))
+        for kind, text in dict.fromkeys(_MARGIN.findall(data[-20_000:])):
+            if words := " ".join(_MARGIN_CODE.sub(" ", unescape(text.decode())).split()):
+                sheet.texts += [f"{kind.decode()}: {words}"] * (words != "Page")
+        data = _mark_scripts(data)
+        if re.search(rb"[<:]f[ >]", data):
+            data = _UNCALCULATED.sub(_formula, data)
+        _split(package, main, element, name, data)
+    return workbook.convert(job, package.save(), sheets, len(listed), omissions)
 
 
-def _shown(value: Any) -> Any:
-    return value.date() if isinstance(value, datetime) and value.time() == time() else value
+def _mark_scripts(data: bytes) -> bytes:
+    def mark(run: re.Match[bytes]) -> bytes:
+        sign = notation.RAISED if run[2] == b"per" else notation.LOWERED
+        return run[1] + sign.encode() + run[3] + notation.LEVEL.encode()
+
+    return _SCRIPT.sub(mark, data)
 
 
-def _images(zipped: ZipFile, sheet_path: str) -> Iterator[bytes]:
-    # A workbook that is read row by row does not load its drawings.
-    if (path := get_rels_path(sheet_path)) in zipped.NameToInfo:
-        for drawing in get_dependents(zipped, path).find(SpreadsheetDrawing._rel_type):
-            for each in find_images(zipped, drawing.target)[1]:
-                yield each.ref.getvalue()
+def _formula(cell: re.Match[bytes]) -> bytes:
+    """A formula that was saved with no value, as text."""
+    prefix, attributes, formula, empty = cell.groups()
+    if empty and b't="str"' in attributes:
+        return cell[0]
+    attributes = re.sub(rb'\bt="\w*"', b"", attributes)
+    text = b"=" + (formula or b"(a formula with no value)")
+    return b'<%sc%s t="str"><%sv>%s</%sv></%sc>' % (
+        prefix,
+        attributes,
+        prefix,
+        text,
+        prefix,
+        prefix,
+    )
+
+
+def _hidden(data: bytes) -> tuple[set[int], set[int]]:
+    """The hidden rows and columns, counted from 1."""
+    rows, columns = set(), set[int]()
+    for kind, attributes in _HIDDEN.findall(data) if b"hidden" in data else ():
+        numbers = {k: int(v) for k, v in re.findall(rb"\b(r|min|max)=[\"'](\d+)", attributes)}
+        if kind == b"row":
+            rows.add(numbers.get(b"r", -len(rows)))
+        else:
+            columns.update(range(numbers.get(b"min", 1), min(numbers.get(b"max", 0), 2**14) + 1))
+    return rows, columns
+
+
+def _read_drawing(
+    job: Job,
+    package: Package,
+    name: str,
+    sheet: workbook.Sheet,
+    hidden: tuple[set[int], set[int]],
+    omissions: Omissions,
+) -> None:
+    root, parts = package.xml(name), package.related(name)
+    drawings.prepare_shapes(root, omissions)
+    for anchor in () if root is None else root:
+        if _covers_only(anchor, "row", hidden[0]) or _covers_only(anchor, "col", hidden[1]):
+            continue
+        sheet.texts += filter(None, map(drawings.words, find(anchor, "txBody")))
+        for each in find(anchor, "relIds"):
+            sheet.texts.append(drawings.words(package.xml(parts.get(attribute(each, "dm")))))
+        for each in find(anchor, "chart"):
+            chart = package.xml(parts.get(attribute(each, "id")))
+            titles = ", ".join(filter(None, map(drawings.words, find(chart, "title"))))
+            _names, *values = rows = drawings.chart_rows(chart)
+            sheet.texts.append(f"Chart: {titles}" if titles else "Chart")
+            sheet.texts += [notation.table(rows)] * bool(values)
+        for each in find(anchor, "blip") if job.figures else ():
+            from mcp_resources.extraction.formats import image  # Pillow is slow to import.
+
+            data = package.parts.get(parts.get(attribute(each, "embed"), ""), b"")
+            sheet.pictures += image.embedded(job, data, sheet.name, sheet.number)
+
+
+def _covers_only(anchor: Any, axis: str, hidden: set[int]) -> bool:
+    ends = [int(each.text) + 1 for each in anchor.iterfind(f"*/{{*}}{axis}")]
+    return bool(ends) and all(line in hidden for line in range(min(ends), max(ends) + 1))
+
+
+def _split(package: Package, main: str, element: Any, name: str, data: bytes) -> None:
+    """Store a sheet, as several of the same name if it is large."""
+    package.replace(name, data)
+    if len(data) < PIECE_BYTES or not (first := _ROW.search(data)):
+        return
+    if not (end := _END_OF_ROWS.search(data)):
+        return
+    cuts = [first.start()]
+    while row := _ROW.search(data, cuts[-1] + PIECE_BYTES, end.start()):
+        cuts.append(row.start())
+    pieces = [
+        data[: cuts[0]] + data[start:stop] + data[end.start() :]
+        for start, stop in zip(cuts, [*cuts[1:], end.start()], strict=True)
+    ]
+    package.replace(name, pieces[0])
+    key, links = next(k for k in element.attrib if k.endswith("}id")), package.relationships(main)
+    link = next(each for each in links if each.get("Id") == element.get(key))
+    for number, piece in reversed(list(enumerate(pieces))[1:]):
+        package.replace(f"{name}.{number}", piece)
+        links.append(new_link := deepcopy(link))
+        new_link.attrib.update({"Id": f"{link.get('Id')}.{number}", "Target": f"/{name}.{number}"})
+        element.addnext(new_sheet := deepcopy(element))
+        new_sheet.set(key, new_link.get("Id"))

@@ -1,0 +1,138 @@
+"""Rich Text Format."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mcp_resources.extraction.formats import converter, notation
+from mcp_resources.extraction.formats.omissions import COMMENT, DELETION, HIDDEN_TEXT, Omissions
+from mcp_resources.extraction.values import Extraction, Job
+
+_TOKEN = re.compile(rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|(?:\\'[0-9a-fA-F]{2}|[^\\{}]+)+|\\.|[{}]", re.S)
+_ESCAPE = re.compile(rb"\\'([0-9a-fA-F]{2})|\\(.)|[\r\n]")
+_CHARACTERS = {b"u": "", b"tab": "\t", b"line": "\n", b"emdash": "\u2014", b"endash": "\u2013"}
+_CHARACTERS |= {b"lquote": "\u2018", b"rquote": "\u2019", b"bullet": "\u2022"}
+_CHARACTERS |= {b"ldblquote": "\u201c", b"rdblquote": "\u201d"}
+# Groups that hold no running text.
+_DATA = {
+    *(b"fonttbl", b"colortbl", b"stylesheet", b"info", b"listtable", b"listoverridetable"),
+    *(b"fldinst", b"pict", b"objdata", b"bkmkstart", b"bkmkend", b"sp", b"annotation"),
+}
+_MARGIN = re.compile(rb"(header|footer)[lrf]?")
+_SCRIPTS = {b"super": notation.RAISED, b"sub": notation.LOWERED, b"nosupersub": ""}
+
+
+class _State(NamedTuple):
+    hidden: bool = False
+    deleted: bool = False
+    script: str = ""
+    data: bool = False
+    part: bytes = b"body"
+
+
+def read(job: Job) -> Extraction:
+    omissions = Omissions()
+    data = job.data[job.data.index(b"{\\rtf") :]
+    return converter.convert(job, _prepare(data, omissions), "rtf", omissions)
+
+
+def encapsulated_html(data: bytes) -> str:
+    """The web page that Outlook wrapped in RTF, as [MS-OXRTFEX] defines it."""
+    declared = re.search(rb"\\ansicpg(\d+)", data)
+    charset = f"cp{int(declared[1])}" if declared else "cp1252"
+    pieces, stack, skipped, only_rtf, fallback = [], [], False, False, False
+    for token, word, number in _tokens(data):
+        if token == b"{":
+            stack.append((skipped, only_rtf))
+        elif token == b"}":
+            skipped, only_rtf = stack.pop() if stack else (True, True)
+        elif word == b"htmlrtf":
+            only_rtf = number != b"0"
+        elif word == b"htmltag":
+            skipped = only_rtf = False
+        elif word in _DATA or token == b"\\*":
+            skipped = True
+        elif skipped or only_rtf:
+            continue
+        elif word == b"u":
+            pieces.append(chr(int(number or 0) % 0x10000))
+            fallback = True
+        elif word:
+            pieces.append(_CHARACTERS.get(word, "\n" * (word == b"par")))
+        else:
+            text = _ESCAPE.sub(
+                lambda e: bytes.fromhex(e[1].decode()) if e[1] else e[2] or b"", token
+            )
+            pieces.append(text[fallback:].decode(charset, "replace"))
+            fallback = False
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _tokens(data: bytes) -> Iterator[tuple[bytes, bytes | None, bytes | None]]:
+    position = 0
+    while match := _TOKEN.search(data, position):
+        position = match.end() + (max(int(match[2] or 0), 0) if match[1] == b"bin" else 0)
+        yield data[match.start() : position], match[1], match[2]
+
+
+def _written(text: str) -> bytes:
+    return b"{\\uc0%s}" % b"".join(b"\\u%d " % (ord(c) - (ord(c) >> 15 << 16)) for c in text)
+
+
+def _prepare(data: bytes, omissions: Omissions) -> bytes:
+    """The file without its hidden text, with scripts marked and with its margins in the body."""
+    body = bytearray()
+    margins: list[bytearray] = []
+    stack, state, script, hiding = list[_State](), _State(), "", False
+    for token, word, number in _tokens(data):
+        output = body if state.part == b"body" else margins[-1]
+        is_text = word in _CHARACTERS or (not word and token not in (b"{", b"}", b"\\*"))
+        if is_text and not state.data and token.strip(b"\r\n"):
+            if state.hidden or state.deleted:
+                omissions.hide(DELETION if state.deleted else HIDDEN_TEXT, not hiding)
+                hiding = True
+                continue
+            hiding = False
+            if script != state.script:
+                output += _written(notation.LEVEL * bool(script) + state.script)
+                script = state.script
+        elif script and word in (b"par", b"cell", b"footnote"):
+            output += _written(notation.LEVEL)
+            script = ""
+        if token == b"{":
+            stack.append(state)
+        elif token == b"}":
+            if len(stack) <= 1:
+                break
+            if stack[-1].part != state.part:
+                output = body
+            state = stack.pop()
+        elif word and _MARGIN.fullmatch(word) and not state.data:
+            margins.append(bytearray())
+            state = state._replace(part=word)
+            continue
+        elif word:
+            state = _changed(state, word, number != b"0")
+            omissions.hide(COMMENT, word == b"annotation")
+            if word in (b"pict", b"footnote") and (state.hidden or state.deleted):
+                token = b"\\*\\hidden "
+            # A space ends the word, in case the text that followed it is dropped.
+            token += b" " * (word != b"bin" and not token.endswith(b" "))
+        output += token
+    body += _written(notation.LEVEL * bool(script))
+    once = dict.fromkeys(map(bytes, margins))
+    return bytes(body) + b"".join(b"\\par\\pard\\plain{%s}" % each for each in once) + b"\\par}"
+
+
+def _changed(state: _State, word: bytes, on: bool) -> _State:
+    if word == b"v":
+        return state._replace(hidden=on)
+    if word == b"deleted":
+        return state._replace(deleted=on)
+    if word == b"plain":
+        return state._replace(hidden=False, deleted=False, script="")
+    if word in _SCRIPTS:
+        return state._replace(script=_SCRIPTS[word] * on)
+    if word == b"shptxt":
+        return state._replace(data=False)
+    return state._replace(data=True) if word in _DATA else state
