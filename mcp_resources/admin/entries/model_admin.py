@@ -59,6 +59,10 @@ class EntryAdmin(ActionAdmin):
             self.page("<int:pk>/history/", "history", "entries.history.page"),
             self.page("<int:pk>/diff/", "diff", "entries.history.diff"),
             self.page("<int:pk>/roll-back/<int:number>/", "roll_back", "entries.history.roll_back"),
+            self.page("<int:pk>/files/", "files", "bundles.file_list.page"),
+            self.page("<int:pk>/files/upload/", "upload_files", "bundles.uploading.page"),
+            self.page("<int:pk>/files/add/", "add_file", "bundles.editor.page"),
+            self.page("<int:pk>/files/edit/<path:path>", "edit_file", "bundles.editor.page"),
         ]
 
     def accepts_post(self, request: HttpRequest) -> bool:

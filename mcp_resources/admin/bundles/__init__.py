@@ -1,0 +1,1 @@
+"""The pages on which a bundle's files are browsed, uploaded and edited."""
