@@ -7,6 +7,7 @@ from typing import Any
 from benchmarks import catalogues, harness
 
 ORIGINALS, COPIES = 1000, 100
+TEAMS = 200
 LIMIT_MS = 300
 
 PAGES = [
@@ -22,6 +23,9 @@ PAGES = [
     "resource/?visibility__exact=public",
     "resource/?tag=part-7",
     "resource/?tag=part-7&q=copy-7&status=published",
+    "resource/?owner=1",
+    "resource/?owner=none",
+    "resource/add/",
     "resourcetemplate/",
     "tag/",
     "usage/",
@@ -31,7 +35,9 @@ PAGES = [
 
 def fill() -> None:
     """Publish documents, and copy their rows in SQL, which is far quicker than publishing all."""
+    from django.contrib.auth.models import Group
     from django.db import connection, transaction
+    from django.db.models import F
     from django.utils import timezone
 
     from mcp_resources.models import Entry, Usage, Version
@@ -54,6 +60,9 @@ def fill() -> None:
                 if model is Usage:
                     source = f"{table} WHERE entry_id <= {ORIGINALS}"
                 cursor.execute(f"INSERT INTO {table} ({columns}) SELECT {values} FROM {source}")
+    Group.objects.bulk_create(Group(pk=pk, name=f"team-{pk}") for pk in range(1, TEAMS + 1))
+    # The originals keep no owner, so that a member's lists hold both kinds.
+    Entry.objects.filter(pk__gt=ORIGINALS).update(owner=F("pk") % TEAMS + 1)
     if connection.vendor == "postgresql":
         # Autovacuum would have done this by the time that a catalogue is so large.
         with connection.cursor() as cursor:
@@ -61,7 +70,7 @@ def fill() -> None:
     assert Entry.objects.count() == ORIGINALS * COPIES
 
 
-def measure(client: Any, page: str) -> list[object]:
+def measure(client: Any, who: str, page: str) -> list[object]:
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
@@ -69,24 +78,33 @@ def measure(client: Any, page: str) -> list[object]:
     for _ in range(3):
         with CaptureQueriesContext(connection) as queries:
             started = time.perf_counter()
-            response = client.get(f"/admin/mcp_resources/{page}")
+            response = client.get(f"/admin/mcp_resources/{page}", follow=True)
             times.append((time.perf_counter() - started) * 1000)
         assert response.status_code == 200, page
-    return [*harness.at_most(page, statistics.median(times), LIMIT_MS, "ms"), len(queries)]
+    return [
+        *harness.at_most(f"{who}: {page}", statistics.median(times), LIMIT_MS, "ms"),
+        len(queries),
+    ]
 
 
 def main() -> None:
     with harness.scratch_site():
-        from django.contrib.auth.models import User
+        from django.contrib.auth.models import Permission, User
         from django.test import Client
 
         fill()
-        client = Client(headers={"Host": "localhost"})
-        client.force_login(User.objects.create_superuser("operator"))
+        member = User.objects.create_user("member", is_staff=True)
+        member.groups.add(1)
+        member.user_permissions.set(Permission.objects.exclude(codename="manage_all"))
+        rows = []
+        for user in (User.objects.create_superuser("superuser"), member):
+            client = Client(headers={"Host": "localhost"})
+            client.force_login(user)
+            rows += [measure(client, user.username, page) for page in PAGES]
         harness.table(
-            f"The admin at {ORIGINALS * COPIES:,} entries, on {harness.database()}",
+            f"The admin at {ORIGINALS * COPIES:,} entries, {TEAMS} teams, on {harness.database()}",
             ["Page", "Median of 3", "Target", "Queries"],
-            [measure(client, page) for page in PAGES],
+            rows,
         )
     harness.finish()
 

@@ -26,7 +26,7 @@ from mcp_resources.schemas.datasources import ListedSource
 class ImportOptions(WireModel):
     publish: bool = Field(False, description="Publish what has no status, and is not retired.")
     dry_run: bool = Field(False, description="Report what would change, and write nothing.")
-    force: bool = Field(False, description="Widen access, and overwrite unpublished edits.")
+    force: bool = Field(False, description="Widen access, replace owners, and overwrite edits.")
 
 
 class ExportOptions(WireModel):

@@ -21,7 +21,8 @@ class ImportForm(ActionForm):
         label=_("Publish the entries that have no status of their own"), required=False
     )
     force = forms.BooleanField(
-        label=_("Also widen access, and overwrite unpublished changes"), required=False
+        label=_("Also widen access, replace owners, and overwrite unpublished changes"),
+        required=False,
     )
 
     def save(self) -> Report:
