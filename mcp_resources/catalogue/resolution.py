@@ -8,6 +8,16 @@ from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Params, Template, without_query
 
+_MAX_REMEMBERED, _MAX_REMEMBERED_LENGTH = 20_000, 300
+
+
+class Route(NamedTuple):
+    """The template that serves a URI, to the callers who also see its competitors."""
+
+    entry: LiveEntry
+    params: Params
+    competitors: list[LiveEntry]
+
 
 class Match(NamedTuple):
     """A template that fits a URI."""
@@ -53,6 +63,8 @@ class AddressIndex:
     def __init__(self) -> None:
         self.exact: dict[str, LiveEntry] = {}
         self.templates: dict[str, LiveEntry] = {}
+        self.routes: dict[str, Route] = {}
+        """The routes into ``finite`` templates since the last change, which need no matching."""
         self._index = _Templates()
         # The few addresses that ``uris.fold`` changes, indexed by their folded form.
         self._folded: dict[str, dict[int, LiveEntry]] = {}
@@ -60,6 +72,7 @@ class AddressIndex:
 
     def add(self, entry: LiveEntry) -> None:
         """Give an entry its address."""
+        self.routes.clear()
         if (template := entry.template) is None:
             self.exact[entry.key] = entry
             if (folded := uris.fold(entry.key)) != entry.key:
@@ -72,6 +85,7 @@ class AddressIndex:
 
     def remove(self, entry: LiveEntry) -> None:
         """Free an entry's address."""
+        self.routes.clear()
         if (template := entry.template) is None:
             del self.exact[entry.key]
             if (folded := uris.fold(entry.key)) != entry.key:
@@ -87,6 +101,22 @@ class AddressIndex:
     def match(self, uri: str) -> Match | None:
         """The template with the most literal text that fits a normalised URI."""
         return self._index.best(uri)
+
+    def route(self, uri: str) -> Route | None:
+        """The route of a normalised URI that is no entry's own address."""
+        match = self.match(uri)
+        if match is None or ("%" in uri and not uris.is_text(uri)):
+            return None
+        template, entry, params = match
+        if "" in params.values() and any(params.get(name) == "" for name in template.required):
+            return None
+        route = Route(entry, params, self.competitors(uri, match))
+        if entry.handler and entry.handler.finite and len(uri) <= _MAX_REMEMBERED_LENGTH:
+            # Callers can ask for any number of files that do not exist.
+            if len(self.routes) >= _MAX_REMEMBERED:
+                self.routes.clear()
+            self.routes[uri] = route
+        return route
 
     def competitors(self, uri: str, match: Match) -> list[LiveEntry]:
         """The entries that serve another spelling of the URI that this template matched.

@@ -91,17 +91,15 @@ class View:
         addresses = self.snapshot.addresses
         params: Params = {}
         entry = addresses.exact.get(uri)
-        if entry is None:
+        if entry is None and uri not in addresses.routes:
             uri = uris.normalise(uri)
             entry = addresses.exact.get(uri)
         if entry is None:
-            match = addresses.match(uri)
-            if match is None or ("%" in uri and not uris.is_text(uri)):
+            route = addresses.routes.get(uri) or addresses.route(uri)
+            if route is None:
                 return None
-            template, entry, params = match
-            if "" in params.values() and any(params.get(name) == "" for name in template.required):
-                return None
-            for competitor in addresses.competitors(uri, match):
+            entry, params, competitors = route
+            for competitor in competitors:
                 if not self.sees(competitor):
                     return None
         if entry.handler is None or not self.includes(entry.access, entry.tags):

@@ -131,6 +131,14 @@ def test_a_more_specific_entry_hides_a_file(reader):
     assert not reader.finds("book://hr/pay.md")
 
 
+def test_a_file_that_was_read_is_hidden_as_soon_as_another_entry_takes_its_address(dial):
+    publish({"hr/pay.md": "secret"})
+    client = dial()
+    assert client.text("book://hr/pay.md") == "secret"
+    catalogue.publish("book://hr/{+path}", access=catalogue.only("hr"))
+    assert not client.finds("book://hr/pay.md")
+
+
 def test_only_a_skills_files_are_served_byte_for_byte(reader):
     marked, wide = "\ufeffOne\r\n".encode(), "Café".encode("utf-16")
     publish(

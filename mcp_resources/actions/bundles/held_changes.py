@@ -51,8 +51,8 @@ def _rule(addresses: AddressIndex, uri: str) -> Access:
     serving: list[LiveEntry] = []
     if uri in addresses.exact:
         serving = [addresses.exact[uri]]
-    elif match := addresses.match(uri):
-        serving = [match.entry, *addresses.competitors(uri, match)]
+    elif route := addresses.route(uri):
+        serving = [route.entry, *route.competitors]
     # A retired entry hides its address from everyone.
     rules = [each.access if each.handler else Access(GROUPS) for each in serving]
     return rules[0].narrowed(*rules[1:]) if rules else Access()
