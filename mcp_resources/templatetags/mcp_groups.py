@@ -14,7 +14,7 @@ from mcp_resources.models import Collection, DataSource, Entry
 register = template.Library()
 
 MAX_NAMES = 20
-_NAME_COLUMNS = {Entry: "address", Collection: "slug", DataSource: "slug"}
+_NAME_COLUMNS: dict[Any, str] = {Entry: "address", Collection: "slug", DataSource: "slug"}
 
 
 @register.simple_tag
