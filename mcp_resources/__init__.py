@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         Contents as Contents,
         Link as Link,
         Message as Message,
+        Searchable as Searchable,
         ToolResult as ToolResult,
     )
     from mcp_resources.handlers.context import (
@@ -73,6 +74,7 @@ _EXPORTS = {
         "Contents",
         "Link",
         "Message",
+        "Searchable",
         "ToolResult",
     ],
     "handlers.context": ["Context", "ReadContext", "provide"],

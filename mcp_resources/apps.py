@@ -23,11 +23,13 @@ class McpResourcesConfig(AppConfig):
         from mcp_resources import checks  # noqa: F401
         from mcp_resources.auth import revocation
         from mcp_resources.db.changes import log
+        from mcp_resources.indexing import notes
         from mcp_resources.types.model import row_changes
 
         revocation.connect_signals()
         row_changes.connect_signals()
         log.recorded.connect(_index_changed_entries)
+        log.recorded.connect(notes.contents_changed)
         post_migrate.connect(_index_migrated_entries, sender=self)
         post_migrate.connect(_publish_functions, sender=self)
         # Standard output is the protocol of mcp_stdio, and the result of other commands.

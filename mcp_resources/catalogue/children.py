@@ -15,7 +15,7 @@ from mcp_resources.catalogue import keyed_children
 from mcp_resources.catalogue.encoding import describe
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import OVERHEAD, Key, Reader, cache_key
-from mcp_resources.catalogue.visibility import View, template_resource
+from mcp_resources.catalogue.visibility import template_resource
 from mcp_resources.core import conf, threads
 from mcp_resources.core.exceptions import NotFound, ReadError
 from mcp_resources.handlers.content import Child
@@ -100,13 +100,9 @@ class Children:
             [(each, cache_key(template_resource(each), call)) for each in entries], call
         )
 
-    async def searchable(self, view: View, call: Call) -> Listings:
-        """The listings whose names search looks through. Data sources are in the index instead."""
-        wanted = [
-            (entry, await self.key(entry, call))
-            for entry in view.listers()
-            if template_resource(entry).handler.data_source_role is None
-        ]
+    async def searchable(self, entries: Iterable[LiveEntry], call: Call) -> Listings:
+        """These templates' listings for search, which holds those that are paged by key too."""
+        wanted = [(entry, await self.key(entry, call)) for entry in list(entries)]
         listings = self._get(wanted, call)
         return listings if isinstance(listings, list) else await listings
 

@@ -1,6 +1,7 @@
 """What a handler returned, encoded once as the JSON that clients get."""
 
 import base64
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,14 @@ class EncodedContents:
     def is_text(self) -> bool:
         """Whether no content is a blob. Within a JSON string, these quotes would be escaped."""
         return not any(b',"blob":"' in body for _, body, _ in self.parts)
+
+    def digest(self) -> bytes:
+        """SHA-256 of the contents."""
+        digest = hashlib.sha256()
+        for own_uri, body, meta in self.parts:
+            for piece in (own_uri or b"", body, meta):
+                digest.update(piece)
+        return digest.digest()
 
     def members(self, uri: str, with_meta: bool, ending: bytes = b"") -> bytes:
         """The ``contents`` member of a result, for the URI as the client spelled it."""

@@ -24,6 +24,7 @@ class KeyedChild(NamedTuple):
     key: str
     uri: str
     json: str
+    copy_of: str
 
 
 def is_keyed(entry: LiveEntry) -> bool:
@@ -72,5 +73,5 @@ def _encode(after: str | None, size: int, pairs: Iterable[tuple[str, Child]]) ->
             raise TypeError(f"list_after must give each key as text, not as {key!r}.")
         if key == after:
             raise ValueError(f"list_after must start after the key {key!r}, and gave it again.")
-        batch.append(KeyedChild(key, uris.normalise(child.uri), describe(child)))
+        batch.append(KeyedChild(key, uris.normalise(child.uri), describe(child), child.copy_of))
     return batch

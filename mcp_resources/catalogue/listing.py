@@ -130,6 +130,11 @@ class Page:
     def _wants(self, row: Row) -> bool:
         return not self.tag or self.tag in row.entry.tags
 
+    def _has(self, view: View, uri: str) -> bool:
+        """Whether this list has the resource at a URI, so that it needs no copy of it."""
+        resource = view.find(uri) if uri else None
+        return resource is not None and (not self.tag or self.tag in resource.entry.tags)
+
     def _is_new(self, entry: LiveEntry) -> bool:
         return entry.first_version_id > self._horizon
 
@@ -164,9 +169,9 @@ class Page:
         async with aclosing(keyed_children.batches(reader, entry, call, after, room)) as batches:
             async for batch in batches:
                 current = view()
-                for key, uri, descriptor in batch:
+                for key, uri, descriptor, original in batch:
                     row = self._child(current, entry, prefix + key, uri, descriptor)
-                    if row and self._wants(row):
+                    if row and self._wants(row) and not self._has(current, original):
                         self.rows.append(row)
                         if len(self.rows) > self.size:
                             return

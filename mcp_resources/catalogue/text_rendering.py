@@ -7,7 +7,7 @@ import orjson
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import ResolvedResource, View
-from mcp_resources.core import conf, media
+from mcp_resources.core import conf, front_matter, media
 from mcp_resources.extraction import extractor, formats
 from mcp_resources.handlers.content import Content
 
@@ -63,14 +63,15 @@ def render(encoded: EncodedContents, uri: str) -> Rendering:
 
 
 def title(resource: ResolvedResource, rendering: Rendering) -> str:
-    """A resource's title. A template's child is titled by its caption, path or variables."""
-    own = _title(resource.entry)
+    """A resource's title. A child has its caption, front matter's title, path or variables."""
+    descriptor = orjson.loads(resource.entry.descriptor)
+    said = front_matter.of_content(rendering.text, rendering.mime_type).title
+    own: str = descriptor.get("title") or said or descriptor["name"]
     if resource.entry.template is not None:
         values = (v if isinstance(v, str) else "/".join(v) for v in resource.params.values())
         path = resource.params.get("path")
-        own = rendering.caption or (
-            path if isinstance(path, str) else ": ".join(filter(None, (own, ", ".join(values))))
-        )
+        plain = ": ".join(filter(None, (_title(resource.entry), ", ".join(values))))
+        own = rendering.caption or said or (path if isinstance(path, str) else plain)
     return own[:TITLE_CHARACTERS]
 
 

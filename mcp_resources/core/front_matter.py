@@ -40,6 +40,11 @@ def summary(text: str) -> Summary:
     return Summary(found.get("title", "")[:_MAX_TITLE] or None, found.get("description") or None)
 
 
+def of_content(text: str, mime_type: str | None) -> Summary:
+    """The same for a text of this MIME type. Only Markdown has front matter."""
+    return summary(text) if media.base_mime_type(mime_type) == "text/markdown" else Summary()
+
+
 def file_summary(name: str, data: bytes) -> Summary:
     """The same for a file's bytes. Only a Markdown file has front matter."""
     is_markdown = name.lower().endswith((".md", ".markdown", ".mdx"))

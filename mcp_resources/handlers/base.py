@@ -60,6 +60,15 @@ class ResourceHandler:
     """The config's field that holds the content itself, as text or a ``File``. Search indexes it,
     so every caller who may read the entry must be allowed to see all of it."""
 
+    indexed: ClassVar[bool] = False
+    """Search copies the content of this type's entries, unless an entry's ``indexed`` says not."""
+
+    index_interval: ClassVar[float] = 3600
+    """Seconds between the indexer's looks at the back end."""
+
+    cites: ClassVar[bool] = False
+    """``index`` gives titles and pages to cite, which ``fetch`` and a match by name use too."""
+
     files_field: ClassVar[str | None] = None
     """The config's field of ``Files``, if operators may upload and edit those."""
 
@@ -103,6 +112,14 @@ class ResourceHandler:
     def list_audience(self, config: Any, principal: "Principal") -> Hashable:
         """A value that is equal for callers to whom ``list_after`` gives the same."""
         return principal
+
+    def index(self, ctx: "ReadContext", only: Mapping[str, dict[str, Any]] | None) -> Any:
+        """In place of ``list``, for search: a ``Child`` or ``Searchable`` for each resource.
+
+        ``only`` is None for all of them, or else has the variables of each URI that is wanted.
+        With ``ctx.indexing``, give every caller's. Without, give only what this caller can read.
+        """
+        return ()
 
     def complete(self, ctx: "ReadContext", variable: str, value: str) -> Any:
         """Return or yield strings for a variable that the user has typed ``value`` of."""
@@ -150,6 +167,16 @@ class ResourceHandler:
     def for_entry(self, address: str) -> "ResourceHandler | None":
         """The handler of one entry, for a type whose code varies by entry. None if it is gone."""
         return self
+
+    def is_indexed(self, indexed: bool | None) -> bool:
+        """Whether content is searched, given an entry's ``indexed``. None is the default."""
+        by_default = bool(self.indexed or self.content_field or self.data_source_role)
+        return by_default if indexed is None else indexed
+
+    @property
+    def enumerates(self) -> bool:
+        """Whether the indexer can find out what is under a template."""
+        return any(map(self.implements, ("index", "list", "list_after")))
 
     def implements(self, method: str) -> bool:
         """Whether this type overrides an optional method."""

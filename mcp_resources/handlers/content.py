@@ -66,6 +66,20 @@ class Child:
     icons: Sequence[Icon] = ()
     annotations: Annotations | None = None
     meta: Mapping[str, Any] | None = None
+    stamp: str = ""
+    """Text that differs when the content does, so that the indexer reads only what changed."""
+    copy_of: str = ""
+    """In ``list_after``: the URI of its original. A list that has that leaves this one out."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Searchable(Child):
+    """A child as ``index`` gives it, with what saves a read or improves a citation."""
+
+    text: str | None = None
+    """Exactly the text that a read gives."""
+    url: str | None = None
+    """The site's own page for it, as a path or a whole address."""
 
 
 Link = Child

@@ -196,6 +196,9 @@ class ReadContext(Context):
     on_update: Callable[[], None] | None = None
     resolver: Resolver
 
+    indexing = False
+    """True when the indexer calls, for no caller. Each hit is checked again as the searcher."""
+
     def __init__(self, call: Call, binding: Binding, uri: str, params: dict[str, Any]) -> None:
         super().__init__(call, binding.timeout, binding.handler.asks)
         self.binding = binding

@@ -3,6 +3,7 @@
 from mcp_resources.models.access_control import DeclaredAccess, DeclaredGroup
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
+from mcp_resources.models.content_index import ContentIndex, ContentNote
 from mcp_resources.models.datasources import DataSource, Document, Part
 from mcp_resources.models.entries import (
     DeferredEdit,
@@ -25,6 +26,8 @@ __all__ = [
     "Change",
     "Collection",
     "Connection",
+    "ContentIndex",
+    "ContentNote",
     "DataSource",
     "DeclaredAccess",
     "DeclaredGroup",

@@ -57,6 +57,16 @@ class DefinitionFields(models.Model):
     cache = models.JSONField(_("cache"), null=True, blank=True)
     timeout = models.FloatField(_("timeout"), null=True, blank=True)
     direct_fetch = models.BooleanField(_("clients fetch it themselves"), default=False)
+    indexed = models.BooleanField(
+        _("search its content"),
+        null=True,
+        blank=True,
+        choices=[(None, _("As usual for its type")), (True, _("Yes")), (False, _("No"))],
+        help_text=_(
+            "Search keeps a copy of the text. That is usual for stored content, server folders "
+            "and models, and not for other servers, which may be huge."
+        ),
+    )
     digest = models.CharField(max_length=64, editable=False)
     upload = models.ForeignKey(
         Upload, models.PROTECT, null=True, editable=False, related_name="%(class)s_set"

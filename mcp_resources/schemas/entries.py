@@ -43,6 +43,8 @@ class DefinitionSpec(Metadata):
     cache: CachePolicy | None = None
     timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
     direct_fetch: bool = False
+    indexed: bool | None = None
+    """Whether the content is searched. None leaves that to the type."""
 
     @field_validator("uri", "uri_template")
     @classmethod

@@ -5,13 +5,13 @@ from typing import Any
 
 import orjson
 
-from mcp_resources.catalogue.children import Rows
+from mcp_resources.catalogue.children import Listing, Rows
+from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import OVERHEAD
 from mcp_resources.core import threads
 from mcp_resources.search import engine
-from mcp_resources.search.hits import POOL_NAME, Hit, Searcher
-
-SOURCE = "listing"
+from mcp_resources.search.contents import items
+from mcp_resources.search.hits import POOL_NAME, Searcher
 
 
 class _Items(Sequence[engine.Item]):
@@ -27,34 +27,32 @@ class _Items(Sequence[engine.Item]):
         uri, descriptor = self._rows[number]
         child = orjson.loads(descriptor)
         return engine.Item(
-            source=SOURCE,
-            key=f"{self._entry_id} {uri}",
+            source=items.source(self._entry_id),
+            key=f"listed {uri}",
             title=child.get("title") or child["name"],
             name=child["name"],
             about=child.get("description", ""),
-            data={"entry": self._entry_id, "uri": uri},
+            data={"uri": uri},
         )
 
 
-async def unstored(searcher: Searcher) -> list[engine.Unstored]:
-    """The caller's listings, each as an index in memory."""
-    cache, found = searcher.reader.budget.cache(engine.Unstored), []
-    for entry, listing in searcher.listings:
-        # A data source's documents are in the index, with their text.
-        is_indexed = entry.handler is None or entry.handler.data_source_role == "documents"
-        if is_indexed or not searcher.covers(entry):
-            continue
-        index = cache.get(listing.serial)
-        if index is None:
-            items = _Items(entry.id, listing.rows)
-            index = await threads.query(engine.Unstored, items, pool_name=POOL_NAME)
-            cache.put(listing.serial, index, index.size + OVERHEAD)
-        found.append(index)
-    return found
+async def unstored(
+    searcher: Searcher, entry: LiveEntry, listing: Listing, revision: int | None
+) -> engine.Unstored:
+    """A listing as an index in memory. With a ``revision``, without what the real index has."""
+
+    def build() -> engine.Unstored:
+        known = {} if revision is None else engine.stamps(items.source(entry.id))
+        rows = [row for row in listing.rows if row[0] not in known] if known else listing.rows
+        return engine.Unstored(_Items(entry.id, rows))
+
+    cache, key = searcher.children.reader.budget.cache(engine.Unstored), (listing.serial, revision)
+    if (index := cache.get(key)) is None:
+        index = await threads.query(build, pool_name=POOL_NAME)
+        cache.put(key, index, index.size + OVERHEAD)
+    return index
 
 
-def hit(searcher: Searcher, match: engine.Match) -> Hit | None:
-    """A listed child's hit, unless another entry has won its URI."""
-    view, uri = searcher.view(), match.data["uri"]
-    entry = view.snapshot.entries.get(match.data["entry"])
-    return Hit.of(uri, match.title, match.excerpt) if entry and view.owns(entry, uri) else None
+def is_listed(match: engine.Match) -> bool:
+    """Whether a match is in a listing, and not in the real index."""
+    return "uri" in match.data

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
+from mcp_resources.core import front_matter
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes, uploads
 from mcp_resources.db.batching import batches, batches_by_size
@@ -100,12 +101,14 @@ def _encode(ids: list[int]) -> Iterator[tuple[int, engine.Prepared | None]]:
     rest = set(ids)
     for entry, descriptor, text in _texts(load_entries(ids).values()):
         rest.remove(entry.id)
-        about = (descriptor.get("description", ""), *sorted(entry.tags))
+        # A version that an earlier release published has no defaults from its front matter.
+        own = front_matter.of_content(text.text, descriptor.get("mimeType"))
+        about = (descriptor.get("description") or own.description, *sorted(entry.tags))
         item = engine.Item(
             source=SOURCE,
             key=str(entry.id),
             stamp=str(entry.version_id),
-            title=descriptor.get("title") or descriptor["name"],
+            title=descriptor.get("title") or own.title or descriptor["name"],
             name=descriptor["name"],
             about="\n".join(filter(None, about)),
             labels=audiences.of_entry(entry.access, entry.tags),
@@ -121,7 +124,11 @@ def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor
     for batch in batches_by_size(described, lambda pair: pair[1].get("size", 0), BATCH_CHARACTERS):
         group = {entry.version_id: (entry, descriptor) for entry, descriptor in batch}
         versions = Version.objects.filter(pk__in=group, entry__status=Entry.Status.PUBLISHED)
-        rows = list(versions.order_by("entry_id").values_list("pk", "upload_id", "config"))
+        columns = versions.order_by("entry_id").values_list("pk", "upload_id", "config", "indexed")
+        rows = [
+            (pk, None, {}) if indexed is False else (pk, sha256, config)
+            for pk, sha256, config, indexed in columns
+        ]
         files = {
             pk: sha256
             for pk, sha256, _ in rows

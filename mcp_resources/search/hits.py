@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from mcp_resources.catalogue.children import Listings
+from mcp_resources.catalogue.children import Children
 from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.text_rendering import TITLE_CHARACTERS
 from mcp_resources.catalogue.visibility import View
 from mcp_resources.handlers.context import Call
@@ -21,8 +21,7 @@ class Searcher:
     call: Call
     view: Callable[[], View]
     """Returns the caller's view, which may change during a search."""
-    reader: Reader
-    listings: Listings
+    children: Children
     tag: str | None = None
 
     def covers(self, entry: LiveEntry | None) -> bool:
@@ -50,3 +49,10 @@ class Hit:
     ) -> "Hit":
         """The hit at a URI."""
         return cls(copy_of or uri, uri, title[:TITLE_CHARACTERS], excerpt, url)
+
+
+class Found(NamedTuple):
+    """A search's hits, best first, and the entries whose back ends could not confirm theirs."""
+
+    hits: list[Hit]
+    unchecked: list[str]

@@ -1,40 +1,147 @@
 """Run a search: the engine ranks, and each match is kept only if the caller could read it now."""
 
+import asyncio
+import logging
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from django.conf.locale import LANG_INFO
 
+from mcp_resources.catalogue.children import Listing
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.catalogue.visibility import template_resource
+from mcp_resources.core import threads
 from mcp_resources.search import audiences, children, engine, entry_indexing
+from mcp_resources.search.contents import items, scope
+from mcp_resources.search.contents.content_hits import ContentHits
 from mcp_resources.search.datasources.document_hits import DocumentHits
-from mcp_resources.search.hits import Hit, Searcher
+from mcp_resources.search.hits import POOL_NAME, Found, Hit, Searcher
+
+logger = logging.getLogger(__name__)
+
+# How long one search waits for back ends to confirm their hits.
+CHECK_SECONDS = 5
 
 
-async def find(query: str, searcher: Searcher, limit: int) -> list[Hit]:
+async def find(query: str, searcher: Searcher, limit: int) -> Found:
     """The resources that match best, each once."""
-    documents = DocumentHits(searcher)
-    await documents.open()
+    search = _Search(searcher)
+    await search.open()
+    try:
+        hits = await search.run(query, limit)
+        if search.late and len(hits) < limit:
+            # A slow back end, or a long run of others' rows, must not hide every other result.
+            rest = await search.run(query, limit)
+            hits = [*hits, *(hit for hit in rest if hit not in hits)][:limit]
+    finally:
+        for each in search.contents.values():
+            each.close()
+    return Found(hits, search.unchecked())
 
-    async def admit_from(source: str, matches: list[engine.Match]) -> list[Hit | None]:
-        if source == entry_indexing.SOURCE:
-            return [_entry_hit(searcher, match) for match in matches]
-        if source == children.SOURCE:
-            return [children.hit(searcher, match) for match in matches]
-        if source in documents.sources:
-            return await documents.admit(matches)
-        return [None] * len(matches)
 
-    async def admit(matches: Sequence[engine.Match]) -> list[Hit | None]:
-        by_source = defaultdict(list)
+class _Search:
+    """What is in view for one search, and the check of each kind of match."""
+
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher = searcher
+        self._documents = DocumentHits(searcher)
+        self._indexed: set[str] = set()
+        self._unstored: dict[str, engine.Unstored] = {}
+        self.contents: dict[str, ContentHits] = {}
+        """By source in the index: each entry that has content there, or a listing."""
+        self.late: set[str] = set()
+        """The sources that have run out of time."""
+
+    async def open(self) -> None:
+        searcher = self._searcher
+        progress = await threads.query(scope.progress, pool_name=POOL_NAME)
+        view = searcher.view()
+        copied = {
+            pk: entry
+            for pk, each in progress.items()
+            if (entry := view.snapshot.entries.get(pk))
+            and searcher.covers(entry)
+            and scope.is_copied(entry.handler, each.indexed, entry.template is not None)
+        }
+        whole = {pk for pk, entry in copied.items() if progress[pk].is_whole(entry)}
+        await self._documents.open(in_own_right=whole)
+        named = (e for e in view.listers() if searcher.covers(e) and _needs_listing(e, whole))
+        listings = await searcher.children.searchable(named, searcher.call)
+        listed = {entry.id for entry, _ in listings}
+        unlisted = [(entry, Listing()) for pk, entry in copied.items() if pk not in listed]
+        for entry, listing in (*listings, *unlisted):
+            source = items.source(entry.id)
+            self.contents[source] = ContentHits(searcher, entry, listing.rows)
+            if entry.id in copied:
+                self._indexed.add(source)
+            if listing.rows:
+                revision = progress[entry.id].revision if entry.id in copied else None
+                self._unstored[source] = await children.unstored(searcher, entry, listing, revision)
+
+    async def run(self, query: str, limit: int) -> list[Hit]:
+        searcher, late = self._searcher, set(self.late)
+        labels = [*self._documents.labels, *(self._indexed - late)]
+        filters = [[*audiences.of_view(searcher.view()), *labels]]
+        if searcher.tag is not None:
+            filters.append([audiences.of_tag(searcher.tag), *labels])
+        unstored = [each for source, each in self._unstored.items() if source not in late]
+        self._deadline, self._given_up = time.monotonic() + CHECK_SECONDS, False
+        return await engine.search(query, self._admit, limit, filters, unstored)
+
+    def unchecked(self) -> list[str]:
+        # To name one whose content differs by caller would tell of a match in another's.
+        return sorted(
+            each.entry.key
+            for source, each in self.contents.items()
+            if (each.has_failed or source in self.late)
+            and template_resource(each.entry).handler.shared
+        )
+
+    async def _admit(self, matches: Sequence[engine.Match]) -> list[Hit | None]:
+        if self._given_up:
+            return []
+        groups = defaultdict(list)
         for match in matches:
-            by_source[match.source].append(match)
-        hits = {source: iter(await admit_from(source, each)) for source, each in by_source.items()}
-        return [next(hits[match.source]) for match in matches]
+            groups[match.source, children.is_listed(match)].append(match)
+        admitted = await asyncio.gather(*(self._admit_from(*key, groups[key]) for key in groups))
+        hits = dict(zip(groups, map(iter, admitted), strict=True))
+        return [next(hits[match.source, children.is_listed(match)]) for match in matches]
 
-    filters = [[*audiences.of_view(searcher.view()), *documents.labels]]
-    if searcher.tag is not None:
-        filters.append([audiences.of_tag(searcher.tag), *documents.labels])
-    return await engine.search(query, admit, limit, filters, await children.unstored(searcher))
+    async def _admit_from(
+        self, source: str, listed: bool, matches: list[engine.Match]
+    ) -> list[Hit | None]:
+        if source == entry_indexing.SOURCE:
+            return [_entry_hit(self._searcher, match) for match in matches]
+        if source in self._documents.sources:
+            return await self._documents.admit(matches)
+        hits = None
+        if (content := self.contents.get(source)) and (listed or source in self._indexed):
+            admit = content.admit_listed if listed else content.admit
+            hits = await self._in_time(source, admit(matches))
+        return hits or [None] * len(matches)
+
+    async def _in_time(self, source: str, check: Awaitable[list[Hit | None]]) -> list[Hit | None]:
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()):
+                return await check
+        except TimeoutError:
+            logger.warning(
+                "A search gave up on the matches of %s.", self.contents[source].entry.key
+            )
+            self.late.add(source)
+            self._given_up = True
+            return []
+
+
+def _needs_listing(entry: LiveEntry, whole: set[int]) -> bool:
+    """Whether a template's listing knows of a child, or a title, that the index may not."""
+    handler = template_resource(entry).handler
+    if handler.data_source_role:
+        return False
+    # A shared listing costs little, and has a new file long before the next sweep does.
+    is_current = handler.static or not handler.shared
+    return not (entry.id in whole and is_current and handler.implements("index"))
 
 
 def describe() -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mcp_resources.models import Unindexed
 from mcp_resources.search import engine, entry_indexing, leases, queue
+from mcp_resources.search.contents import sweeps
 
 PAUSE_SECONDS = 0.2
 
@@ -14,6 +15,7 @@ def reindex() -> Iterator[object]:
     # The queue leaves these to the process that noted them, which may have died.
     entry_indexing.catch_up(sorted(set(Unindexed.objects.values_list("entry_id", flat=True))))
     engine.load_model()
+    sweeps.request_sweep()
     while (due := _due()) or _is_being_worked_on():
         is_idle = True
         for kind, source_id in due:

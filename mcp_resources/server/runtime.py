@@ -153,7 +153,7 @@ class Runtime:
             self.pages.budget.clear()
         uris = None if touched is None else touched[Kind.URI]
         types = None if touched is None else touched[Kind.BACK_END]
-        self.scheduler.back_ends_changed(types)
+        self.scheduler.changed(touched)
         if types is not None and update.entries:
             types = types.union(self.snapshot.derived.values())
         if types is None or types:

@@ -1,12 +1,13 @@
 """The ``text`` and ``upload`` types, whose content is stored with the entry."""
 
 import re
+from contextlib import suppress
 
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
-from mcp_resources.core import conf, media
-from mcp_resources.core.exceptions import InvalidConfig, TooLarge
+from mcp_resources.core import conf, front_matter, media
+from mcp_resources.core.exceptions import InvalidConfig, ReadError, TooLarge
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.config_fields import File, LongText, check_variables
 from mcp_resources.handlers.content import Content
@@ -61,7 +62,9 @@ class TextHandler(ResourceHandler):
 
     def describe(self, definition: Definition) -> Metadata:
         guess = media.guess_mime_type(definition.address)
-        return Metadata(mime_type=guess if guess and media.is_text(guess) else "text/plain")
+        guess = guess if guess and media.is_text(guess) else "text/plain"
+        own = front_matter.of_content(definition.config.text, definition.mime_type or guess)
+        return _metadata(guess, own)
 
 
 @register("upload", label=_("Uploaded file"), description=_("A file from your computer."))
@@ -79,4 +82,13 @@ class UploadHandler(ResourceHandler):
 
     def describe(self, definition: Definition) -> Metadata:
         guess = media.guess_mime_type(definition.address) or media.guess_mime_type(definition.name)
-        return Metadata(mime_type=guess)
+        own = front_matter.Summary()
+        if media.base_mime_type(definition.mime_type or guess) == "text/markdown":
+            with suppress(ReadError):  # The trial read reports it.
+                own = front_matter.file_summary(".md", definition.config.blob.read())
+        return _metadata(guess, own)
+
+
+def _metadata(mime_type: str | None, own: front_matter.Summary) -> Metadata:
+    said = {field: value for field, value in own._asdict().items() if value}
+    return Metadata(mime_type=mime_type, **said)

@@ -37,6 +37,7 @@ def test_an_export_shows_every_field_in_a_fixed_order(db):
         "cache": {"ttlMs": 1},
         "timeout": 2.5,
         "directFetch": True,
+        "indexed": False,
         "type": "text",
         "config": {"text": "x"},
     }

@@ -56,6 +56,11 @@ def prepare(
         descriptor["_meta"] = {**descriptor.get("_meta", {}), OUR_META_KEY: {"directFetch": True}}
     elif definition.direct_fetch:
         raise ValidationError({"directFetch": _("Clients can fetch only an https address.")})
+    handler = definition.handler
+    is_stored = handler.content_field or handler.data_source_role
+    if definition.indexed and definition.template and not (is_stored or handler.enumerates):
+        message = _("This type cannot list what is under a template, so there is nothing to index.")
+        raise ValidationError({"indexed": message})
     if trial and definition.template is None:
         encoded = _read(
             definition, principal or principal_of(user), None, descriptor.get("mimeType")

@@ -80,7 +80,20 @@ def sections(document: Any, faults: Faults) -> dict[str, Listed]:
                 faults.add(place, _UNIQUE_KEYS[name], _("%s has it too.") % first.path)
             else:
                 listed.append((place, {k: v for k, v in data.items() if k not in _REPLY_ONLY}))
+    if document.get("format") in (1, "1"):
+        for _place, data in (*found["resources"], *found["resourceTemplates"]):
+            _keep_unindexed(data)
     return found
+
+
+def _keep_unindexed(data: dict[str, Any]) -> None:
+    """Format 1 has no ``indexed``, and its authors never agreed to a copy of callers' own rows."""
+    handler = registry.find(data["type"]) if isinstance(data.get("type"), str) else None
+    if handler and handler.indexed and not handler.shared:
+        data.setdefault("indexed", False)
+    if isinstance(data.get("draft"), dict):
+        _keep_unindexed(draft := dict(data["draft"]))
+        data["draft"] = draft
 
 
 def entries(listed: Iterable[Any], folder: Folder | None, faults: Faults) -> list[Item]:

@@ -204,6 +204,7 @@ class ResourceAdmin(EntryAdmin):
         return [
             self.page("upload/", "upload", "entries.upload_files.page"),
             self.page("who-sees-what/", "access_report", "entries.access_report.page"),
+            self.page("search/", "search", "entries.search_page.page"),
             self.page("import/", "import_export", "entries.import_export.page"),
             self.page("export/", "export", "entries.import_export.export"),
             *super().get_pages(),

@@ -73,8 +73,10 @@ def append_on_commit(kind: Kind, keys: Iterable[Any], using: str | None = None) 
     changed = set(keys)
 
     def append() -> None:
+        touched: Touched = defaultdict(set, {kind: changed})
         with writing():
-            _append(defaultdict(set, {kind: changed}))
+            recorded.send(None, touched=touched)
+            _append(touched)
 
     if changed:
         transaction.on_commit(append, using=using, robust=True)

@@ -69,6 +69,7 @@ def resource(
     cache: Mapping[str, Any] | None = None,
     shared: bool = False,
     direct_fetch: bool = False,
+    indexed: bool = False,
     complete: Mapping[str, Completer] | None = None,
     list: Callable[..., Any] | None = None,
     **options: Unpack[Options],
@@ -84,7 +85,9 @@ def resource(
             policy = None if cache is None else CachePolicy.model_validate(cache)
         except ValidationError as error:
             raise misdeclared(function, f"its cache is not valid. {explain(error)}") from None
-        declared.fields = {"cache": policy, "directFetch": direct_fetch}
+        declared.fields = {"cache": policy, "directFetch": direct_fetch, "indexed": indexed or None}
+        if indexed and declared.variables and list is None:
+            raise misdeclared(function, "an indexed template needs list, which finds its URIs.")
         registered[templates.identity(address)] = declared
         return function
 

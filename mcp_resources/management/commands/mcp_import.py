@@ -10,6 +10,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import Error as DatabaseError
 from tqdm import tqdm
 
+from mcp_resources import search
 from mcp_resources.actions.transfer import faults, importing
 from mcp_resources.actions.transfer.folders import FolderOptions
 from mcp_resources.core.exceptions import Conflict
@@ -86,6 +87,8 @@ class Command(BaseCommand):
             raise CommandError(f"Nothing was imported. {error}") from None
         except DatabaseError as error:
             raise CommandError(f"The database failed: {error}") from None
+        if not report.dry_run:
+            search.finish_stored()
         if verbosity > (0 if report.dry_run else 1):
             for change in report.changes:
                 self.stdout.write(f"{change.kind} {change.name}: {change.summary}")

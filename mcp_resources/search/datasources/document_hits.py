@@ -1,6 +1,6 @@
 """Turn matches in data sources into hits, at the addresses where the caller reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import View
@@ -23,18 +23,21 @@ class DocumentHits:
         self.labels: list[str] = []
         self.sources: set[str] = set()
 
-    async def open(self) -> None:
-        """Find the data sources in view, which fills ``labels`` and ``sources``."""
+    async def open(self, in_own_right: Container[int]) -> None:
+        """Find the data sources in view, which fills ``labels`` and ``sources``.
+
+        The files of the entries ``in_own_right`` are found there, and not as a follower's copies.
+        """
         view, covers = self._searcher.view(), self._searcher.covers
         templates = [
             entry
-            for entry in view.snapshot.listers.values()
+            for entry in view.listers()
             if covers(entry) and entry.handler and entry.handler.data_source_role == "documents"
         ]
         figures = covers(view.snapshot.addresses.templates.get(visibility.FIGURE_TEMPLATE))
         if templates or figures:
             self._templates = await threads.query(
-                _sources, view.principal, templates, pool_name=POOL_NAME
+                _sources, view.principal, templates, in_own_right, pool_name=POOL_NAME
             )
         for source_id, serving in self._templates.items():
             self.sources.add(index_source(source_id))
@@ -78,8 +81,11 @@ class DocumentHits:
         return None
 
 
-def _sources(principal: Principal, templates: list[LiveEntry]) -> dict[int, list[LiveEntry]]:
+def _sources(
+    principal: Principal, templates: list[LiveEntry], in_own_right: Container[int]
+) -> dict[int, list[LiveEntry]]:
     versions = Version.objects.filter(pk__in=[entry.version_id for entry in templates])
+    versions = versions.exclude(indexed=False)
     slugs = {pk: config.get("source") for pk, config in versions.values_list("pk", "config")}
     # An operator's own address for one source comes before the one that serves them all.
     return {
@@ -87,7 +93,7 @@ def _sources(principal: Principal, templates: list[LiveEntry]) -> dict[int, list
             entry
             for slug in (source.slug, "")
             for entry in templates
-            if slugs.get(entry.version_id) == slug
+            if slugs.get(entry.version_id) == slug and source.follows_id not in in_own_right
         ]
         for source in visibility.visible_sources(principal)
     }

@@ -43,6 +43,7 @@ class ManifestHandler(FileHandler):
 
     static = True
     finite = True
+    indexed = True
     path_field = "files"
 
     def load(self, config: Any) -> Tree:

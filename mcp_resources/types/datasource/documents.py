@@ -100,7 +100,9 @@ class DataSourceHandler(ResourceHandler):
         found = _shown_after(ctx, self._documents(ctx), _parse_key(key), limit)
         for document in islice(found, limit):
             uri = ctx.expand(dataSourceId=document.source_id, path=document.name)
-            child = Child(uri, document.name, mime_type=_mime_type(document))
+            child = Child(
+                uri, document.name, mime_type=_mime_type(document), copy_of=document.origin
+            )
             yield f"{document.source_id}/{document.name}", child
 
     def list_fingerprint(self, ctx: ReadContext) -> Hashable:

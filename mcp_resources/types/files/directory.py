@@ -115,6 +115,9 @@ class _Location(BaseModel):
 
 @register("directory", label=_("Server folder"), description=_("Files on the server's disk."))
 class DirectoryHandler(FileHandler):
+    indexed = True
+    index_interval = 60
+
     class Config(FileConfig, _Location):
         pass
 

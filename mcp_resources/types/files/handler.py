@@ -1,6 +1,7 @@
 """The base handlers of the types that serve files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -15,7 +16,7 @@ from mcp_resources.handlers.definition import Definition
 from mcp_resources.protocol.fields import Metadata
 from mcp_resources.types.connections import ConnectionHandler, Endpoint
 from mcp_resources.types.files import polling
-from mcp_resources.types.files.backends import BackEnd
+from mcp_resources.types.files.backends import BackEnd, Denied
 from mcp_resources.types.files.folders import MISSING, Folder, background
 from mcp_resources.types.files.selection import Selection
 
@@ -63,13 +64,17 @@ class FileHandler(ResourceHandler):
         return Content.from_file(data, ctx.mime_type or media.guess_mime_type(path))
 
     def list(self, ctx: ReadContext) -> Iterator[Child]:
-        prefix, mime_type = ctx.uri.removesuffix(VARIABLE), ctx.mime_type
-        longest = conf.current().MAX_URI_BYTES
-        for path, item in self.folder(ctx.config, ctx.loaded).files(ctx):
-            # What ctx.expand gives, at a fraction of its cost.
-            if len(uri := prefix + quote(path)) <= longest:
-                kind = mime_type or media.guess_mime_type(item.name)
-                yield Child(uri, path, mime_type=kind, size=item.size)
+        files = self.folder(ctx.config, ctx.loaded).files(ctx)
+        return _children(ctx, ((path, item.size, item.stamp) for path, item in files))
+
+    def index(self, ctx: ReadContext, only: Mapping[str, dict[str, Any]] | None) -> Iterator[Child]:
+        if only is None:
+            yield from FileHandler.list(self, ctx)
+            return
+        folder = self.folder(ctx.config, ctx.loaded)
+        for variables in only.values():
+            with suppress(NotFound, Denied):
+                yield from _children(ctx, [folder.stat(ctx, variables["path"])])
 
     def complete(self, ctx: ReadContext, variable: str, value: str) -> Any:
         return self.folder(ctx.config, ctx.loaded).complete(ctx, value)
@@ -140,3 +145,14 @@ class RemoteFileHandler(FileHandler, ConnectionHandler):
         except NotFound:
             raise ReadError(_("Signed in, but the base path is not a folder there.")) from None
         return _("Signed in, and listed the base path.")
+
+
+def _children(ctx: ReadContext, files: Iterable[tuple[str, int | None, str]]) -> Iterator[Child]:
+    """A child for each path, size and stamp."""
+    prefix, mime_type = ctx.uri.removesuffix(VARIABLE), ctx.mime_type
+    longest = conf.current().MAX_URI_BYTES
+    for path, size, stamp in files:
+        # What ctx.expand gives, at a fraction of its cost.
+        if len(uri := prefix + quote(path)) <= longest:
+            kind = mime_type or media.guess_mime_type(path)
+            yield Child(uri, path, mime_type=kind, size=size, stamp=stamp and f"{size} {stamp}")

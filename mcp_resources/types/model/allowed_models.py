@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from operator import methodcaller
 from typing import Any
 
 from django.apps import apps
@@ -92,6 +93,7 @@ class AllowedModel:
     model: type[models.Model]
     columns: Mapping[str, Column]
     rows: Callable[[Any], Any] | str | None
+    url: Callable[[Any], Any] | str | None
 
     def column(self, path: str, config_field: str, *, lookups: bool = False) -> Column:
         """The allowed column that a path names, or ``InvalidConfig``."""
@@ -119,12 +121,22 @@ class AllowedModel:
         """The rows that this caller may see."""
         if self.rows is None:
             return self.model._default_manager.all()
-        # Imported late, since the function's module may import what start-up should not.
-        rows = (import_string(self.rows) if isinstance(self.rows, str) else self.rows)(ctx)
+        if ctx.indexing:  # The index holds every caller's rows, and a hit is read again.
+            return self.model._base_manager.all()
+        rows = _function(self.rows)(ctx)
         if not isinstance(rows, models.QuerySet) or not issubclass(rows.model, self.model):
             label = self.model._meta.label
             raise ImproperlyConfigured(f'The "rows" of {label} must return a queryset of it.')
         return rows.all()
+
+    def pages(self, rows: "models.QuerySet[Any]") -> dict[Any, str]:
+        """The address of each row's own page, by primary key, if the site cites those."""
+        return {row.pk: _function(self.url)(row) for row in rows} if self.url else {}
+
+
+def _function(given: Callable[[Any], Any] | str) -> Callable[[Any], Any]:
+    # Imported late, since the function's module may import what start-up should not.
+    return import_string(given) if isinstance(given, str) else given
 
 
 @cache
@@ -144,14 +156,20 @@ def _parse(model: type[models.Model], rule: Any) -> AllowedModel:
     rule = rule if isinstance(rule, Mapping) else {"fields": rule}
     paths, rows = rule.get("fields"), rule.get("rows")
     # A misspelt "rows" would show every caller every row.
-    if unknown := rule.keys() - {"fields", "rows"}:
-        raise ValueError(f'There is no key {min(unknown)!r}. The keys are "fields" and "rows".')
+    if unknown := rule.keys() - {"fields", "rows", "url"}:
+        raise ValueError(f'There is no key {min(unknown)!r}. Use "fields", "rows" or "url".')
     if not (paths and isinstance(paths, list | tuple)):
         raise ValueError('List the fields, as in {"fields": ["id", "name"]}.')
     if "rows" in rule and not (callable(rows) or (rows and isinstance(rows, str))):
         raise ValueError('"rows" must be a function, or its dotted path.')
+    if (url := rule.get("url") or None) is True:
+        if not hasattr(model, "get_absolute_url"):
+            raise ValueError('"url": True needs get_absolute_url(). Add it, or give a function.')
+        url = methodcaller("get_absolute_url")
+    elif not (url is None or callable(url) or isinstance(url, str)):
+        raise ValueError('"url" must be True, a function, or its dotted path.')
     columns = [_column(model, str(path)) for path in paths]
-    return AllowedModel(model, {column.path: column for column in columns}, rows)
+    return AllowedModel(model, {column.path: column for column in columns}, rows, url)
 
 
 def _column(model: type[models.Model], path: str) -> Column:

@@ -143,11 +143,11 @@ HIDINGS = {
 def test_what_the_entry_stops_showing_is_gone_before_any_sync(folder, dial, hiding, monkeypatch):
     catalogue.publish(DOCUMENT_TEMPLATE, type="datasource", cache={"serverTtlMs": 600_000})
     source = sources.source("kb", follows=ENTRY)
-    monkeypatch.setattr("mcp_resources.search.queue.waiting", list)
+    monkeypatch.setattr("mcp_resources.search.queue.waiting", lambda kinds: [])
     uri, client = document_uri(source.pk, "hr/pay day.md"), dial()
     assert client.text(uri) == "Pay"
-    assert uri in client.resources()
-    assert uri in found(client, "pay")
+    assert len([each for each in client.resources() if each.endswith("pay%20day.md")]) == 1
+    assert len(found(client, "pay")) == 1
     HIDINGS[hiding](folder)
     assert found(client, "pay") == []
     assert not client.finds("files://hr/pay%20day.md")

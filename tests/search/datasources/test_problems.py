@@ -101,7 +101,7 @@ CAUSES = {
 
 @pytest.mark.parametrize("cause", CAUSES)
 def test_a_published_source_names_the_cause(folder, problems, cause, monkeypatch):
-    monkeypatch.setattr("mcp_resources.search.queue.waiting", list)
+    monkeypatch.setattr("mcp_resources.search.queue.waiting", lambda kinds: [])
     source = sources.source("kb", follows=ENTRY)
     uri = sources.document_uri(source.pk, "guide.md")
     assert (problems(source), uri in tools.found("walrus")) == ([], True)

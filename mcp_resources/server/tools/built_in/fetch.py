@@ -1,6 +1,5 @@
 """The ``fetch`` tool."""
 
-import hashlib
 import sys
 from collections.abc import Hashable
 from typing import Annotated, Any, NotRequired
@@ -10,13 +9,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from mcp_resources.catalogue import text_rendering
-from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.reading import OVERHEAD
 from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.core.singleflight import SingleFlight
 from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.search import citation
 from mcp_resources.server import params, read_log
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.methods import reads
@@ -59,14 +58,18 @@ async def fetch(
     again with metadata.nextOffset as the offset.
     """
     uri, view = params.uri(request, id), request.view()
+    page = None
     if template := text_rendering.template_at(view, uri):
         title, rendering = text_rendering.explain(template)
     else:
         resource = view.resolve(uri)
         with read_log.recording(request, resource):
             rendering = await _read(request, resource)
-        title = text_rendering.title(resource, rendering)
-    text, url = rendering.text, results.url(request, uri)
+        title, page = await citation(request.runtime.reader, request, resource)
+        title = title[: text_rendering.TITLE_CHARACTERS] or text_rendering.title(
+            resource, rendering
+        )
+    text, url = rendering.text, results.url(results.site(request), uri, page)
     if offset > len(text):
         raise InvalidParams(f"The offset is past the end of the text, at {len(text)}.")
     links = [] if template else [Child(uri, title, mime_type=rendering.mime_type)]
@@ -82,7 +85,7 @@ async def fetch(
         return ToolResult(links, structured=document | {"metadata": metadata})
 
     room = request.runtime.settings.MAX_TOOL_CHARACTERS
-    result = results.fit(request, min(len(text) - offset, length or room, room), build)
+    result = results.fit(min(len(text) - offset, length or room, room), build)
     if offset or not rendering.media:
         return result
     content = [orjson.dumps(result.structured).decode(), *rendering.media, *links]
@@ -96,9 +99,7 @@ async def _read(request: Request, resource: ResolvedResource) -> text_rendering.
     # Content that can change is cached by its digest, so that no stale text is served.
     fixed = resource.handler.static and resource.handler.shared
     version = (
-        resource.version_id
-        if fixed
-        else await threads.query(_digest, contents, pool_name=_POOL_NAME)
+        resource.version_id if fixed else await threads.query(contents.digest, pool_name=_POOL_NAME)
     )
     key = (resource.uri, version)
     cache = request.runtime.reader.budget.cache(text_rendering.Rendering)
@@ -117,11 +118,3 @@ async def _read(request: Request, resource: ResolvedResource) -> text_rendering.
     if not request.view().owns(resource.entry, resource.uri):
         raise OutOfView
     return rendering
-
-
-def _digest(contents: EncodedContents) -> bytes:
-    digest = hashlib.sha256()
-    for own_uri, body, meta in contents.parts:
-        for piece in (own_uri or b"", body, meta):
-            digest.update(piece)
-    return digest.digest()

@@ -91,7 +91,7 @@ async def list_resources(
             meta=found.meta(),
         )
 
-    return results.fit(request, len(items), build)
+    return results.fit(len(items), build)
 
 
 def _summary(row: listing.Row) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from django.urls import NoReverseMatch, reverse
 
 from mcp_resources.auth import credentials
 from mcp_resources.catalogue.encoding import describe
+from mcp_resources.core import conf
 from mcp_resources.handlers.content import Child, ToolResult
 from mcp_resources.server.clients.base import Request
 
@@ -16,25 +17,26 @@ from mcp_resources.server.clients.base import Request
 _ENVELOPE, _BLOCK = 400, 32
 
 
-def fit(
-    request: Request, most: int, build: Callable[[int], ToolResult], room: int | None = None
-) -> ToolResult:
+def fit(most: int, build: Callable[[int], ToolResult], room: int | None = None) -> ToolResult:
     """The result with as many items as fit in ``room`` or ``MAX_TOOL_CHARACTERS``: one or more."""
-    room = room or request.runtime.settings.MAX_TOOL_CHARACTERS
+    room = room or conf.current().MAX_TOOL_CHARACTERS
     full = build(most)
     if most == 0 or size(full) <= room:
         return full
     return build(max(1, bisect_right(range(1, most), room, key=lambda n: size(build(n)))))
 
 
-def url(request: Request, uri: str, own: str | None = None) -> str:
-    """The page to cite: a resource's ``own``, or else ours. With no web site in reach, its URI."""
-    if not (host := request.headers.get(b"host")):
-        return own or uri
+def site(request: Request) -> str:
+    """The scheme and host that the client called. Over stdio it is empty."""
     scheme = "https" if credentials.is_secure(request.headers, request.client.secure) else "http"
-    site = f"{scheme}://{host.decode('latin-1')}"
-    if own:
-        return urljoin(site, own)
+    host = request.headers.get(b"host")
+    return f"{scheme}://{host.decode('latin-1')}" if host else ""
+
+
+def url(site: str, uri: str, own: str | None = None) -> str:
+    """The page to cite: a resource's ``own``, or else ours. With no web site in reach, its URI."""
+    if own or not site:
+        return urljoin(site, own) if own else uri
     try:
         path = reverse("mcp_resources:document")
     except NoReverseMatch:

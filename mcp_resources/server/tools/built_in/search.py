@@ -1,11 +1,12 @@
 """The ``search`` tool."""
 
 from bisect import bisect_left
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from mcp_resources.core import conf
 from mcp_resources.handlers.content import ToolResult
 from mcp_resources.search import Hit, Searcher, describe, find
 from mcp_resources.server.clients.base import Request
@@ -31,6 +32,7 @@ class Result(TypedDict):
 
 class Results(TypedDict):
     results: list[Result]
+    incomplete: NotRequired[Annotated[str, Field(description="What could not be searched.")]]
 
 
 @built_in(title="Search the catalogue", output_schema=Results, site_notes=describe)
@@ -47,29 +49,36 @@ async def search(
     To read the section that matched, pass a result's id, offset and length to fetch. An id with
     {variables} is a template: fill them in first.
     """
-    runtime = request.runtime
-    listings = await runtime.children.searchable(request.view(), request)
-    searcher = Searcher(request, request.view, runtime.reader, listings, tag or None)
-    found = [_result(request, hit) for hit in await find(query, searcher, limit)]
+    searcher = Searcher(request, request.view, request.runtime.children, tag or None)
+    return await answer(searcher, query, results.site(request), limit)
+
+
+async def answer(
+    searcher: Searcher, query: str, site: str, limit: int = DEFAULT_LIMIT
+) -> ToolResult:
+    """The tool's result. ``site`` is what its pages' addresses start with."""
+    hits, unchecked = await find(query, searcher, limit)
+    found = [_result(site, hit) for hit in hits]
+    gaps = f"Matches under {', '.join(unchecked)} are missing: the back end did not answer."
 
     def build(count: int, longest: int) -> ToolResult:
         cut = [each | {"text": _shortened(each["text"], longest)} for each in found[:count]]
-        return ToolResult(structured={"results": cut})
+        return ToolResult(structured={"results": cut} | ({"incomplete": gaps} if unchecked else {}))
 
     room = CHARACTERS_PER_RESULT * max(limit, DEFAULT_LIMIT)
-    room = min(room, runtime.settings.MAX_TOOL_CHARACTERS)
+    room = min(room, conf.current().MAX_TOOL_CHARACTERS)
     fitting = bisect_left(
         SNIPPET_LENGTHS[:-1], True, key=lambda n: results.size(build(len(found), n)) <= room
     )
-    return results.fit(request, len(found), lambda n: build(n, SNIPPET_LENGTHS[fitting]), room)
+    return results.fit(len(found), lambda n: build(n, SNIPPET_LENGTHS[fitting]), room)
 
 
-def _result(request: Request, hit: Hit) -> Result:
+def _result(site: str, hit: Hit) -> Result:
     section, offset, length, snippet = hit.excerpt
     return Result(
         id=hit.uri,
         title=hit.title,
-        url=results.url(request, hit.uri, hit.url),
+        url=results.url(site, hit.uri, hit.url),
         text=snippet,
         section=section,
         offset=offset,
