@@ -49,7 +49,7 @@ def page(model_admin: EntryAdmin, request: HttpRequest, entry: Entry) -> HttpRes
             _act(model_admin, request, entry)
         return HttpResponseRedirect(request.get_full_path())
     form = FilterForm(request, entry)
-    chosen = form.cleaned_data if form.is_valid() else {"version": None, "q": ""}
+    chosen: Any = form.cleaned_data if form.is_valid() else {"version": None, "q": ""}
     version = chosen["version"]
     files = Files.within((version or entry).config)
     wanted = fold(chosen["q"])

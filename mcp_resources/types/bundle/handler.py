@@ -27,7 +27,7 @@ class BundleConfig(BaseModel):
     """The fields that ``ManifestHandler`` needs, besides those of ``FileConfig``."""
 
     files: Annotated[Files, AfterValidator(check_files)] = Field(
-        default={},  # type: ignore[assignment]
+        default={},
         validate_default=True,
         description="A ZIP, which replaces all the files. The Files tab also takes a folder.",
     )
