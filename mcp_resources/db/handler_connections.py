@@ -39,7 +39,8 @@ def limited(entry: Hashable, call: Call) -> Iterator[None]:
     A handler that makes no query never waits. Use it only on a thread that runs nothing else.
     """
     database: Any = connections[DEFAULT_DB_ALIAS]
-    if database.vendor == "sqlite":
+    # The test client runs handlers in its test's transaction, whose connection must stay open.
+    if database.vendor == "sqlite" or database.in_atomic_block:
         yield
         return
     has_turn = False
