@@ -15,6 +15,8 @@ from mcp_resources.extraction.formats import captions, notation
 from mcp_resources.extraction.formats.omissions import Omissions
 from mcp_resources.extraction.values import Extraction, Job, Picture, Section, Unreadable
 
+# A code of a symbol font that is not known.
+_SYMBOL = re.compile("[\uf000-\uf0ff]")
 _ROMAN = tuple(
     zip(
         (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
@@ -81,7 +83,7 @@ class Writer:
     def text(self, inline: Any) -> str:
         """A run of text."""
         text: str = inline.text
-        return f"~~{text}~~" if inline.style.strike and text.strip() else text
+        return f"~~{text}~~" if inline.style.strike and text.strip(" \xad") else text
 
     def _block(self, block: Any) -> str:
         match block.kind:
@@ -110,7 +112,9 @@ class Writer:
         if marked.startswith(notation.PAGE) and marked[1:].isdecimal():
             self.page = int(marked[1:])
             return ""
-        text = marked if marked.isascii() else notation.scripts(marked).strip()
+        text = marked
+        if not marked.isascii():
+            text = _SYMBOL.sub(notation.UNKNOWN, notation.scripts(marked).replace("\xad", "")).strip()
         if text or len(self.figures) > figures:
             styled = notation.CAPTION in marked and not captions.TABLE.match(text)
             words = text
@@ -160,7 +164,7 @@ class Writer:
 
     def _items(self, items: Any) -> Iterator[str]:
         for number, item in enumerate(items.items, items.start):
-            label = item.marker_label or _label(items.marker, number)
+            label = _SYMBOL.sub("-", item.marker_label or "") or _label(items.marker, number)
             if text := "\n".join(self.blocks(item.blocks)):
                 yield f"{label} " + text.replace("\n", "\n" + " " * (len(label) + 1))
 

@@ -21,10 +21,11 @@ from mcp_resources.extraction.formats.omissions import COMMENT, DELETION, HIDDEN
 from mcp_resources.extraction.values import Extraction, Job, Section, Unreadable
 
 _DELETED, _STRIKE, _VANISH, _SCRIPT, _STYLE, _SYMBOL = 0x800, 0x837, 0x83C, 0x2A48, 0x4A30, 0x6A09
+_FONT = 0x4A4F
 _SCRIPTS = {1: notation.RAISED, 2: notation.LOWERED}
 # Where the file's header has the place and size of each table.
 _STYLES, _CHARACTER_RUNS, _PARAGRAPH_RUNS, _FONTS, _PIECES = 0xA2, 0xFA, 0x102, 0x112, 0x1A2
-# The converter drops a soft hyphen. The marks of cells, paragraphs and fields have to stay.
+# A soft hyphen is never written. The marks of cells, paragraphs and fields have to stay.
 _BLANK, _STRUCTURE = "\xad", "\x07\x0c\r\x13\x14\x15"
 
 
@@ -74,8 +75,6 @@ class _File:
     def __init__(self, stream: bytearray, tables: bytes) -> None:
         self.stream, self.tables = stream, tables
         self.marked: dict[str, deque[str]] = defaultdict(deque)
-        # Runs share properties, so these are overwritten only when all have been read.
-        self._to_strike: dict[int, int] = {}
         self.pieces = list(self._pieces())
         self._by_offset = sorted(self.pieces)
 
@@ -93,7 +92,7 @@ class _File:
             at += 1 if self.stream[at] else 2
             if int.from_bytes(self.stream[at : at + 2], "little") in hidden_styles:
                 omissions.hide(HIDDEN_TEXT, self._blank(start, end))
-        last_end, last_text = 0, ""
+        last_end, last_text, to_strike = 0, "", set()
         for start, end, at in self._runs(_CHARACTER_RUNS, 1):
             places = dict(_properties(self.stream, at + 1, at + 1 + self.stream[at]))
             values = {code: self.stream[place] for code, place in places.items()}
@@ -106,6 +105,7 @@ class _File:
                 omissions.hide(HIDDEN_TEXT, self._blank(start, end))
             elif marked := self._marked(start, end, places):
                 text, meaning = marked
+                to_strike.add(at)
                 # The converter joins neighbouring runs of one style.
                 if start == last_end and self.marked[last_text]:
                     self.marked[last_text + text].append(self.marked[last_text][-1] + meaning)
@@ -113,22 +113,24 @@ class _File:
                 else:
                     self.marked[text].append(meaning)
                 last_end, last_text = end, text
-        for place, count in self._to_strike.items():
-            self.stream[place : place + 3 * count] = struct.pack("<HB", _STRIKE, 1) * count
+        # Runs share properties, so these are overwritten only when all have been read.
+        for at in to_strike:
+            self.stream[at : at + 4] = struct.pack("<BHB", 3, _STRIKE, 1)
 
     def _marked(self, start: int, end: int, places: dict[int, int]) -> tuple[str, str] | None:
-        if _SYMBOL not in places and _SCRIPT not in places:
+        """A run's text and what it shows, if the two differ."""
+        if places.keys().isdisjoint((_SYMBOL, _SCRIPT, _FONT)):
             return None
-        text = "".join(map(self._text, self._within(start, end))).strip()
+        shown = text = "".join(map(self._text, self._within(start, end))).strip()
         if _SYMBOL in places:
             font, code = struct.unpack_from("<HH", self.stream, places[_SYMBOL])
-            sign = notation.symbol(self._font(font), code)
-            self._to_strike[places[_SYMBOL] - 2] = 2
-            return text, sign * len(text)
-        if not (mark := _SCRIPTS.get(self.stream[places[_SCRIPT]])):
-            return None
-        self._to_strike[places[_SCRIPT] - 2] = 1
-        return text, mark + text + notation.LEVEL
+            shown = notation.symbol(self._font(font), code) * len(text)
+        elif _FONT in places:
+            (font,) = struct.unpack_from("<H", self.stream, places[_FONT])
+            shown = notation.in_font(self._font(font), text)
+        if _SCRIPT in places and (mark := _SCRIPTS.get(self.stream[places[_SCRIPT]])):
+            shown = mark + shown + notation.LEVEL
+        return (text, shown) if text and shown != text and min(text) >= " " else None
 
     def _font(self, number: int) -> str:
         fonts, at = self._table(_FONTS), 4

@@ -153,17 +153,12 @@ def _prepare_paragraph(paragraph: Any, styles: _Styles, omissions: Omissions) ->
             continue
         font, mark = properties.get("rFonts", ""), _SCRIPTS.get(properties.get("vertAlign", ""))
         for text in run.iterfind("{*}t") if mark or font else ():
-            if notation.is_symbol_font(font):
-                text.text = "".join(_symbol(font, letter) for letter in text.text or "")
+            text.text = notation.in_font(font, text.text or "")
             if mark:
                 enclose(text, mark, notation.LEVEL)
     omissions.hide(HIDDEN_TEXT, hidden)
     if styles.is_caption(style):
         paragraph.append(_wrapped(paragraph, notation.CAPTION, "t", "r"))
-
-
-def _symbol(font: str, letter: str) -> str:
-    return notation.symbol(font, ord(letter)) if ord(letter) >> 8 in (0, 0xF0) else letter
 
 
 def _field_value(field: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp_resources.extraction.formats import notation
 from mcp_resources.extraction.formats.omissions import HIDDEN_SHAPE, Omissions
-from mcp_resources.extraction.formats.package import Package, enclose, find, remove, sibling
+from mcp_resources.extraction.formats.package import Package, attribute, enclose, find, remove, sibling
 
 TRUE = ("1", "true")
 
@@ -20,6 +20,11 @@ def prepare_shapes(root: Any, omissions: Omissions) -> None:
             omissions.hide(HIDDEN_SHAPE)
     for properties in find(root, "rPr"):
         shift, text = properties.get("baseline", "0"), properties.getparent().find("{*}t")
+        if text is not None and text.text and len(properties):
+            # The font for symbols draws only the private range.
+            private = re.fullmatch("[\uf000-\uf0ff ]+", text.text)
+            font = properties.find("{*}sym" if private else "{*}latin")
+            text.text = notation.in_font(attribute(font, "typeface"), text.text)
         if shift.strip("-0%") and text is not None:
             enclose(text, notation.LOWERED if "-" in shift else notation.RAISED, notation.LEVEL)
 

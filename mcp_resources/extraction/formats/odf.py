@@ -122,6 +122,8 @@ def _remove_hidden(body: Any, styles: Styles, left: Omissions) -> None:
 def _prepare_text(body: Any, styles: Styles) -> None:
     for each in find(body, "span", "p"):
         style = _style(styles, "text" if local_name(each) == "span" else "paragraph", each)
+        if each.text and (font := style.get("font-name", "").removesuffix("1")):
+            each.text = notation.in_font(font, each.text)
         shift = style.get("text-position", "0").split()[0]
         if shift.strip("0%."):
             lowered = shift == "sub" or shift.startswith("-")

@@ -19,6 +19,7 @@ _DATA = {
     *(b"fldinst", b"pict", b"objdata", b"bkmkstart", b"bkmkend", b"sp", b"annotation"),
 }
 _MARGIN = re.compile(rb"(header|footer)[lrf]?")
+_FONT = re.compile(rb"\\f(\d+)(?:\\[a-z]+\d* ?|\{[^{}]{0,99}\}){1,9}(Symbol|Wingdings(?: 2)?)[;{]")
 _SCRIPTS = {b"super": notation.RAISED, b"sub": notation.LOWERED, b"nosupersub": ""}
 
 
@@ -26,6 +27,7 @@ class _State(NamedTuple):
     hidden: bool = False
     deleted: bool = False
     script: str = ""
+    font: bytes | None = None
     data: bool = False
     part: bytes = b"body"
 
@@ -60,10 +62,7 @@ def encapsulated_html(data: bytes) -> str:
         elif word:
             pieces.append(_CHARACTERS.get(word, "\n" * (word == b"par")))
         else:
-            text = _ESCAPE.sub(
-                lambda e: bytes.fromhex(e[1].decode()) if e[1] else e[2] or b"", token
-            )
-            pieces.append(text[fallback:].decode(charset, "replace"))
+            pieces.append(_unescaped(token)[fallback:].decode(charset, "replace"))
             fallback = False
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -75,15 +74,20 @@ def _tokens(data: bytes) -> Iterator[tuple[bytes, bytes | None, bytes | None]]:
         yield data[match.start() : position], match[1], match[2]
 
 
+def _unescaped(token: bytes) -> bytes:
+    return _ESCAPE.sub(lambda e: bytes.fromhex(e[1].decode()) if e[1] else e[2] or b"", token)
+
+
 def _written(text: str) -> bytes:
-    return b"{\\uc0%s}" % b"".join(b"\\u%d " % (ord(c) - (ord(c) >> 15 << 16)) for c in text)
+    return b"{\\strike0\\uc0%s}" % b"".join(b"\\u%d " % (ord(c) - (ord(c) >> 15 << 16)) for c in text)
 
 
 def _prepare(data: bytes, omissions: Omissions) -> bytes:
     """The file without its hidden text, with scripts marked and with its margins in the body."""
-    body = bytearray()
+    body, fonts = bytearray(), {number: name.decode() for number, name in _FONT.findall(data)}
     margins: list[bytearray] = []
     stack, state, script, hiding = list[_State](), _State(), "", False
+    stand_in = False
     for token, word, number in _tokens(data):
         output = body if state.part == b"body" else margins[-1]
         is_text = word in _CHARACTERS or (not word and token not in (b"{", b"}", b"\\*"))
@@ -96,6 +100,12 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
             if script != state.script:
                 output += _written(notation.LEVEL * bool(script) + state.script)
                 script = state.script
+            if (font := fonts.get(state.font)) and word in (None, b"u"):
+                codes = chr(int(number or 0) % 0x10000) if word else _unescaped(token).decode("latin-1")
+                # What follows a Unicode character is its stand-in for older programs.
+                output += _written(notation.in_font(font, codes[stand_in and not word :]))
+                stand_in = bool(word)
+                continue
         elif script and word in (b"par", b"cell", b"footnote"):
             output += _written(notation.LEVEL)
             script = ""
@@ -112,7 +122,7 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
             state = state._replace(part=word)
             continue
         elif word:
-            state = _changed(state, word, number != b"0")
+            state = _changed(state, word, number)
             omissions.hide(COMMENT, word == b"annotation")
             if word in (b"pict", b"footnote") and (state.hidden or state.deleted):
                 token = b"\\*\\hidden "
@@ -124,13 +134,16 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
     return bytes(body) + b"".join(b"\\par\\pard\\plain{%s}" % each for each in once) + b"\\par}"
 
 
-def _changed(state: _State, word: bytes, on: bool) -> _State:
+def _changed(state: _State, word: bytes, number: bytes | None) -> _State:
+    on = number != b"0"
+    if word == b"f":
+        return state._replace(font=number)
     if word == b"v":
         return state._replace(hidden=on)
     if word == b"deleted":
         return state._replace(deleted=on)
     if word == b"plain":
-        return state._replace(hidden=False, deleted=False, script="")
+        return state._replace(hidden=False, deleted=False, script="", font=None)
     if word in _SCRIPTS:
         return state._replace(script=_SCRIPTS[word] * on)
     if word == b"shptxt":
