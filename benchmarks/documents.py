@@ -18,7 +18,6 @@ from reportlab.pdfgen.canvas import Canvas
 
 from benchmarks import harness
 
-PEER = Path(__file__).parent.parent / ".tools" / "markitdown"
 PEER_PACKAGE = "markitdown[docx,outlook,pdf,pptx,xls,xlsx]"
 # Each line that it is given is a file, and each that it prints is the seconds taken, or null.
 PEER_PROGRAM = """
@@ -69,16 +68,15 @@ def seconds(path: Path) -> float | None:
     return time.perf_counter() - start
 
 
-def compare(paths: list[Path]) -> None:
+def compare(paths: list[Path], environment: Path) -> None:
     """Time the two in turn on each file, twice, and keep each one's better time."""
     from mcp_resources.extraction import formats
 
-    if not PEER.exists():
-        uv = str(Path(sys.executable).with_name("uv"))
-        subprocess.run([uv, "venv", "-q", "--python", sys.executable, PEER], check=True)
-        subprocess.run([uv, "pip", "install", "-q", "--python", PEER, PEER_PACKAGE], check=True)
+    uv = str(Path(sys.executable).with_name("uv"))
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable, environment], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", environment, PEER_PACKAGE], check=True)
     times: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    command = [PEER / "bin" / "python", "-W", "ignore", "-c", PEER_PROGRAM]
+    command = [environment / "bin" / "python", "-W", "ignore", "-c", PEER_PROGRAM]
     with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1) as peer:
 
         def theirs(path: Path) -> float | None:
@@ -107,18 +105,19 @@ def growth(small: list[Path], large: list[Path]) -> None:
         harness.at_most(one.name, seconds(other) / min(seconds(one), seconds(one)), 20, "times")
         for one, other in zip(small, large, strict=True)
     ]
-    harness.table("Ten times the content", ["File", "Time", "Target", "Met"], rows)
+    harness.table("Ten times the content", ["File", "Time", "Target"], rows)
 
 
 def main() -> None:
     with harness.scratch_site(), tempfile.TemporaryDirectory() as scratch:
-        if folders := sys.argv[1:]:
-            compare(sorted(path for each in folders for path in Path(each).resolve().rglob("*.*")))
+        environment = Path(scratch) / "markitdown"
+        if folders := [Path(each).resolve() for each in sys.argv[1:]]:
+            compare(sorted(path for each in folders for path in each.rglob("*.*")), environment)
         else:
             small, large = (
                 write_samples(Path(tempfile.mkdtemp(dir=scratch)), size) for size in (1000, 10_000)
             )
-            compare(small)
+            compare(small, environment)
             growth(small, large)
     harness.finish()
 

@@ -114,7 +114,9 @@ class Writer:
             return ""
         text = marked
         if not marked.isascii():
-            text = _SYMBOL.sub(notation.UNKNOWN, notation.scripts(marked).replace("\xad", "")).strip()
+            text = _SYMBOL.sub(
+                notation.UNKNOWN, notation.scripts(marked).replace("\xad", "")
+            ).strip()
         if text or len(self.figures) > figures:
             styled = notation.CAPTION in marked and not captions.TABLE.match(text)
             words = text

@@ -134,6 +134,8 @@ def _prepare(root: Any, styles: _Styles, omissions: Omissions) -> None:
     for paragraph in root.iter("{*}p"):
         if len(paragraph):
             _prepare_paragraph(paragraph, styles, omissions)
+        else:
+            paragraph.tag = "blank"
     etree.strip_elements(root, "{*}blank", with_tail=False)
 
 

@@ -6,7 +6,14 @@ from typing import Any
 
 from mcp_resources.extraction.formats import notation
 from mcp_resources.extraction.formats.omissions import HIDDEN_SHAPE, Omissions
-from mcp_resources.extraction.formats.package import Package, attribute, enclose, find, remove, sibling
+from mcp_resources.extraction.formats.package import (
+    Package,
+    attribute,
+    enclose,
+    find,
+    remove,
+    sibling,
+)
 
 TRUE = ("1", "true")
 

@@ -56,7 +56,9 @@ def in_font(font: str, text: str) -> str:
     """A text as a font shows it. A symbol font's codes are letters, or are in a private range."""
     if not is_symbol_font(font):
         return text
-    return "".join(symbol(font, ord(c)) if c >= " " and ord(c) >> 8 in (0, 0xF0) else c for c in text)
+    return "".join(
+        symbol(font, ord(c)) if c >= " " and ord(c) >> 8 in (0, 0xF0) else c for c in text
+    )
 
 
 def tick_box(ticked: bool) -> str:

@@ -79,7 +79,9 @@ def _unescaped(token: bytes) -> bytes:
 
 
 def _written(text: str) -> bytes:
-    return b"{\\strike0\\uc0%s}" % b"".join(b"\\u%d " % (ord(c) - (ord(c) >> 15 << 16)) for c in text)
+    return b"{\\strike0\\uc0%s}" % b"".join(
+        b"\\u%d " % (ord(c) - (ord(c) >> 15 << 16)) for c in text
+    )
 
 
 def _prepare(data: bytes, omissions: Omissions) -> bytes:
@@ -101,7 +103,9 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
                 output += _written(notation.LEVEL * bool(script) + state.script)
                 script = state.script
             if (font := fonts.get(state.font)) and word in (None, b"u"):
-                codes = chr(int(number or 0) % 0x10000) if word else _unescaped(token).decode("latin-1")
+                codes = (
+                    chr(int(number or 0) % 0x10000) if word else _unescaped(token).decode("latin-1")
+                )
                 # What follows a Unicode character is its stand-in for older programs.
                 output += _written(notation.in_font(font, codes[stand_in and not word :]))
                 stand_in = bool(word)

@@ -1,5 +1,6 @@
 """What the two Excel formats share: a section for each sheet that is shown."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mcp_resources.extraction import formats
@@ -18,19 +19,17 @@ class Sheet:
     pictures: list[Picture] = field(default_factory=list)
 
 
-def convert(job: Job, data: bytes, sheets: list[Sheet], pages: int, left: Omissions) -> Extraction:
-    """Read the cells of a prepared workbook, and join them to their sheets."""
+def convert(
+    job: Job, books: Iterable[tuple[str, bytes]], sheets: list[Sheet], pages: int, left: Omissions
+) -> Extraction:
+    """Read the cells of prepared workbooks, each with its first sheet's name, into ``sheets``."""
     formats.check_pages(job, pages)
-    document = converter.parse(data, "xlsx")
-    writer = converter.Writer(job, document, left)
     tables: dict[str, list[str]] = {}
-    # The converter names a sheet only if there are several, and skips an empty one.
-    name = _key(sheets[0].name) if sheets else ""
-    for block in document.blocks:
-        if block.kind == "heading":
-            name = _key("".join(each.text or "" for each in block.content or ()))
-        else:
-            tables.setdefault(name, []).extend(writer.blocks([block]))
+    length = 0
+    for first, data in books:
+        for name, text in _tables(job, first, data, left):
+            tables.setdefault(_key(name), []).append(text)
+            formats.check_length(job, length := length + len(text))
     found = Extraction(pages=pages)
     for sheet in sheets:
         texts = [f"## {sheet.name}", *tables.pop(_key(sheet.name), ()), *sheet.texts]
@@ -38,6 +37,17 @@ def convert(job: Job, data: bytes, sheets: list[Sheet], pages: int, left: Omissi
         found.pictures += sheet.pictures
     found.sections += [Section("\n\n".join(texts), pages) for texts in tables.values()]
     return left.record(found)
+
+
+def _tables(job: Job, name: str, data: bytes, left: Omissions) -> Iterator[tuple[str, str]]:
+    document = converter.parse(data, "xlsx")
+    writer = converter.Writer(job, document, left)
+    # The converter names a sheet only if there are several, and skips an empty one.
+    for block in document.blocks:
+        if block.kind == "heading":
+            name = "".join(each.text or "" for each in block.content or ())
+        else:
+            yield from ((name, text) for text in writer.blocks([block]))
 
 
 def _key(name: str) -> str:

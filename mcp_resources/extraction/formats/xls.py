@@ -37,7 +37,8 @@ def read(job: Job) -> Extraction:
             name = _string(body[7:]) if unicode else body[7:].decode("cp1252", "replace")
             sheets.append(sheet := workbook.Sheet(name[: body[6]], pages))
             _survey(stream, int.from_bytes(body[:4], "little"), sheet, omissions)
-    return workbook.convert(job, job.data, sheets, pages, omissions)
+    books = [(first.name, job.data) for first in sheets[:1]]
+    return workbook.convert(job, books, sheets, pages, omissions)
 
 
 def _records(stream: bytes, offset: int) -> Iterator[tuple[int, bytes]]:

@@ -1,9 +1,11 @@
 """Excel workbooks. A sheet can be huge, so its XML is searched and never built into a tree."""
 
 import re
-from copy import deepcopy
+from collections.abc import Iterator
 from html import unescape
 from typing import Any
+
+from lxml import etree
 
 from mcp_resources.extraction.formats import drawings, notation, workbook
 from mcp_resources.extraction.formats.omissions import (
@@ -13,11 +15,11 @@ from mcp_resources.extraction.formats.omissions import (
     HIDDEN_SHEET,
     Omissions,
 )
-from mcp_resources.extraction.formats.package import Package, attribute, find
+from mcp_resources.extraction.formats.package import Package, attribute, find, pack
 from mcp_resources.extraction.values import Extraction, Job
 
-# The converter takes two million nodes in a part, so it gets a larger sheet in pieces.
-PIECE_BYTES = 8 * 1024 * 1024
+# The converter takes thirty times the size of the XML in memory, so it gets that in pieces.
+PIECE_BYTES = 4 * 1024 * 1024
 
 _ROW = re.compile(rb"<(?:\w+:)?row[ >]")
 _END_OF_ROWS = re.compile(rb"</(?:\w+:)?sheetData>")
@@ -39,7 +41,7 @@ def read(job: Job) -> Extraction:
     listed, parts = find(package.required(main), "sheet"), package.related(main)
     if (strings := package.first(main, "sharedStrings")) in package.parts:
         package.replace(strings, _mark_scripts(package.parts[strings]))
-    sheets = []
+    sheets, shown = [], {}
     for number, element in enumerate(listed, 1):
         if element.get("state") in ("hidden", "veryHidden"):
             omissions.hide(HIDDEN_SHEET)
@@ -65,8 +67,9 @@ def read(job: Job) -> Extraction:
         data = _mark_scripts(data)
         if re.search(rb"[<:]f[ >]", data):
             data = _UNCALCULATED.sub(_formula, data)
-        _split(package, main, element, name, data)
-    return workbook.convert(job, package.save(), sheets, len(listed), omissions)
+        package.replace(name, data)
+        shown[name] = element
+    return workbook.convert(job, _books(package, main, shown), sheets, len(listed), omissions)
 
 
 def _mark_scripts(data: bytes) -> bytes:
@@ -140,26 +143,36 @@ def _covers_only(anchor: Any, axis: str, hidden: set[int]) -> bool:
     return bool(ends) and all(line in hidden for line in range(min(ends), max(ends) + 1))
 
 
-def _split(package: Package, main: str, element: Any, name: str, data: bytes) -> None:
-    """Store a sheet, as several of the same name if it is large."""
-    package.replace(name, data)
-    if len(data) < PIECE_BYTES or not (first := _ROW.search(data)):
+def _pieces(data: bytes) -> Iterator[bytes]:
+    """A sheet, or several sheets that share out its rows if it is large."""
+    first = _ROW.search(data) if len(data) > PIECE_BYTES else None
+    if not (first and (end := _END_OF_ROWS.search(data))):
+        yield data
         return
-    if not (end := _END_OF_ROWS.search(data)):
-        return
-    cuts = [first.start()]
-    while row := _ROW.search(data, cuts[-1] + PIECE_BYTES, end.start()):
-        cuts.append(row.start())
-    pieces = [
-        data[: cuts[0]] + data[start:stop] + data[end.start() :]
-        for start, stop in zip(cuts, [*cuts[1:], end.start()], strict=True)
-    ]
-    package.replace(name, pieces[0])
-    key, links = next(k for k in element.attrib if k.endswith("}id")), package.relationships(main)
-    link = next(each for each in links if each.get("Id") == element.get(key))
-    for number, piece in reversed(list(enumerate(pieces))[1:]):
-        package.replace(f"{name}.{number}", piece)
-        links.append(new_link := deepcopy(link))
-        new_link.attrib.update({"Id": f"{link.get('Id')}.{number}", "Target": f"/{name}.{number}"})
-        element.addnext(new_sheet := deepcopy(element))
-        new_sheet.set(key, new_link.get("Id"))
+    start = first.start()
+    while start < end.start():
+        stop = (_ROW.search(data, start + PIECE_BYTES, end.start()) or end).start()
+        yield data[: first.start()] + data[start:stop] + data[end.start() :]
+        start = stop
+
+
+def _books(package: Package, main: str, shown: dict[str, Any]) -> Iterator[tuple[str, bytes]]:
+    """Workbooks of about one piece each, which between them hold the sheets that are shown."""
+    root, holder = package.required(main), find(package.required(main), "sheets")[0]
+    shared = {name: data for name, data in package.parts.items() if name not in shown}
+    shared = {name: data for name, data in shared.items() if "/media/" not in name}
+
+    def book(batch: dict[str, bytes]) -> tuple[str, bytes]:
+        holder[:] = [shown[name] for name in batch]
+        return holder[0].get("name", ""), pack(shared | batch | {main: etree.tostring(root)})
+
+    batch: dict[str, bytes] = {}
+    size = 0
+    for name in shown:
+        for piece in _pieces(package.parts[name]):
+            if batch and (name in batch or size + len(piece) > PIECE_BYTES):
+                yield book(batch)
+                batch, size = {}, 0
+            batch[name], size = piece, size + len(piece)
+    if batch:
+        yield book(batch)
