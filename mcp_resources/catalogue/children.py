@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine, Hashable, Iterable
 from contextlib import aclosing
@@ -58,6 +59,7 @@ class Listing:
     changed: frozenset[str] = frozenset()
     """The URIs in which it differs from the listing that had ``previous_digest``."""
     serial: int = field(default_factory=lambda: next(_serials))
+    made_at: float = 0.0
     fresh_until: float = 0.0
 
 
@@ -69,7 +71,7 @@ class _Refresh:
     restart: bool = False
     """Whether the result must be discarded, and the listing made again."""
     outdated: bool = False
-    """Whether the result may be used once, but is not fresh."""
+    """Whether the result may go only to those who already wait for it."""
     missed: bool = False
     """Whether a list has gone out without it."""
 
@@ -106,11 +108,13 @@ class Children:
         listings = self._get(wanted, call)
         return listings if isinstance(listings, list) else await listings
 
-    async def current(self, entry: LiveEntry, call: Call) -> Listing:
-        """A template's fresh listing, however long that takes."""
+    async def current(self, entry: LiveEntry, call: Call, max_age: float = math.inf) -> Listing:
+        """A template's fresh listing, at most ``max_age`` seconds old, however long that takes."""
         key = await self.key(entry, call)
         listing = self._listings.get(key)
-        if listing is not None and time.monotonic() < listing.fresh_until:
+        if listing is not None and time.monotonic() < min(
+            listing.fresh_until, listing.made_at + max_age
+        ):
             return listing
         return await asyncio.shield(self._start(entry, key, call).task)
 
@@ -122,9 +126,10 @@ class Children:
             return key
         try:
             config = (await self.reader.context(resource, call)).config
-        except (ReadError, *threads.DATABASE_ERRORS):
+            audience = handler.list_audience(config, call.principal)
+        except Exception:
+            logger.debug("%s has no audience, so no list is shared.", entry.key, exc_info=True)
             return key
-        audience = handler.list_audience(config, call.principal)
         return *key[:2], (audience, call.headers.get(b"host"))
 
     def outdate(self, entry: LiveEntry) -> None:
@@ -167,7 +172,10 @@ class Children:
                 time.monotonic() + REFRESH_WAIT_SECONDS,
                 template_resource(entry).handler.type,
             )
-        return self._refreshes[key]
+        refresh = self._refreshes[key]
+        # This caller came after the change, so a listing from before it will not do.
+        refresh.restart |= refresh.outdated and key[2] is not None
+        return refresh
 
     async def _refresh(self, entry: LiveEntry, key: Key, call: Call) -> Listing:
         refresh, handler = self._refreshes[key], template_resource(entry).handler
@@ -183,13 +191,14 @@ class Children:
             del self._refreshes[key]
         now = time.monotonic()
         lifetime = max(FRESH_SECONDS, (now - started) / MAX_DUTY_CYCLE)
-        listing.fresh_until = 0 if refresh.outdated else now + lifetime
+        listing.made_at, listing.fresh_until = now, 0 if refresh.outdated else now + lifetime
         texts = chain(*listing.rows, *listing.templates, listing.changed)
         groups: list[Hashable] = [("type", handler.type)]
         if not handler.shared:
             groups.append(("children", entry.id))
         count = len(listing.rows) + len(listing.templates)
-        self._listings.put(key, listing, sum(map(len, texts)) + 160 * count + OVERHEAD, *groups)
+        if handler.shared or not refresh.outdated:
+            self._listings.put(key, listing, sum(map(len, texts)) + 160 * count + OVERHEAD, *groups)
         if refresh.missed and count:
             self._changed(entry, key)
         elif old is not None and old.digest != listing.digest:
@@ -205,9 +214,9 @@ class Children:
             return await self.reader.hook(ctx, "list", partial(_collect, entry, old))
         except NotFound:
             return _listing(old, [], [], None)
-        except (ReadError, *threads.DATABASE_ERRORS) as error:
+        except Exception as error:
             if old is None or old.gap is not Gap.FAILED:
-                logger.warning("%s cannot be listed: %s", entry.key, error)
+                log_failure(entry, error)
             return replace(old or Listing(), gap=Gap.FAILED, serial=next(_serials))
 
     async def _list_by_key(self, entry: LiveEntry, call: Call, old: Listing | None) -> Listing:
@@ -219,6 +228,15 @@ class Children:
                 if len(rows) > limit:
                     break
         return _listing(old, sorted(rows[:limit]), [], Gap.CUT if len(rows) > limit else None)
+
+
+def log_failure(entry: LiveEntry, error: Exception) -> None:
+    """Log why a template cannot be listed. No error of one template fails a whole list."""
+    expected = isinstance(error, (ReadError, TimeoutError, *threads.DATABASE_ERRORS))
+    cause = str(error) or type(error).__name__
+    logger.warning(
+        "%s cannot be listed: %s", entry.key, cause, exc_info=None if expected else error
+    )
 
 
 async def _wait(listings: Listings, waits: dict[int, tuple[_Refresh, float]]) -> Listings:

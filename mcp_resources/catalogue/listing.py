@@ -2,7 +2,6 @@
 
 import asyncio
 import heapq
-import logging
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import aclosing
@@ -14,18 +13,15 @@ from typing import Any, NamedTuple
 import orjson
 
 from mcp_resources.catalogue import keyed_children
-from mcp_resources.catalogue.children import Gap, Listing, Listings
+from mcp_resources.catalogue.children import Gap, Listing, Listings, log_failure
 from mcp_resources.catalogue.keyed_children import is_keyed
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.visibility import View
-from mcp_resources.core import conf, threads
-from mcp_resources.core.exceptions import ReadError
+from mcp_resources.core import conf
 from mcp_resources.handlers.context import Call
 from mcp_resources.protocol.fields import OUR_META_KEY
 from mcp_resources.protocol.templates import sample
-
-logger = logging.getLogger(__name__)
 
 # A row's ``place`` is its section, and then its address or its template and key. Fixed resources
 # come before children, so that a large folder cannot push them off the first page. Some clients
@@ -114,8 +110,8 @@ class Page:
             try:
                 async with asyncio.timeout(conf.current().LIST_TIMEOUT):
                     await self._fetch(reader, view, call, entry)
-            except (TimeoutError, ReadError, *threads.DATABASE_ERRORS) as error:
-                logger.warning("%s cannot be listed: %r", entry.key, error)
+            except Exception as error:
+                log_failure(entry, error)
                 if view().sees(view().snapshot.entries.get(entry.id)):
                     self.gaps[entry.key] = Gap.FAILED
 

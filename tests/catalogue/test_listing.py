@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from mcp_resources import Child, ReadError, ResourceHandler
+from mcp_resources import Child, ReadError, ResourceHandler, notify_updated
 from mcp_resources.protocol import cursors
 from mcp_resources.testing import Client
 from tests.support import sources
@@ -116,6 +116,41 @@ def test_a_failing_template_is_named_only_to_those_who_see_it(db, back_end):
     assert "n://{n} cannot be listed" in result["content"][-1]["text"]
     assert "10.0.0.7" not in str(result)
     assert "n://" not in str(Client(user()).request("resources/list"))
+
+
+@pytest.mark.parametrize("hook", ["list", "list_after"])
+def test_a_type_that_fails_to_load_leaves_the_rest_of_the_list(db, types, monkeypatch, hook):
+    members = {"read": lambda *args: "", hook: lambda *args: []}
+    types("broken")(broken := type("Broken", (ResourceHandler,), members))
+    publish("broken://{n}", type="broken")
+    publish("docs://guide")
+    monkeypatch.setattr(broken, "load", lambda *args: 1 / 0)
+    client = Client(user())
+    assert (list(client.resources()), client.incomplete) == (["docs://guide"], ["broken://{n}"])
+
+
+def test_a_listing_that_began_before_a_change_is_not_served_after_it(server, types, dial):
+    names, began, opened = ["kept", "lost"], threading.Event(), threading.Event()
+
+    @types("own")
+    class Own(ResourceHandler):
+        def read(self, ctx):
+            return ""
+
+        def list(self, ctx):
+            found = [Child(ctx.expand(n=name), name) for name in names]
+            began.set()
+            opened.wait(20)
+            return found
+
+    publish("own://{n}", type="own")
+    client = dial()
+    client.start("resources/list")
+    began.wait(20)
+    names.remove("lost")
+    notify_updated("own://lost")
+    threading.Timer(0.2, opened.set).start()
+    assert list(client.resources()) == ["own://kept"]
 
 
 @pytest.mark.parametrize(("limit", "named"), [(2, ["n://{n}"]), (3, [])])

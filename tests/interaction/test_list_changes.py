@@ -39,6 +39,14 @@ def assert_silent(client):
         client.notification(CHANGED, 0.4)
 
 
+def test_a_wider_rule_is_announced_only_to_those_whom_it_lets_in(server, listen):
+    publish("docs://pay", access=only("hr"))
+    member, newcomer = listen("member", groups=["hr"]), listen("newcomer", groups=["board"])
+    publish("docs://pay", access=only("hr", "board"))
+    newcomer.notification(CHANGED)
+    assert_silent(member)
+
+
 def test_a_row_that_comes_goes_or_is_renamed_is_announced(server, configure, listen):
     configure(FILE_POLL_SECONDS=3600)
     order, client = orders(configure), listen()

@@ -1,7 +1,6 @@
 """Tell listeners when a template's children change, without anyone having to list them."""
 
 import asyncio
-import logging
 import math
 import time
 from collections import defaultdict
@@ -10,20 +9,19 @@ from contextlib import suppress
 from contextvars import Context
 
 from mcp_resources.catalogue import keyed_children
-from mcp_resources.catalogue.children import MAX_DUTY_CYCLE, Children, Gap, Listing
+from mcp_resources.catalogue.children import MAX_DUTY_CYCLE, Children, Gap, Listing, log_failure
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Key, Reader
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.core import conf, threads
-from mcp_resources.core.exceptions import ReadError
+from mcp_resources.core import conf
 from mcp_resources.server.subscriptions.watches import Owner
-
-logger = logging.getLogger(__name__)
 
 LIST_CHANGED = "notifications/resources/list_changed"
 
-# Polls that nothing prompted take at most this share of the time.
-POLL_DUTY_CYCLE = 0.05
+# Polls take at most these shares of the process's CPU time, and of a back end's time.
+POLL_CPU_SHARE, POLL_TIME_SHARE = 0.05, 0.25
+# A look uses a listing that a request has only just made.
+RECENT_SECONDS = 0.1
 # Looks that a change prompted keep to MAX_DUTY_CYCLE over this period, so a lone one never waits.
 BURST_SECONDS = 20
 LONGEST_RETRY_SECONDS = 60
@@ -79,7 +77,7 @@ class _ChildWatch:
         while True:
             self._woken.clear()
             newcomers, self._newcomers = self._newcomers, set()
-            await self._look(newcomers, None, set(), self._latest)
+            await self._look(newcomers, None, set(), math.inf)
             if not self._newcomers:
                 self.settled.set()
             if time.monotonic() >= self._due:
@@ -89,10 +87,10 @@ class _ChildWatch:
                     await self._woken.wait()
 
     async def _look_for_all(self) -> None:
-        started, poll = time.monotonic(), conf.current().FILE_POLL_SECONDS
+        started, cpu, poll = time.monotonic(), time.process_time(), conf.current().FILE_POLL_SECONDS
         touched, missed, self._touched, self._missed = self._touched, self._missed, set(), set()
         self._due, self._latest = math.inf, {}
-        failed = await self._look(self.listeners, touched or None, missed, self._latest)
+        failed = await self._look(self.listeners, touched or None, missed, RECENT_SECONDS)
         self._unexplained &= self.listeners
         now = time.monotonic()
         self._retry = min(2 * self._retry or poll, LONGEST_RETRY_SECONDS) if failed else 0
@@ -101,32 +99,35 @@ class _ChildWatch:
         if self._due < math.inf:
             self._due = 0 if self._missed else self._earliest
         else:
-            self._due = now + max(poll, self._retry or cost / POLL_DUTY_CYCLE)
+            cpu = min(time.process_time() - cpu, cost)
+            period = max(poll, cost / POLL_TIME_SHARE, cpu / POLL_CPU_SHARE)
+            self._due = now + self._retry if failed else started + period
 
     async def _look(
         self,
         listeners: Iterable[Owner],
         touched: Collection[str] | None,
         missed: set[Key],
-        known: dict[Key, Hashable],
+        max_age: float,
     ) -> bool:
         """Notify those whose list differs from the last look. Returns whether a look failed."""
         audiences: defaultdict[Key, list[Owner]] = defaultdict(list)
         for listener in list(listeners):
             audiences[await self._children.key(self.entry, listener.call())].append(listener)
-        failed = False
+        failed, known = False, self._latest
         for key, audience in audiences.items():
             listing, call = None, audience[0].call()
             if key not in known and keyed_children.is_keyed(self.entry):
                 try:
                     reader = self._children.reader
                     known[key] = await keyed_children.fingerprint(reader, self.entry, call)
-                except (ReadError, *threads.DATABASE_ERRORS) as error:
-                    logger.debug("%s cannot be polled: %s", self.entry.key, error)
+                except Exception as error:
+                    if not self._retry:
+                        log_failure(self.entry, error)
                     failed = True
                     continue
             elif key not in known:
-                listing = await self._children.current(self.entry, call)
+                listing = await self._children.current(self.entry, call, max_age)
                 known[key] = listing.digest
                 failed |= listing.gap is Gap.FAILED
             for listener in self.listeners.intersection(audience):

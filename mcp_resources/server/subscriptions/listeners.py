@@ -19,7 +19,8 @@ from mcp_resources.server.clients.outbox import Outbox
 from mcp_resources.server.subscriptions.child_watches import LIST_CHANGED, ChildWatches
 from mcp_resources.server.subscriptions.watches import Watch
 
-Audiences = set[tuple[Access, frozenset[str]]]
+Audience = tuple[Access, frozenset[str]]
+Audiences = set[Audience]
 
 
 class Subscriber(Protocol):
@@ -130,7 +131,7 @@ class Listener:
 
     def view_changed(self) -> None:
         """Tell the client what a change to its groups or scopes means for it."""
-        self.subscriptions.notify_list_changes([self], set())
+        self.subscriptions.notify_list_changes([self], set(), set())
         if self.lists:
             self.subscriptions.child_watches.follow(self, recheck=True)
         for watch in self.watches.values():
@@ -175,7 +176,7 @@ class Subscriptions:
         changed = [entry for pair in update.entries for entry in pair if entry is not None]
         regrouped = update.collections is not None
         if changed or regrouped:
-            self.notify_list_changes(self.listeners, _audiences(update))
+            self.notify_list_changes(self.listeners, *_audiences(update))
         if regrouped or any(entry.template for entry in changed):
             self.child_watches.templates_changed(self._snapshot().listers)
         # A changed template can affect any URI. Rechecking an unaffected watch sends nothing.
@@ -187,21 +188,31 @@ class Subscriptions:
             for watch in list(self.by_uri.get(key, ())):
                 watch.recheck(touched is None or key in touched, types)
 
-    def notify_list_changes(self, listeners: Iterable[Listener], changed: Audiences) -> None:
-        """Send ``list_changed`` to each listener who could or can see something that changed."""
+    def notify_list_changes(
+        self,
+        listeners: Iterable[Listener],
+        changed: Audiences,
+        moved: set[tuple[Audience, Audience]],
+    ) -> None:
+        """Send ``list_changed`` to each listener who could or can see something that changed.
+
+        ``moved`` has the old and new audience of entries in which only the access rule differs.
+        """
         affected: dict[Hashable, bool] = {}
         for listener in list(listeners):
             old, new = listener.seen, listener.view()
             listener.seen = new
             key = (old and old.audience, new and new.audience)
             if key not in affected:
-                affected[key] = any(
-                    _can_see(old, each) or _can_see(new, each) for each in changed
-                ) or (
-                    key[0] != key[1]
-                    and any(
-                        _can_see(old, each) != _can_see(new, each)
-                        for each in self._snapshot().audiences
+                affected[key] = (
+                    any(_can_see(old, each) or _can_see(new, each) for each in changed)
+                    or any(_can_see(old, before) != _can_see(new, after) for before, after in moved)
+                    or (
+                        key[0] != key[1]
+                        and any(
+                            _can_see(old, each) != _can_see(new, each)
+                            for each in self._snapshot().audiences
+                        )
                     )
                 )
             if listener.lists and affected[key]:
@@ -214,10 +225,15 @@ class Subscriptions:
             listener.ended.set()
 
 
-def _audiences(update: Update) -> Audiences:
-    served = (entry for pair in update.entries for entry in pair if entry and entry.handler)
-    return {(entry.access, entry.tags) for entry in served}
+def _audiences(update: Update) -> tuple[Audiences, set[tuple[Audience, Audience]]]:
+    changed, moved = set(), set()
+    for old, new in update.entries:
+        if old and new and new.handler and old._replace(access=new.access) == new:
+            moved.add(((old.access, old.tags), (new.access, new.tags)))
+        else:
+            changed |= {(each.access, each.tags) for each in (old, new) if each and each.handler}
+    return changed, moved
 
 
-def _can_see(view: View | None, audience: tuple[Access, frozenset[str]]) -> bool:
+def _can_see(view: View | None, audience: Audience) -> bool:
     return view is not None and view.includes(*audience)
