@@ -7,7 +7,7 @@ from collections import Counter
 from django.db import connection
 
 from benchmarks import corpus
-from mcp_resources import ReadContext, ResourceHandler, register, tool
+from mcp_resources import Child, ReadContext, ResourceHandler, register, tool
 
 
 @register("bench-sync")
@@ -36,6 +36,16 @@ class WaitHandler(ResourceHandler):
         finally:
             self.running[name] -= 1
         return str(others)
+
+
+@register("bench-slow-list")
+class SlowListHandler(ResourceHandler):
+    def read(self, ctx: ReadContext) -> str:
+        return ""
+
+    async def list(self, ctx: ReadContext) -> list[Child]:
+        await asyncio.sleep(0.4)
+        return [Child(ctx.expand(n=n), f"tortoise {n}") for n in range(3)]
 
 
 @register("bench-fill")
