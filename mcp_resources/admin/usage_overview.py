@@ -55,6 +55,7 @@ class OverviewAdmin(ActionAdmin):
         totals = usage.values("entry").annotate(count=Sum("reads"))
         failing = _failing(usage)
         lost = published.filter(gone("live__type")).only("kind", "address")
+        (first_failing, more_failing), (first_lost, more_lost) = _first(failing), _first(lost)
         return self.render(
             request,
             "overview.html",
@@ -69,10 +70,16 @@ class OverviewAdmin(ActionAdmin):
                 ("most-read", _("Most read"), _named(totals.order_by("-count", "entry")[:TOP])),
                 ("least-read", _("Least read"), _named(_least_read(published, usage, totals))),
             ],
-            failing=_named(failing[:MAX_FAILING]),
-            gone=lost[:MAX_FAILING],
-            more=sum(max(rows.count() - MAX_FAILING, 0) for rows in (failing, lost)),
+            failing=_named(first_failing),
+            gone=first_lost,
+            more=more_failing + more_lost,
         )
+
+
+def _first(rows: Any) -> tuple[list[Any], int]:
+    """The rows to show, and how many more there are. A short list needs no second query."""
+    shown = list(rows[:MAX_FAILING])
+    return shown, rows.count() - MAX_FAILING if len(shown) == MAX_FAILING else 0
 
 
 def _starts(period: Period) -> list[datetime]:
@@ -104,7 +111,8 @@ def _least_read(
 
 def _failing(usage: QuerySet[Usage]) -> Any:
     errors = usage.filter(errors__gt=0)
-    last = errors.filter(entry=OuterRef("entry")).order_by("-hour").values("last_error")[:1]
+    own = Usage.objects.filter(entry=OuterRef("entry"), errors__gt=0)
+    last = own.order_by("-hour").values("last_error")[:1]
     rows = errors.filter(entry__status=Entry.Status.PUBLISHED).values("entry")
     return rows.annotate(count=Sum("errors"), last=Max("hour"), message=Subquery(last)).order_by(
         "-last", "-count"
