@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 CONFORMANCE_VERSION := 0.2.0-alpha.12
 CONFORMANCE := .tools/conformance-$(CONFORMANCE_VERSION)/node_modules/.bin/conformance
 
-.PHONY: run setup test lint bench faults conformance installs constraints
+.PHONY: run setup test lint bench faults conformance installs integration constraints
 
 run: $(VENV)/.has-site $(if $(MCP_SEARCH_MODEL),$(VENV)/.has-semantic)
 	@$(BIN)/python manage.py mcp_quickstart
@@ -42,6 +42,10 @@ conformance: $(VENV)/.has-everything $(CONFORMANCE)
 # Installs a wheel and a git URL into fresh sites, and serves them under each server.
 installs: $(VENV)/.has-everything
 	$(BIN)/python -m pytest tests/embedding/installs.py $(ARGS)
+
+# Tests against real programs, which are too slow for `make test`.
+integration: $(VENV)/.has-everything
+	$(BIN)/python -m pytest $(filter-out %/__init__.py,$(wildcard tests/integration/*.py)) $(ARGS)
 
 # Pins what is new in pyproject.toml. With ARGS=--upgrade it moves every pin too.
 constraints: | $(BIN)/uv

@@ -94,6 +94,10 @@ def test_rtf_reads_as_it_is_shown():
     assert found.hidden == ["1 piece of hidden text", "1 tracked deletion", "1 comment"]
 
 
+def test_utf_8_that_a_script_wrote_into_rtf_is_read():
+    assert extract_text("{\\rtf1\\ansi Zoë ✅ 🎨}".encode(), "a.rtf") == "Zoë ✅ 🎨\n"
+
+
 def test_mail_is_decoded_with_its_attachments_and_without_its_blind_copies():
     message = EmailMessage()
     message["Subject"], message["From"], message["Bcc"] = "Café", "a@example.com", "b@example.com"

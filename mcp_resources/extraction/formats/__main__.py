@@ -21,7 +21,7 @@ def main(max_memory: int, patience: float) -> None:
     # What a library prints must not end up among the results.
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    while select.select([sys.stdin], [], [], patience)[0] and sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while select.select([sys.stdin], [], [], patience)[0] and sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         format, job, timeout = pickle.load(sys.stdin.buffer)
         # Ends this process even if the one that would have done so has died.
         faulthandler.dump_traceback_later(timeout + 5, exit=True)

@@ -1,7 +1,9 @@
 """Rich Text Format."""
 
 import re
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from mcp_resources.extraction.formats import converter, notation
@@ -35,6 +37,10 @@ class _State(NamedTuple):
 def read(job: Job) -> Extraction:
     omissions = Omissions()
     data = job.data[job.data.index(b"{\\rtf") :]
+    if not data.isascii() and b"\\bin" not in data:
+        # Scripts that fill in a template write UTF-8 into it, which no code page's text resembles.
+        with suppress(UnicodeDecodeError):
+            data = re.sub("[^\0-\x7f]+", lambda e: _written(e[0]).decode(), data.decode()).encode()
     return converter.convert(job, _prepare(data, omissions), "rtf", omissions)
 
 
@@ -79,9 +85,8 @@ def _unescaped(token: bytes) -> bytes:
 
 
 def _written(text: str) -> bytes:
-    return b"{\\strike0\\uc0%s}" % b"".join(
-        b"\\u%d " % (ord(c) - (ord(c) >> 15 << 16)) for c in text
-    )
+    units = struct.iter_unpack("<h", text.encode("utf-16-le", "replace"))
+    return b"{\\strike0\\uc0%s}" % b"".join(b"\\u%d " % unit for unit in units)
 
 
 def _prepare(data: bytes, omissions: Omissions) -> bytes:
@@ -121,6 +126,8 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
             if stack[-1].part != state.part:
                 output = body
             state = stack.pop()
+        elif token == b"\\*":
+            state = state._replace(data=True)
         elif word and _MARGIN.fullmatch(word) and not state.data:
             margins.append(bytearray())
             state = state._replace(part=word)
@@ -150,6 +157,6 @@ def _changed(state: _State, word: bytes, number: bytes | None) -> _State:
         return state._replace(hidden=False, deleted=False, script="", font=None)
     if word in _SCRIPTS:
         return state._replace(script=_SCRIPTS[word] * on)
-    if word == b"shptxt":
+    if word in (b"shptxt", b"footnote"):
         return state._replace(data=False)
     return state._replace(data=True) if word in _DATA else state

@@ -99,7 +99,7 @@ def _formula(cell: re.Match[bytes]) -> bytes:
 
 def _hidden(data: bytes) -> tuple[set[int], set[int]]:
     """The hidden rows and columns, counted from 1."""
-    rows, columns = set(), set[int]()
+    rows, columns = set[int](), set[int]()
     for kind, attributes in _HIDDEN.findall(data) if b"hidden" in data else ():
         numbers = {k: int(v) for k, v in re.findall(rb"\b(r|min|max)=[\"'](\d+)", attributes)}
         if kind == b"row":

@@ -184,7 +184,7 @@ def _next_documents(
 
 def _mime_type(document: Document) -> str:
     marked_up = document.name.lower().endswith((".md", ".markdown"))
-    converted = formats.identify(document.name) in ("docx", "html")
+    converted = formats.identify(document.name) in formats.MARKDOWN
     return "text/markdown" if marked_up or converted else "text/plain"
 
 
