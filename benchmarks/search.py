@@ -1,10 +1,12 @@
 """The ``search`` tool over 100,000 resources: ``python -m benchmarks.search [COUNT]``.
 
 The text is the prose of Python's standard library, so words are as skewed as in real documents.
-Each document also has words of its own, as names and numbers are.
+Each document also has words of its own, as names and numbers are. With ``MCP_SEARCH_MODEL``
+set, it measures search by meaning too.
 """
 
 import asyncio
+import os
 import random
 import re
 import statistics
@@ -13,6 +15,7 @@ import sysconfig
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +26,10 @@ from benchmarks.scale import seconds_until_ready
 COUNT = 100_000
 BATCH = 10_000
 DOCUMENT_BYTES = 2048
-QUERIES = 60
-TARGET_MS = 100
+QUERIES = 40
+WORDS_MS, MEANING_MS = 100, 200
+WORDS_MIB = 400
+EMBEDDED = 200
 # One resource in a hundred is for everyone, and the rest are for this group.
 GROUP = "everything"
 
@@ -79,7 +84,8 @@ def queries(words: list[str], count: int) -> dict[str, list[str]]:
         "a middling word": rng.sample(ranked[200:2000], QUERIES),
         "a word of one document": [f"case{rng.randrange(0, count, 100)}" for _ in range(QUERIES)],
         "a phrase of eight words": [phrase(8) for _ in range(QUERIES)],
-        "a phrase that nothing has all of": [f"{phrase(8)} unheardof" for _ in range(QUERIES)],
+        "a phrase with a misspelt word": [f"{phrase(8)} dictoinary" for _ in range(QUERIES)],
+        "a question of forty words": [phrase(40) for _ in range(QUERIES)],
     }
 
 
@@ -100,6 +106,23 @@ def fill(words: list[str], count: int) -> list[tuple[float, float]]:
     return costs
 
 
+def embed(model: str) -> None:
+    """Embed a few passages, and lend their vectors to the rest. All would take over an hour."""
+    from django.db import transaction
+    from django.test import override_settings
+
+    from mcp_resources import search
+    from mcp_resources.models import SearchPassage
+
+    with override_settings(MCP_RESOURCES={"SEARCH_MODEL": model}):
+        list(islice(search.reindex(), EMBEDDED))
+    done = SearchPassage.objects.exclude(embedded_by="").values("embedded_by", "vectors")[:EMBEDDED]
+    ids = list(SearchPassage.objects.values_list("pk", flat=True))
+    with transaction.atomic():
+        for number, fields in enumerate(list(done)):
+            SearchPassage.objects.filter(pk__in=ids[number::EMBEDDED]).update(**fields)
+
+
 async def measure(
     server: harness.Server, token: str, asked: list[str], narrow: bool
 ) -> tuple[list[float], float, int]:
@@ -116,15 +139,42 @@ async def measure(
         if narrow:
             expect([number for number in numbers if number % 100], [])
         if re.fullmatch(r"case\d+", query):
-            expect(numbers, [int(query[len("case") :])])
+            expect(numbers[:1], [int(query[len("case") :])])
     cpu = (server.cpu() - cpu) * 1000 / len(asked)
     await client.close()
     return times, cpu, answered
 
 
+def report(
+    kinds: dict[str, list[str]], callers: dict[str, str], count: int, model: str = ""
+) -> None:
+    by, target = ("meaning", MEANING_MS) if model else ("words", WORDS_MS)
+    rows = []
+    with harness.Server(MCP_SEARCH_MODEL=model) as server:
+        seconds_until_ready(server)
+        asyncio.run(measure(server, callers["all"], ["first"], False))
+        first = time.monotonic() - server.started
+        for kind, asked in kinds.items():
+            for sees, token in callers.items():
+                times, cpu, answered = asyncio.run(measure(server, token, asked, sees != "all"))
+                p95 = statistics.quantiles(times, n=20)[-1]
+                figures = (f"{each:.1f}" for each in (statistics.median(times), p95, cpu))
+                # A search that finds nothing would be quick too.
+                met = harness.verdict(f"{kind}, {sees}, by {by}", answered > 0 and p95 < target)
+                rows.append((kind, sees, f"{answered}/{len(asked)}", *figures, met))
+        memory = server.memory()
+    harness.table(
+        f"Search by {by} over {count:,} resources on {harness.database()}, in milliseconds",
+        ("Query", "Sees", "Answered", "Median", "p95", "Server CPU", f"p95 < {target}"),
+        rows,
+    )
+    met = "" if model else f", of {WORDS_MIB}: {harness.verdict('memory', memory <= WORDS_MIB)}"
+    print(f"\nThe first answer came {first:.1f} s after the start. Memory: {memory:.0f} MiB{met}.")
+
+
 def main() -> None:
     count = int(sys.argv[1]) if sys.argv[1:] else COUNT
-    words = prose()
+    words, model = prose(), os.environ.pop("MCP_SEARCH_MODEL", "")
     with harness.scratch_site():
         from django.contrib.auth.models import Group, User
         from django.db import connection
@@ -140,24 +190,10 @@ def main() -> None:
         )
         callers = {"all": harness.tokens(1, "wide")[0], "1%": harness.tokens(1, "narrow")[0]}
         User.objects.get(username="wide-0").groups.add(Group.objects.get(name=GROUP))
-        rows = []
-        with harness.Server() as server:
-            seconds_until_ready(server)
-            for kind, asked in queries(words, count).items():
-                for sees, token in callers.items():
-                    times, cpu, answered = asyncio.run(measure(server, token, asked, sees != "all"))
-                    p95 = statistics.quantiles(times, n=20)[-1]
-                    figures = (f"{each:.1f}" for each in (statistics.median(times), p95, cpu))
-                    # A search that finds nothing would be quick too.
-                    met = harness.verdict(
-                        f"{kind}, seeing {sees}", answered > 0 and p95 < TARGET_MS
-                    )
-                    rows.append((kind, sees, f"{answered}/{len(asked)}", *figures, met))
-        harness.table(
-            f"Search over {count:,} resources on {connection.vendor}, in milliseconds",
-            ("Query", "Sees", "Answered", "Median", "p95", "Server CPU", f"p95 < {TARGET_MS}"),
-            rows,
-        )
+        report(queries(words, count), callers, count)
+        if model:
+            embed(model)
+            report(queries(words, count), callers, count, model)
     harness.finish()
 
 

@@ -28,7 +28,7 @@ _TAG = re.compile(
     r"(?is)<!--.*?(?:-->|\Z)|<[a-z][^<>]*/>|<(script|style)[\s>].*?(?:</\1\s*>|\Z)"
     r"|<[a-z/!?][^<>]*>"
 )
-_HTML_HEADING = re.compile(r"(?is)<h([1-6])(?:\s[^<>]*)?>(.{0,1000}?)</h\1")
+_HTML_HEADING = re.compile(r"(?is)<h([1-6])(?:\s[^<>]*)?>((?:(?!<h[1-6]).){0,1000}?)</h\1")
 _WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
 
 

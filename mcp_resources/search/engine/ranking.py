@@ -24,7 +24,9 @@ def rank(
     matching = allowed & (scores.items > 0)
 
     candidates = np.flatnonzero(matching)
-    leaders = candidates[scoring.best(scores.items[candidates], REREAD)]
+    # Among equals the older item wins, so that every process gives the same order.
+    ages = corpus.item_ids * 1e-13
+    leaders = candidates[scoring.best((scores.items - ages)[candidates], REREAD)]
     read = matches.load(corpus, scoring.best_slots(corpus, scores, leaders))
     for slot, (item, passage) in read.items():
         gain = scoring.nearness(query, worths, f"{item.title} {passage.text}")
@@ -37,7 +39,8 @@ def rank(
 
     exactness = _exactness(corpus, query)
     candidates = np.flatnonzero(matching | (allowed & (exactness > 0)))
-    order = candidates[np.argsort(-(scores.items + 1e6 * exactness)[candidates], kind="stable")]
+    totals = scores.items - ages + exactness * (np.ptp(scores.items) + 1)
+    order = candidates[np.argsort(-totals[candidates])]
     size, seen = first_batch, set()
     while len(order):
         slots, order = scoring.best_slots(corpus, scores, order[:size]), order[size:]

@@ -117,6 +117,7 @@ class Corpus:
         """For each item its first slot, and then the number of slots."""
         self.items = np.cumsum(starts_item) - 1
         """For each slot, its item."""
+        self.item_ids = np.concatenate([each.item_ids for each in self.segments])[starts_item]
         self.allowed = self.alive.copy()
         """For each slot, whether it passes the filters."""
         exempt = np.repeat([s.unstored is not None for s in self.segments], np.diff(self.bases))

@@ -14,7 +14,7 @@ from mcp_resources.search.engine.passages import Passage
 
 # A turn is short, so that what was just saved never waits long behind a rebuild.
 TURN_SECONDS = 0.5
-ITEMS = 500
+ITEMS, PASSAGES = 500, 100
 CHARACTERS = 1_000_000
 
 
@@ -96,7 +96,7 @@ def _analyse_some() -> list[int]:
 
 def _embed_some(model: embeddings.Model) -> list[int]:
     columns = ("pk", "item_id", "item__title", "item__about", *Passage._fields)
-    rows = list(_unembedded(model).values_list(*columns)[:ITEMS])
+    rows = list(_unembedded(model).values_list(*columns)[:PASSAGES])
     end, done = time.monotonic() + TURN_SECONDS, []
     for pk, item_id, title, about, *rest in rows:
         passage = Passage(*rest)
