@@ -1,7 +1,9 @@
 """An ONNX embedding model. Only this module needs the extra ``semantic``."""
 
+import atexit
 import hashlib
 import re
+import threading
 from collections.abc import Callable
 from itertools import combinations
 from pathlib import Path
@@ -34,6 +36,16 @@ _UNRELATED = (
     "Which planet has the most moons?",
 )
 
+_CALLS = 16
+_in_runtime = threading.Semaphore(_CALLS)
+
+
+@atexit.register
+def _leave_the_runtime() -> None:
+    """Wait for its calls to end. A daemon thread that returns from one later aborts the process."""
+    for _ in range(_CALLS):
+        _in_runtime.acquire()
+
 
 class Encoder:
     """Turns texts into unit vectors. Making one reads, and if need be downloads, the model."""
@@ -48,7 +60,8 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         # More threads would take the cores that requests are served on.
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        with _in_runtime:
+            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._uses_first_token = _json(pooling).get("pooling_mode_cls_token")
         prompts = _json(prompting).get("prompts") or {}
@@ -91,7 +104,8 @@ class Encoder:
             "token_type_ids": encoding.type_ids,
         }
         feed = {name: np.array([given[name]], np.int64) for name in self._inputs}
-        vector: Array = self._session.run(None, feed)[0][0]
+        with _in_runtime:
+            vector: Array = self._session.run(None, feed)[0][0]
         if vector.ndim == 2:
             vector = vector[0] if self._uses_first_token else vector.mean(axis=0)
         return np.asarray(vector / np.linalg.norm(vector), np.float32)

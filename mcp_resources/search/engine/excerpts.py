@@ -9,8 +9,11 @@ from mcp_resources.search.engine.terms import Query
 SNIPPET_CHARACTERS = 240
 
 _PIECES = re.compile(r"\S{1,32}")
-# What Markdown spends characters on: a link's address and the marks of a heading.
-_NOISE = re.compile(r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)|^#{1,6}[ \t]+(?=\S)", re.MULTILINE)
+# What Markdown spends characters on: a link's address, and the marks of headings and bold text.
+_NOISE = re.compile(
+    r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)|^#{1,6}[ \t]+(?=\S)|(?<!\S)\*\*(\w[^*\n]{0,200})\*\*",
+    re.MULTILINE,
+)
 
 
 class Excerpt(NamedTuple):
@@ -24,7 +27,7 @@ class Excerpt(NamedTuple):
 
 def of_passage(query: Query, passage: Passage, about: str) -> Excerpt:
     """The snippet is the stretch with the most terms, from the passage or else from ``about``."""
-    texts = [_NOISE.sub(r"\1", passage.text), passage.text, about]
+    texts = [_NOISE.sub(r"\1\2", passage.text), passage.text, about]
     hits = ((text, at) for text in texts if (at := _densest(query, text)) is not None)
     text, start = next(hits, None) or (texts[0].strip() or about, 0)
     section = passage.headings.rpartition("\n")[2]

@@ -55,7 +55,7 @@ def _similarities(corpus: Corpus, vector: Array, chosen: Array) -> Scores:
         slots = np.repeat(np.arange(len(segment)), segment.vector_bytes // len(vector)) + base
         if len(rows := np.flatnonzero(chosen[slots])):
             chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
-            products = [vectors[chunk].astype(np.float32) @ vector for chunk in chunks]
+            products = [np.vecdot(vectors[chunk].astype(np.float32), vector) for chunk in chunks]
             starts = np.flatnonzero(np.diff(slots[rows], prepend=-1))
             passages[slots[rows[starts]]] = greatest(np.concatenate(products), starts)
     return Scores(passages, greatest(passages, corpus.first_slots[:-1]))

@@ -51,6 +51,11 @@ def current(model: str) -> Replica:
         return _replica
 
 
+def is_loaded() -> bool:
+    """Whether this process has a copy."""
+    return _replica.position is not None
+
+
 def _analyses() -> Iterator[str]:
     """Each distinct value, by one step in its index. DISTINCT would read all of the index."""
     names = SearchItem.objects.order_by("analysis").values_list("analysis", flat=True)

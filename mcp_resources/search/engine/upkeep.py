@@ -59,9 +59,10 @@ def load_model() -> None:
 
 
 def warm() -> None:
-    """Load the model and the index, or catch up with changes, so that no search has to."""
-    model = embeddings.ready()
-    replica.current(model.digest if model else "")
+    """Apply changes to this process's copy, if a search has loaded one, so that none has to."""
+    if replica.is_loaded():
+        model = embeddings.ready()
+        replica.current(model.digest if model else "")
 
 
 def due() -> list[int]:

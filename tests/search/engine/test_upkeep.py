@@ -1,6 +1,7 @@
 """A change of settings, search by meaning with a real model, and ``mcp_reindex``."""
 
 import io
+import subprocess
 import sys
 import threading
 
@@ -10,7 +11,7 @@ from django.core.management import CommandError, call_command
 from mcp_resources.search import engine
 from mcp_resources.search.engine import embeddings, encoder
 from tests.support.search_engine import found, put
-from tests.support.servers import eventually
+from tests.support.servers import ROOT, eventually
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEXTS = {
@@ -95,6 +96,19 @@ def test_a_missing_extra_is_named(configure, monkeypatch):
     configure(SEARCH_MODEL=MODEL)
     with pytest.raises(CommandError, match=r"django-mcp-resources\[semantic\]"):
         reindex()
+
+
+def test_a_process_exits_cleanly_while_it_embeds(folder):
+    script = f"""if True:
+        import django, threading
+        django.setup()
+        from mcp_resources.search.engine.encoder import Encoder
+        encoder = Encoder({MODEL!r})
+        endless = iter(lambda: encoder.of_passage("word " * 100) is None, True)
+        threading.Thread(target=any, args=[endless], daemon=True).start()
+        encoder.of_query("word")
+    """
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 
 
 def test_no_search_waits_for_a_download(configure, monkeypatch, folder):
