@@ -11,7 +11,8 @@ SNIPPET_CHARACTERS = 240
 _PIECES = re.compile(r"\S{1,32}")
 # What Markdown spends characters on: a link's address, and the marks of headings and bold text.
 _NOISE = re.compile(
-    r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)|^#{1,6}[ \t]+(?=\S)|(?<!\S)\*\*(\w[^*\n]{0,200})\*\*",
+    r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)"
+    r"|^#{1,6}[ \t]+(?=\S)|(?<!\S)\*\*(\w[^*\n]{0,200})\*\*",
     re.MULTILINE,
 )
 

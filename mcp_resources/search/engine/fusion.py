@@ -1,9 +1,11 @@
 """Score passages by meaning, and add that to their scores by words."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mcp_resources.search.engine.embeddings import Question
-from mcp_resources.search.engine.scoring import Scores, best, best_slots, greatest
+from mcp_resources.search.engine.scoring import Scores, best, greatest
 from mcp_resources.search.engine.segments import Array, Corpus
 
 # What meaning counts for beside words, if the model knows the query's language.
@@ -11,40 +13,42 @@ WEIGHT = 1.4
 # The best items by words, and as many by meaning, set the scale on which the two are added. Over
 # all of a large catalogue, nearly every score by words is zero and their spread is tiny.
 SCALE_ITEMS = 500
-# How many of the best items draw the query's vector towards their own.
-FEEDBACK_ITEMS = 10
 # The vectors that are turned into floats at once. They stay in the processor's cache.
 _CHUNK = 256
 
 
-def fuse(corpus: Corpus, words: Scores, question: Question) -> tuple[Scores, Array]:
-    """The sum of the z-scores of words and meaning, and which items match by meaning.
+class Meaning:
+    """How close each allowed passage is to a question."""
 
-    Adding ranks instead would trust a model that is only guessing.
-    """
-    meaning = _similarities(corpus, question.vector, corpus.allowed)
-    related = meaning.items > question.floor
-    embedded = np.flatnonzero(~np.isnan(meaning.items))
-    if not len(embedded):
-        return words, related
-    sample = np.union1d(
-        *(embedded[best(each.items[embedded], SCALE_ITEMS)] for each in (words, meaning))
-    )
-    weight, words = WEIGHT * question.familiarity, _standard(words, sample)
-    # What waits for its embedding is taken to be as good by meaning as it is by words.
-    meaning = _filled(_standard(meaning, sample), words)
+    def __init__(self, corpus: Corpus, words: Scores, question: Question) -> None:
+        self._corpus, self._question = corpus, question
+        found = _similarities(corpus, question.vector, corpus.allowed)
+        self.related = found.items > question.floor
+        """Which items match by meaning."""
+        embedded = np.flatnonzero(~np.isnan(found.items))
+        self._sample = np.union1d(
+            *(embedded[best(each.items[embedded], SCALE_ITEMS)] for each in (words, found))
+        )
+        self._scores = _standard(found, self._sample)
 
-    # The best items say more of the subject than a query does, so the sample is compared again.
-    totals = words.items[sample] + weight * meaning.items[sample]
-    leaders = best(totals, FEEDBACK_ITEMS)
-    shares = np.exp((totals[leaders] - totals.max()) / 2)
-    slots = best_slots(corpus, meaning, sample[leaders])
-    centre = shares @ np.array([_vector(corpus, slot, question) for slot in slots]) / shares.sum()
-    sampled = np.zeros(len(words.items), bool)
-    sampled[sample] = True
-    again = _similarities(corpus, question.vector + centre, sampled[corpus.items])
-    items = _filled(_standard(again, sample), meaning).items
-    return Scores(words.passages + weight * meaning.passages, words.items + weight * items), related
+    def added_to(self, words: Scores) -> Scores:
+        """The sum of the z-scores. Adding ranks instead would trust a model that is guessing."""
+        words, weight = _standard(words, self._sample), WEIGHT * self._question.familiarity
+        # What waits for its embedding is taken to be as good by meaning as it is by words.
+        pairs = zip(words, _filled(self._scores, words), strict=True)
+        return Scores(*(first + weight * second for first, second in pairs))
+
+    def follow(self, slots: Sequence[int], totals: Array) -> None:
+        """Draw the question towards these passages, by their scores, and compare again."""
+        shares = np.exp((totals - totals.max()) / 2)
+        vectors = np.array([_vector(self._corpus, slot, self._question) for slot in slots])
+        drawn = self._question.vector + shares @ vectors / shares.sum()
+        sampled = np.zeros(len(self.related), bool)
+        sampled[self._sample] = True
+        again = _similarities(self._corpus, drawn, sampled[self._corpus.items])
+        items = _filled(_standard(again, self._sample), self._scores).items
+        # Which of an item's passages is best is still for the question itself to say.
+        self._scores = self._scores._replace(items=items)
 
 
 def _similarities(corpus: Corpus, vector: Array, chosen: Array) -> Scores:
@@ -71,7 +75,8 @@ def _vector(corpus: Corpus, slot: int, question: Question) -> Array:
 
 
 def _standard(scores: Scores, sample: Array) -> Scores:
-    values = scores.items[sample]
+    if not len(values := scores.items[sample]):
+        return scores
     return Scores(*((each - values.mean()) / (values.std() or 1) for each in scores))
 
 

@@ -1,58 +1,101 @@
 """Put the items that match a query in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mcp_resources.search.engine import fusion, matches, scoring
+from mcp_resources.search.engine import matches, rereading, scoring
 from mcp_resources.search.engine.embeddings import Model
+from mcp_resources.search.engine.fusion import Meaning
 from mcp_resources.search.engine.matches import Match
+from mcp_resources.search.engine.scoring import Scores
 from mcp_resources.search.engine.segments import Array, Corpus
 from mcp_resources.search.engine.terms import Query
 
-# How many of the best matches by words are read, to see how close together their terms are.
+# How many of the best matches by words have their texts read.
 REREAD = 30
+# How many of the best matches may be examples, and what being just like the first one adds to a
+# score by words, as a share of the best score.
+EXAMPLES, LIKENESS = 5, 1.5
 LARGEST_BATCH = 400
 
 
-def rank(
-    corpus: Corpus, query: Query, model: Model | None, first_batch: int
-) -> Iterator[list[Match]]:
-    """Every allowed item that matches, best first, in batches that grow. Each makes a query."""
-    allowed = corpus.allowed[corpus.first_slots[:-1]]
-    scores, worths = scoring.by_words(corpus, query.terms)
-    matching = allowed & (scores.items > 0)
+class Ranking:
+    """The scores of every allowed item for one query. Making it and each method may query."""
 
-    candidates = np.flatnonzero(matching)
-    # Among equals the older item wins, so that every process gives the same order.
-    ages = corpus.item_ids * 1e-13
-    leaders = candidates[scoring.best((scores.items - ages)[candidates], REREAD)]
-    read = matches.load(corpus, scoring.best_slots(corpus, scores, leaders))
-    for slot, (item, passage) in read.items():
-        gain = scoring.nearness(query, worths, f"{item.title} {passage.text}")
-        scores.passages[slot] += gain
-        scores.items[corpus.items[slot]] += gain
+    def __init__(self, corpus: Corpus, query: Query, model: Model | None) -> None:
+        self._corpus, self._query = corpus, query
+        self._allowed = corpus.allowed[corpus.first_slots[:-1]]
+        self._words, worths = scoring.by_words(corpus, query.terms)
+        self._matching = self._allowed & (self._words.items > 0)
+        self._read = matches.load(corpus, self._best(self._words, REREAD))
+        self._codes = {
+            int(corpus.items[slot]): list(query.analyzer.codes(f"{item.title} {passage.text}"))
+            for slot, (item, passage) in self._read.items()
+        }
+        """The terms of the passages that were read, by item."""
+        for slot, (item, codes) in zip(self._read, self._codes.items(), strict=True):
+            gain = rereading.nearness(query, worths, codes)
+            self._words.passages[slot] += gain
+            self._words.items[item] += gain
+        self._meaning: Meaning | None = None
+        if query.terms and model and (question := model.of_query(query.text)):
+            self._meaning = Meaning(corpus, self._words, question)
+            self._matching |= self._meaning.related
 
-    if query.terms and model and (question := model.of_query(query.text)):
-        scores, related = fusion.fuse(corpus, scores, question)
-        matching |= related
+    def examples(self) -> dict[int, Match]:
+        """The best few matches so far, best first, by slot."""
+        return self._matches(self._best(self._scores(), EXAMPLES))
 
-    exactness = _exactness(corpus, query)
-    candidates = np.flatnonzero(matching | (allowed & (exactness > 0)))
-    totals = scores.items - ages + exactness * (np.ptp(scores.items) + 1)
-    order = candidates[np.argsort(-totals[candidates])]
-    size, seen = first_batch, set()
-    while len(order):
-        slots, order = scoring.best_slots(corpus, scores, order[:size]), order[size:]
-        read = read | matches.load(corpus, set(slots) - read.keys())
-        batch = []
-        for item, passage in filter(None, (read.pop(slot, None) for slot in slots)):
-            # An item that spans two segments is scored in each.
-            if (item.source, item.key) not in seen:
-                seen.add((item.source, item.key))
-                batch.append(Match(query, item, passage))
-        yield batch
-        size = min(size * 2, LARGEST_BATCH)
+    def follow(self, slots: Sequence[int]) -> None:
+        """Favour what is like these examples, which say more of the subject than the query does.
+
+        This is pseudo-relevance feedback. The order then tells of their content, so they must be
+        ones that the caller may see.
+        """
+        items = self._corpus.items[slots]
+        if self._meaning:
+            self._meaning.follow(slots, self._scores().items[items])
+        if items[0] in self._codes:
+            leaders = list(self._codes)
+            first = leaders.index(items[0])
+            likeness = rereading.likeness(self._corpus, list(self._codes.values()), first)
+            # The example gains as much as any other, and so keeps its place and no more.
+            likeness[first] = np.delete(likeness, first).max(initial=0)
+            self._words.items[leaders] += LIKENESS * self._words.items[leaders].max() * likeness
+
+    def batches(self, size: int) -> Iterator[list[Match]]:
+        """Every match, best first, in batches that start at this size and grow."""
+        scores, exactness = self._scores(), _exactness(self._corpus, self._query)
+        candidates = np.flatnonzero(self._matching | (self._allowed & (exactness > 0)))
+        totals = self._untied(scores) + exactness * (np.ptp(scores.items) + 1)
+        order, seen = candidates[np.argsort(-totals[candidates])], set()
+        while len(order):
+            slots, order = scoring.best_slots(self._corpus, scores, order[:size]), order[size:]
+            batch = []
+            for match in self._matches(slots).values():
+                # An item that spans two segments is scored in each.
+                if (match.source, match.key) not in seen:
+                    seen.add((match.source, match.key))
+                    batch.append(match)
+            yield batch
+            size = min(size * 2, LARGEST_BATCH)
+
+    def _scores(self) -> Scores:
+        return self._meaning.added_to(self._words) if self._meaning else self._words
+
+    def _untied(self, scores: Scores) -> Array:
+        """Among equals the older item wins, so that every process gives the same order."""
+        return np.asarray(scores.items - self._corpus.item_ids * 1e-13)
+
+    def _best(self, scores: Scores, count: int) -> list[int]:
+        candidates, totals = np.flatnonzero(self._matching), self._untied(scores)
+        items = candidates[scoring.best(totals[candidates], count)]
+        return scoring.best_slots(self._corpus, scores, items[np.argsort(-totals[items])])
+
+    def _matches(self, slots: list[int]) -> dict[int, Match]:
+        read = self._read | matches.load(self._corpus, set(slots) - self._read.keys())
+        return {slot: Match(self._query, *read[slot]) for slot in slots if slot in read}
 
 
 def _exactness(corpus: Corpus, query: Query) -> Array:

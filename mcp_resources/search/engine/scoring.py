@@ -2,23 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from mcp_resources.search.engine.postings import COUNT_BITS, MAX_COUNT
 from mcp_resources.search.engine.segments import Array, Corpus, Postings
-from mcp_resources.search.engine.terms import Query, Term
+from mcp_resources.search.engine.terms import Term
 
 # BM25's k1 and b.
 SATURATION, LENGTH_BIAS = 1.5, 0.75
 # How many mentions a term is worth in no field, the description, a heading and the title.
-FIELDS = np.array([0, 1.5, 1.5, 3], np.float32)
+FIELDS = np.array([0, 1.5, 1.5, 2.5], np.float32)
 # The share of an item's score that may come from terms in different passages.
 SPREAD = 0.4
-# What two terms add if they are as close in the text as in the query, and how close that is.
-NEARNESS, NEAR = 0.3, 3
 
 
 class Scores(NamedTuple):
@@ -49,22 +46,6 @@ def by_words(corpus: Corpus, terms: Sequence[Term]) -> tuple[Scores, list[float]
         spread[items[starts]] += greatest(strengths, starts)
     best = greatest(passages, firsts)
     return Scores(passages, (1 - SPREAD) * best + SPREAD * spread), worths
-
-
-def nearness(query: Query, worths: Sequence[float], text: str) -> float:
-    """What a text gains by having terms close together that the query has side by side."""
-    words = [n for n, term in enumerate(query.terms) if term.token.kind in ("word", "pair")]
-    place_of = {code: place for place, n in enumerate(words) for code in query.terms[n].codes}
-    last_seen: dict[int, int] = {}
-    pairs = [0] * len(words)
-    for position, place in enumerate(map(place_of.get, query.analyzer.codes(text))):
-        if place is not None:
-            pairs[place] += position - last_seen.get(place - 1, -NEAR - 1) <= NEAR
-            last_seen[place] = position
-    return NEARNESS * sum(
-        min(worths[first], worths[second]) * count / (count + 1)
-        for (first, second), count in zip(pairwise(words), pairs[1:], strict=True)
-    )
 
 
 def best(scores: Array, count: int) -> Array:

@@ -9,12 +9,12 @@ from mcp_resources.search.engine import (
     analysis,
     embeddings,
     matches,
-    ranking,
     replica,
     spelling,
     terms,
 )
 from mcp_resources.search.engine.matches import Match
+from mcp_resources.search.engine.ranking import Ranking
 from mcp_resources.search.engine.segments import Corpus, Unstored
 from mcp_resources.search.engine.terms import Query, Term
 
@@ -46,7 +46,12 @@ async def search(
     corpus, asked, model = opened
     if unknown := await _unknown_words(corpus, asked, admit):
         asked = await threads.query(_corrected, asked, unknown, pool_name=POOL_NAME)
-    batches = ranking.rank(corpus, asked, model, limit)
+    ranking = await threads.query(Ranking, corpus, asked, model, pool_name=POOL_NAME)
+    if len(examples := await threads.query(ranking.examples, pool_name=POOL_NAME)) > 1:
+        verdicts = zip(examples, await admit(list(examples.values())), strict=False)
+        if visible := [slot for slot, verdict in verdicts if verdict is not None]:
+            await threads.query(ranking.follow, visible, pool_name=POOL_NAME)
+    batches = ranking.batches(limit)
     results: list[T] = []
     while (batch := await threads.query(next, batches, None, pool_name=POOL_NAME)) is not None:
         admitted = await admit(batch)

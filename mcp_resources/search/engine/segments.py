@@ -76,6 +76,12 @@ class Segment:
             span = slice(self._starts[place], self._starts[place + 1])
             yield int(self._codes[place]), self._slots[span], self._weights[span]
 
+    def count(self, codes: Array) -> Array:
+        """How many passages have each of these codes, living or not."""
+        places = self._codes.searchsorted(codes)
+        counts = self._starts.take(places + 1, mode="clip") - self._starts[places]
+        return np.where(self._codes[places] == codes, counts, 0)
+
 
 class Part(NamedTuple):
     """A segment, and which of its passages have not been replaced or removed since."""

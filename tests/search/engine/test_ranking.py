@@ -106,6 +106,13 @@ def test_a_hidden_word_neither_prevents_a_correction_nor_is_one():
     assert found("mergre", **options) == []
 
 
+def test_the_best_match_draws_up_its_like_unless_it_is_hidden():
+    put(plain="salary note lunch", alike="salary note bonus", best="salary salary bonus")
+    put(**{f"other{n}": FILLER for n in range(5)})
+    assert found("salary") == ["best", "alike", "plain"]
+    assert found("salary", hidden=["best"]) == ["plain", "alike"]
+
+
 def test_refused_matches_take_no_place():
     put(**{f"k{n}": "walrus walrus" for n in range(200)}, last=f"walrus {FILLER}")
     assert found("walrus", hidden=[f"k{n}" for n in range(200)], limit=1) == ["last"]
