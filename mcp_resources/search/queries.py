@@ -6,10 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 
-from django.conf.locale import LANG_INFO
-
 from mcp_resources.catalogue.children import Listing
 from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.catalogue.text_rendering import template_at
 from mcp_resources.catalogue.visibility import template_resource
 from mcp_resources.core import threads
 from mcp_resources.search import audiences, children, engine, entry_indexing
@@ -20,7 +19,7 @@ from mcp_resources.search.hits import POOL_NAME, Found, Hit, Searcher
 
 logger = logging.getLogger(__name__)
 
-# How long one search waits for back ends to confirm their hits.
+# How long one search waits in all for a back end to confirm its hits.
 CHECK_SECONDS = 5
 
 
@@ -37,6 +36,9 @@ async def find(query: str, searcher: Searcher, limit: int) -> Found:
     finally:
         for each in search.contents.values():
             each.close()
+    # An entry may have been retired or restricted while a back end was awaited.
+    view = searcher.view()
+    hits = [hit for hit in hits if view.find(hit.uri) or template_at(view, hit.uri)]
     return Found(hits, search.unchecked())
 
 
@@ -52,6 +54,9 @@ class _Search:
         """By source in the index: each entry that has content there, or a listing."""
         self.late: set[str] = set()
         """The sources that have run out of time."""
+        self._stalled: set[str] = set()
+        self._spent: dict[str, float] = defaultdict(float)
+        self._given_up = False
 
     async def open(self) -> None:
         searcher = self._searcher
@@ -86,16 +91,20 @@ class _Search:
         if searcher.tag is not None:
             filters.append([audiences.of_tag(searcher.tag), *labels])
         unstored = [each for source, each in self._unstored.items() if source not in late]
-        self._deadline, self._given_up = time.monotonic() + CHECK_SECONDS, False
+        self._given_up = False
         return await engine.search(query, self._admit, limit, filters, unstored)
 
     def unchecked(self) -> list[str]:
-        # To name one whose content differs by caller would tell of a match in another's.
+        # If content differs by caller, only a stall is told of. To report a failed read, or a long
+        # run of matches that were all dropped, would reveal what is in another caller's.
         return sorted(
             each.entry.key
             for source, each in self.contents.items()
-            if (each.has_failed or source in self.late)
-            and template_resource(each.entry).handler.shared
+            if source in self._stalled
+            or (
+                template_resource(each.entry).handler.shared
+                and (each.has_failed or source in self.late)
+            )
         )
 
     async def _admit(self, matches: Sequence[engine.Match]) -> list[Hit | None]:
@@ -122,16 +131,21 @@ class _Search:
         return hits or [None] * len(matches)
 
     async def _in_time(self, source: str, check: Awaitable[list[Hit | None]]) -> list[Hit | None]:
+        started = time.monotonic()
         try:
-            async with asyncio.timeout(self._deadline - time.monotonic()):
+            async with asyncio.timeout(CHECK_SECONDS - self._spent[source]):
                 return await check
         except TimeoutError:
             logger.warning(
                 "A search gave up on the matches of %s.", self.contents[source].entry.key
             )
             self.late.add(source)
+            if time.monotonic() - started > CHECK_SECONDS / 2:
+                self._stalled.add(source)
             self._given_up = True
             return []
+        finally:
+            self._spent[source] += time.monotonic() - started
 
 
 def _needs_listing(entry: LiveEntry, whole: set[int]) -> bool:
@@ -149,8 +163,8 @@ def describe() -> str:
     if engine.uses_meaning():
         return "It matches by meaning as well as by words."
     notes = "It matches by words and not by meaning, so use the words that the text would."
-    names = [str(LANG_INFO.get(code, {}).get("name", code)) for code in engine.languages()]
-    return f"{notes} Endings are ignored in {' and '.join(names)}." if names else notes
+    codes = ", ".join(engine.languages())
+    return f"{notes} Word endings are ignored in these languages: {codes}." if codes else notes
 
 
 def _entry_hit(searcher: Searcher, match: engine.Match) -> Hit | None:

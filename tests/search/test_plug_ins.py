@@ -74,8 +74,13 @@ async def _down():
     raise ReadError("The wiki is down.")
 
 
-@pytest.mark.parametrize("fault", [_down, lambda: asyncio.sleep(30)], ids=["down", "slow"])
-def test_a_back_end_that_cannot_confirm_its_hits_is_named(wiki, monkeypatch, fault):
+async def _slow():
+    await asyncio.sleep(30)
+
+
+@pytest.mark.parametrize(("fault", "shared"), [(_down, True), (_slow, True), (_slow, False)])
+def test_a_back_end_that_cannot_confirm_its_hits_is_named(wiki, monkeypatch, fault, shared):
+    wiki.shared = shared
     monkeypatch.setattr(queries, "CHECK_SECONDS", 0.3)
     publish("wiki://{page}", type="wiki", indexed=True)
     publish("a://memo", "A walrus, among many other words")
@@ -107,6 +112,19 @@ def test_a_type_can_give_texts_and_pages_in_bulk_and_exists_still_applies(types)
     assert [(r["id"], r["title"], r["url"]) for r in search("walrus")] == [
         ("faq://1", "Seals", "https://example.com/1")
     ]
+
+
+def test_exists_applies_to_a_child_that_is_known_by_its_name_alone(wiki):
+    wiki.exists = lambda self, ctx: ctx.params["page"] == "a"
+    publish("wiki://{page}", type="wiki")
+    assert (found("a"), found("b")) == (["wiki://a"], [])
+
+
+def test_the_tool_describes_how_this_site_matches(configure):
+    configure(SEARCH_LANGUAGES=["de", "fr"])
+    description = caller().tools()["search"]["description"]
+    assert "not by meaning" in description
+    assert description.endswith("languages: de, fr.")
 
 
 def test_a_function_that_answers_each_caller_shows_none_anothers_text(declarations):

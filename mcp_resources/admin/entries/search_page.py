@@ -28,6 +28,7 @@ from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.built_in import search as search_tool
 
 PER_PAGE = 50
+_WAYS_IN = ("mcp_resources.connect", "mcp_resources.add_token")
 
 
 class SearchForm(forms.Form):
@@ -60,9 +61,11 @@ class SearchForm(forms.Form):
         user = self.cleaned_data.setdefault("user", self.operator)
         if user is None and not conf.current().ALLOW_ANONYMOUS:
             raise forms.ValidationError(_("The site allows no anonymous callers."))
-        if user is not None and not user.has_perm("mcp_resources.connect"):
-            message = _("%s finds nothing: that needs an active account that may connect.")
-            raise forms.ValidationError(message % user.get_username())
+        if user is not None and not user.is_active:
+            raise forms.ValidationError(_("The account is not active."))
+        # A search reads as a client does, which viewing entries does not allow.
+        if not any(map(self.operator.has_perm, _WAYS_IN)):
+            raise forms.ValidationError(_("To search, you need the permission %s.") % _WAYS_IN[0])
         return self.cleaned_data
 
 

@@ -10,7 +10,7 @@ from django.utils.text import camel_case_to_spaces, capfirst
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import errors
-from mcp_resources.admin.forms.fields import ExactText, ScopesField, TagsField
+from mcp_resources.admin.forms.fields import ExactText, OneOf, ScopesField, TagsField
 from mcp_resources.core.exceptions import Conflict, ReadError
 from mcp_resources.models.access_control import AccessControlMixin, Visibility
 
@@ -48,6 +48,11 @@ class ActionForm(forms.Form):
         """
 
         def field_of(column: Any, **given: Any) -> Any:
+            if column.choices and isinstance(column, models.BooleanField):
+                # With Django's field, False and None would both count as an empty input.
+                label, answers = capfirst(column.verbose_name), dict(column.choices)
+                blank = answers.pop(None, "")
+                return OneOf(answers.items(), blank, label=label, help_text=column.help_text)
             if column.choices or not isinstance(column, models.CharField | models.TextField):
                 return column.formfield(**given)
             # Django's field has a maxlength, at which a browser silently cuts pasted text.

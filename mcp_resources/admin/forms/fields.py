@@ -144,15 +144,17 @@ class OneOf(StoredField):
 
     widget = forms.Select
 
-    def __init__(self, options: Iterable[tuple[Any, Any]], **more: Any) -> None:
+    def __init__(
+        self, options: Iterable[tuple[Any, Any]], blank_label: Any = "---------", **more: Any
+    ) -> None:
         super().__init__(**more)
-        self.options = list(options)
+        self.options, self.blank_label = list(options), blank_label
 
     def show(self, stored: Any) -> str:
         # A browser would replace a value that is no longer on offer with the first that is.
         if stored not in (None, "", *(value for value, _label in self.options)):
             self.options = [*self.options, (stored, stored)]
-        blank = [] if self.required and stored else [("", "---------")]
+        blank = [] if self.required and stored else [("", self.blank_label)]
         self.widget.choices = [*blank, *((str(value), label) for value, label in self.options)]
         return "" if stored is None else str(stored)
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import orjson
@@ -13,7 +14,13 @@ from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.visibility import ResolvedResource, template_resource
 from mcp_resources.core import threads
-from mcp_resources.core.exceptions import InputRequired, InvalidParams, NotFound, ReadError
+from mcp_resources.core.exceptions import (
+    InputRequired,
+    InvalidParams,
+    NotFound,
+    ReadError,
+    SourceLost,
+)
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Child, Searchable
 from mcp_resources.handlers.context import Call
@@ -85,8 +92,10 @@ class ContentHits:
         """The same for matches in the caller's listing, which hold no content."""
         uris = [match.data["uri"] for match in matches]
         known = await self._look_up(uris) if self._handler.cites else self._owned(uris)
+        verdicts = await asyncio.gather(*map(self._exists, known.values()))
+        shown = set(compress(known, verdicts))
         return [
-            self._hit(uri, match.title, match.excerpt) if uri in known else None
+            self._hit(uri, match.title, match.excerpt) if uri in shown else None
             for uri, match in zip(uris, matches, strict=True)
         ]
 
@@ -130,22 +139,31 @@ class ContentHits:
 
     async def _check(self, resource: ResolvedResource, match: engine.Match) -> engine.Item | bool:
         """False if the caller cannot read it, True if it is as indexed, or else what it is now."""
-        reader, child = self._reader, self._children[resource.uri]
+        child = self._children[resource.uri]
         assert child is not None
+        if not await self._exists(resource):
+            return False
         body: items.Body = items.given_text(child)
+        # A stamp says nothing of what each caller gets.
+        is_trusted = match.stamp and (self._handler.shared or body is not None)
+        if is_trusted and match.stamp == items.stamp(self.entry, child):
+            return True
         try:
             async with self._slots:
-                if self._handler.implements("exists"):
-                    ctx = await reader.context(resource, self._call)
-                    if not await reader.hook(ctx, "exists", bool):
-                        return False
-                # A stamp says nothing of what each caller gets.
-                is_trusted = match.stamp and (self._handler.shared or body is not None)
-                if is_trusted and match.stamp == items.stamp(self.entry, child):
-                    return True
                 if body is None:
-                    body = await reader.read(resource, self._call)
+                    body = await self._reader.read(resource, self._call)
                 return await threads.query(_as_read, match, child, body, pool_name="extraction")
+        except (ReadError, InputRequired) as error:
+            self._note_failure(error)
+            return False
+
+    async def _exists(self, resource: ResolvedResource) -> bool:
+        if not self._handler.implements("exists"):
+            return True
+        try:
+            async with self._slots:
+                ctx = await self._reader.context(resource, self._call)
+                return await self._reader.hook(ctx, "exists", bool)
         except (ReadError, InputRequired) as error:
             self._note_failure(error)
             return False
@@ -165,7 +183,7 @@ class ContentHits:
         return Hit.of(uri, str((child and child.title) or title), excerpt, url=_own_url(child))
 
     def _note_failure(self, error: Exception) -> None:
-        if not isinstance(error, _ABSENT):
+        if isinstance(error, SourceLost) or not isinstance(error, _ABSENT):
             logger.warning("A match under %s could not be checked: %s", self.entry.key, error)
             self.has_failed = True
 
