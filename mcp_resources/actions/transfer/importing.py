@@ -19,7 +19,7 @@ from mcp_resources.actions.transfer.folders import Folder, FolderOptions, normal
 from mcp_resources.actions.transfer.runs import PRUNED, Change, Report, Run
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
-from mcp_resources.db import changes
+from mcp_resources.db import staging
 from mcp_resources.db.batching import batches
 from mcp_resources.types.connections import override_connections
 from mcp_resources.types.datasource.documents import assuming_sources
@@ -97,7 +97,7 @@ def _import(
         report.add(Change("group", name, ("created",)))
         report.notes.append(_('The group "%s" is new, and has no members yet.') % name)
     if report.changes and not report.dry_run:
-        with changes.recording():
+        with staging.recording(len(report.changes)):
             for name in sorted(run.missing_groups):
                 Group.objects.get_or_create(name=name)
             for write in writes:
