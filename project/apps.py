@@ -13,11 +13,15 @@ class ProjectConfig(AppConfig):
     name = "project"
 
     def ready(self) -> None:
+        from django.contrib.sessions.models import Session
+
         from mcp_resources.auth import verification
+        from mcp_resources.db import pruning
         from project import revalidation
 
         if revalidation.refusals not in verification.account_checks:
             verification.account_checks.append(revalidation.refusals)
+        pruning.register(pruning.Retention(Session, "expire_date"))
         post_migrate.connect(_declare_groups, sender=self)
 
 

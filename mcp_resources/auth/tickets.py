@@ -23,12 +23,10 @@ def issue(credential: TokenCredential | SiteCredential) -> str:
     """
     ticket = secrets.token_urlsafe(32)
     plain = orjson.dumps(list(credential), default=lambda raw: raw.decode("latin-1"))
-    now = timezone.now()
-    Ticket.objects.filter(expires_at__lte=now).delete()
     Ticket.objects.create(
         digest=digest(ticket.encode()),
         sealed=Fernet(ticket + "=").encrypt(plain).decode(),
-        expires_at=now + LIFETIME,
+        expires_at=timezone.now() + LIFETIME,
     )
     return ticket
 

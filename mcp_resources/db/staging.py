@@ -119,14 +119,16 @@ def _on_copy(database: Any, path: str, tables: list[_Table]) -> Iterator[None]:
 
 def _triggers(table: _Table) -> str:
     name, key, columns, old, new = table
-    is_first = f"NOT EXISTS (SELECT 1 FROM {new} WHERE id = OLD.{key})"
-    keep_old = f"INSERT INTO {old} SELECT {', '.join(f'OLD.{c}' for c in columns)} WHERE {is_first}"
+
+    def once(row: str) -> str:
+        # Not OR IGNORE, which the statement that fires a trigger can override. The plus sign
+        # removes the key's type, with which SQLite would scan the table instead of its index.
+        return f"WHERE NOT EXISTS (SELECT 1 FROM {new} WHERE id = +{row}.{key})"
 
     def note(row: str) -> str:
-        # Not OR IGNORE, which the statement that fires a trigger can override.
-        is_new = f"NOT EXISTS (SELECT 1 FROM {new} WHERE id = {row}.{key})"
-        return f"INSERT INTO {new} SELECT {row}.{key} WHERE {is_new}"
+        return f"INSERT INTO {new} SELECT {row}.{key} {once(row)}"
 
+    keep_old = f"INSERT INTO {old} SELECT {', '.join(f'OLD.{c}' for c in columns)} {once('OLD')}"
     steps = {
         "INSERT": note("NEW"),
         "UPDATE": f"{keep_old}; {note('OLD')}; {note('NEW')}",

@@ -12,9 +12,12 @@ class OAuthConfig(AppConfig):
 
     def ready(self) -> None:
         from mcp_resources.auth import credentials
+        from mcp_resources.db import pruning
         from mcp_resources.oauth import checks, grants  # noqa: F401
 
         grants.connect_signals()
+        for name in ("Grant", "Secret"):
+            pruning.register(pruning.Retention(self.get_model(name), "expires_at"))
         if (
             path := f"{self.name}.authentication.AccessToken"
         ) not in credentials.authentication_classes:

@@ -58,9 +58,7 @@ def find(secret: str, *kinds: str) -> Secret | None:
 
 def create(grant: Grant, code: str) -> None:
     """Save a new grant, which lapses with its code unless that is redeemed."""
-    now = timezone.now()
-    Grant.objects.filter(expires_at__lte=now).delete()
-    grant.expires_at = now + CODE_LIFETIME
+    grant.expires_at = timezone.now() + CODE_LIFETIME
     with transaction.atomic():
         grant.save()
         _store_secret(grant, Secret.Kind.CODE, code, grant.scopes, CODE_LIFETIME)
@@ -78,7 +76,6 @@ def exchange(old: Secret, access: str, refresh: str, scopes: list[str]) -> bool:
             pk=old.pk, spent_at=None
         ).update(spent_at=now)
         if spent:
-            old.grant.secrets.filter(expires_at__lte=now).delete()
             _store_secret(old.grant, Secret.Kind.ACCESS, access, scopes, lifetime)
             _store_secret(old.grant, Secret.Kind.REFRESH, refresh, old.scopes, idle)
     if not spent and (old.kind == Secret.Kind.CODE or now - (old.spent_at or now) > REFRESH_GRACE):

@@ -17,6 +17,7 @@ from mcp_resources.core import conf, threads
 from mcp_resources.core.access import Principal
 from mcp_resources.core.caches import Lru
 from mcp_resources.core.reply_memory import ReplyMemory
+from mcp_resources.db import pruning
 from mcp_resources.db.changes.follower import Follower
 from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
@@ -32,6 +33,7 @@ from mcp_resources.server.subscriptions.listeners import Subscriptions
 logger = logging.getLogger(__name__)
 
 HOUSEKEEPING_SECONDS = 10
+PRUNING_SECONDS = 60
 PAGE_CACHE_BYTES = 32 * conf.MIB
 
 _runtimes: dict[asyncio.AbstractEventLoop, "Runtime"] = {}
@@ -94,6 +96,7 @@ class Runtime:
                 self.scheduler.run(),
                 self.connection_limits.run(),
                 self._housekeeping(),
+                _prune(),
             )
         ]
 
@@ -175,3 +178,15 @@ class Runtime:
                 await self.relay.renew()
             except threads.DATABASE_ERRORS as error:
                 logger.warning("Sessions were not renewed: %s", error)
+
+
+async def _prune() -> None:
+    has_more = False
+    while True:
+        # Even with more to delete, a pause lets SQLite's other writers in.
+        await asyncio.sleep(PRUNING_SECONDS / 300 if has_more else PRUNING_SECONDS)
+        try:
+            has_more = await threads.query(pruning.prune, pool_name="usage")
+        except Exception as error:
+            has_more = False
+            logger.warning("Old rows were not pruned: %s", error)

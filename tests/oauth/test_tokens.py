@@ -13,6 +13,7 @@ from websockets.exceptions import InvalidStatus
 
 from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
+from mcp_resources.db import pruning
 from mcp_resources.oauth import grants
 from mcp_resources.oauth.models import Client, Grant, Secret
 from tests.oauth.hosts import give
@@ -128,6 +129,7 @@ def test_codes_and_tokens_expire_and_lapsed_grants_are_cleared(host):
     assert status(host, tokens) == 401
     assert error(host.refresh(tokens)) == error(host.redeem(code)) == "invalid_grant"
     host.code()
+    pruning.prune()
     assert (Grant.objects.count(), Secret.objects.count()) == (1, 1)
 
 

@@ -124,9 +124,9 @@ class Relay:
                     self._follow(listener, set(values[Kind.SUBSCRIPTION]))
 
     async def renew(self) -> None:
-        """Keep the records of open streams alive, and delete those that have expired."""
+        """Keep the records of open streams alive."""
         if time.monotonic() - self._renewed >= RENEW_SECONDS:
-            await threads.query(_renew, list(self.streams), pool_name="sessions")
+            await threads.query(_extend, list(self.streams), pool_name="sessions")
             self._renewed = time.monotonic()
 
     def _follow(self, listener: Listener, uris: set[str]) -> None:
@@ -198,8 +198,3 @@ def _store(session: str, kind: Kind, key: RequestId, value: Any) -> None:
 def _extend(sessions: list[str]) -> None:
     for rows in _rows(sessions):
         rows.exclude(kind__in=_SHORT_LIVED_KINDS).update(expires_at=timezone.now() + LONG_LIFETIME)
-
-
-def _renew(sessions: list[str]) -> None:
-    _extend(sessions)
-    SessionRecord.objects.filter(expires_at__lte=timezone.now()).delete()

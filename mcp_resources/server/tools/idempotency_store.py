@@ -10,8 +10,6 @@ from django.utils.module_loading import import_string
 from mcp_resources.core import conf
 from mcp_resources.models import CallRecord
 
-_PURGE_BATCH = 100
-
 
 class IdempotencyStore(Protocol):
     """The part of Django's cache API that a store needs. All processes must share it."""
@@ -30,13 +28,10 @@ class IdempotencyStore(Protocol):
 
 
 class DatabaseStore:
-    """The default store: a table, from which each new record clears some that have expired."""
+    """The default store: a table, from which expired records are pruned."""
 
     def add(self, key: str, value: str, timeout: float, /) -> bool:
-        expired = CallRecord.objects.filter(expires_at__lte=timezone.now())
-        expired.filter(
-            key__in=[key, *expired.values_list("key", flat=True)[:_PURGE_BATCH]]
-        ).delete()
+        CallRecord.objects.filter(key=key, expires_at__lte=timezone.now()).delete()
         try:
             with transaction.atomic():
                 CallRecord.objects.create(key=key, value=value, expires_at=_after(timeout))

@@ -10,6 +10,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from mcp_resources import tool
+from mcp_resources.db import pruning
 from mcp_resources.models import CallRecord
 from mcp_resources.testing import Client, McpError
 from tests.support.catalogue import token, user
@@ -101,6 +102,7 @@ def test_an_expired_record_is_forgotten_and_cleared(runs, reader):
         reader.request("tools/call", **call(key))
     CallRecord.objects.update(expires_at=timezone.now())
     assert text(reader.request("tools/call", **call("a"))) == "charge 3 of 1"
+    pruning.prune()
     assert CallRecord.objects.count() == 1
 
 
