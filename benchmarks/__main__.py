@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ["costs", "live", "backends", "scale", "lists", "admin", "search", "documents", "limits"]
+NAMES = [
+    "costs",
+    "live",
+    "backends",
+    "scale",
+    "lists",
+    "admin",
+    "search",
+    "rows",
+    "documents",
+    "limits",
+]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}.")
