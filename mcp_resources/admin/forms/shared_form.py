@@ -110,6 +110,9 @@ class SharedForm(ActionForm):
             return False
         if is_write_only(field):
             return bool(self._sent(name))
+        # A script put an older baseline back into a page that has disabled the field since.
+        if field.disabled and name not in self.data:
+            return False
         return fingerprint(field, self._sent(name)) != self._shown.values[name]
 
     # Validation
@@ -156,6 +159,10 @@ class SharedForm(ActionForm):
             for name in self.changed_data:
                 if is_write_only(self.fields[name]):
                     self._ask_again(name)
+            if self._conflicts:
+                # Only this page shows the conflict. If the operator leaves it, the copy that the
+                # script keeps has the old baseline, so that the next save shows it again.
+                self.fields["shown"].widget.attrs["data-kept"] = self.data.get("shown", "")
             self.refreshed["shown"] = self._stored._replace(asked_again=self._asked_again).dumps()
         return saved
 

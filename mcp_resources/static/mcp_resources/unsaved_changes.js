@@ -19,7 +19,8 @@
     const values = {};
     for (const control of controlsOf(form)) {
       values[control.name] ??= [];
-      if (!isBox(control) || control.checked) values[control.name].push(control.value);
+      const value = control.dataset.kept ?? control.value;
+      if (!isBox(control) || control.checked) values[control.name].push(value);
     }
     const tables = all(".mcp-rows[id]", form);
     return {
@@ -156,7 +157,13 @@
       }
     });
 
-    const kept = refused ? null : await copy.read();
+    if (refused && copy.key) {
+      // Back and reload now get the form and restore the copy. Sending the POST again would bring
+      // back only what was typed before it.
+      history.replaceState(null, "", location.href);
+      return keep();
+    }
+    const kept = await copy.read();
     if (!kept) return;
     restore(form, kept);
     const discard = element("button", { className: "button", textContent: texts.discard });

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from mcp_resources.actions.entries import drafts, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
+from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
 from tests.support import catalogue
 from tests.support.admin_forms import ROOT, press, url
@@ -176,3 +177,32 @@ def test_the_next_user_of_the_browser_can_read_nothing(page, admin_user):
     expect(page.locator(NOTE)).to_contain_text("Type any secret")
     for field in ("#id_secret", "#id_private_key"):
         expect(page.locator(field)).to_have_value("")
+
+
+def overtake(page, entry):
+    """Type into an entry's text, let someone else save that line, and save."""
+    page.goto(url(entry))
+    type_into(page, TEXT, "mine")
+    drafts.save(stored_json(entry) | {"config": {"text": "theirs"}}, entry, user=SYSTEM)
+    press(page, "Save and continue editing")
+    expect(page.locator(".mcp-conflict")).to_contain_text("theirs")
+
+
+def test_text_typed_on_a_page_with_errors_survives_back(page):
+    answer_warnings(page, leave=True)
+    overtake(page, catalogue.publish("docs://a"))
+    type_into(page, TEXT, "mine and theirs")
+    press(page, "Preview", "link")
+    page.go_back()
+    expect(page.locator(TEXT)).to_have_value("mine and theirs")
+
+
+def test_a_conflict_is_shown_again_after_its_page_was_left(page):
+    answer_warnings(page, leave=True)
+    overtake(page, catalogue.publish("docs://a"))
+    press(page, "Preview", "link")
+    page.go_back()
+    expect(page.locator(NOTE)).to_be_visible()
+    press(page, "Save and continue editing")
+    expect(page.locator(".mcp-conflict")).to_contain_text("theirs")
+    assert Entry.objects.get().config["text"] == "theirs"
