@@ -16,7 +16,7 @@ from django.db import connection
 from django.urls import NoReverseMatch, get_script_prefix, resolve, reverse
 from django.utils.module_loading import import_string
 
-from mcp_resources.core import conf
+from mcp_resources.core import conf, encodings
 from mcp_resources.db import vendors
 
 TAG = "mcp_resources"
@@ -71,6 +71,11 @@ def _models(value: Any) -> None:
             import_string(each.rows)
 
 
+def _text_encodings(names: Any) -> None:
+    for name in names:
+        encodings.check(str(name) or " ")
+
+
 def _search_languages(codes: Any) -> None:
     for code in codes:
         if not re.fullmatch(r"[a-zA-Z]{2}([-_]\w+)?", str(code)):
@@ -123,6 +128,7 @@ _VALUES: list[tuple[str, str, Callable[[Any], None], str]] = [
     ("SQL_DATABASES", "E009", _aliases_in("DATABASES"), "List aliases of Django's DATABASES."),
     ("MODELS", "E012", _models, 'Write {"shop.Order": {"fields": ["id"], "rows": "dotted.path"}}.'),
     ("SEARCH_LANGUAGES", "E013", _search_languages, 'Write ["en", "de"].'),
+    ("TEXT_ENCODINGS", "E020", _text_encodings, 'Write ["cp1252"].'),
 ]
 
 

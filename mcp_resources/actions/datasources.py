@@ -74,10 +74,13 @@ def save(
         if entry != old.follows:
             if old.pk:
                 search.delete_documents(old.documents.exclude(origin=""))
+                old.skipped_files.all().delete()
             old.synced_at, old.sync_due_at, old.sync_error = None, None, ""
             old.sync_version = 0 if entry else None
         if entry and (entry, spec.sync_minutes) != (old.follows, old.sync_minutes):
             old.sync_due_at = timezone.now()
+        if spec.encoding != old.encoding:
+            old.encoding, old.extracted_with = spec.encoding, ""
         old.slug, old.title, old.description = spec.slug, spec.title, spec.description
         old.owner, old.follows, old.sync_minutes = owner, entry, spec.sync_minutes
         try:

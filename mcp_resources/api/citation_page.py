@@ -74,8 +74,9 @@ def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:
     content = sync_access.read(resource, principal, {b"host": request.get_host().encode()})
     if "download" in request.GET:
         name = resource.uri.rpartition("/")[2] or "document"
+        first = content.contents(uri)[0]
         return HttpResponse(
-            content.contents(uri)[0].data,
+            first.original or first.data,
             content_type="application/octet-stream",
             headers={"Content-Disposition": content_disposition_header(True, unquote(name))},
         )

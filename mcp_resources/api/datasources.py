@@ -54,8 +54,11 @@ DocumentShape = shape(
     error=read_only(str),
     size=read_only(int | None),
     pages=read_only(int | None),
+    unread=read_only(list[str], "The parts that could not be read."),
+    hidden=read_only(list[str], "The hidden content that was left out."),
     indexed_at=read_only(datetime | None),
 )
+SkippedShape = shape("SkippedFile", name=read_only(str), reason=read_only(str))
 
 
 class DataSources(CrudViewSet):
@@ -145,6 +148,15 @@ class DataSources(CrudViewSet):
         found = source.documents.filter(**({"state": filters.state} if filters.state else {}))
         return self.page(found, filters, lambda page: [_document_json(each) for each in page])
 
+    @Operation(response=SkippedShape, query=Paging, paged=True)
+    def list_skipped(self, request: Request, id: str) -> Response:
+        """List the files of the followed folder that are no documents, with the reason."""
+        return self.page(
+            self.find(id).skipped_files.all(),
+            self.query(Paging),
+            lambda page: [{"name": each.name, "reason": each.reason} for each in page],
+        )
+
     @Operation(DocumentFiles, AddedDocuments, status=202, media_types=["multipart/form-data"])
     def add_documents(self, request: Request, id: str) -> Response:
         """Upload documents, which are indexed in the background."""
@@ -166,5 +178,7 @@ def _document_json(document: Document) -> Json:
     return {
         "id": document.pk,
         **{name: getattr(document, name) for name in ("name", "state", "error", "size", "pages")},
+        "unread": document.unread,
+        "hidden": document.hidden,
         "indexedAt": timestamp(document.indexed_at),
     }

@@ -69,6 +69,12 @@ ROUTES = [
         "datasources.DataSources",
         {"delete": "destroy_document"},
     ),
+    Route(
+        "datasources/<id>/skipped/",
+        "datasources-skipped",
+        "datasources.DataSources",
+        {"get": "list_skipped"},
+    ),
     Route("import/", "import", "transfer.Transfer", {"post": "import_file"}),
     Route("export/", "export", "transfer.Transfer", {"get": "export_file"}),
     Route("tickets/", "tickets", "tickets.Tickets", {"post": "create"}),

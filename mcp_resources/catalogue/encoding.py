@@ -29,6 +29,8 @@ class EncodedContents:
     """The contents' bytes, before encoding."""
     hint: CacheHint
     expires: float | None = None
+    originals: dict[int, bytes] | None = None
+    """The files, by their place in ``parts``, that were not saved as plain UTF-8."""
 
     @property
     def is_text(self) -> bool:
@@ -62,14 +64,17 @@ class EncodedContents:
                 mime_type=each["mimeType"],
                 uri=each["uri"],
                 meta=each.get("_meta"),
+                original=(self.originals or {}).get(index),
             )
-            for each in orjson.loads(b"{%b}" % self.members(uri, True))["contents"]
+            for index, each in enumerate(
+                orjson.loads(b"{%b}" % self.members(uri, True))["contents"]
+            )
         ]
 
 
 def encode(ctx: ReadContext, result: Any) -> EncodedContents:
     """Encode the result of ``read``. None, or no contents, is not found."""
-    hint = None
+    hint = originals = None
     parts: list[tuple[bytes | None, bytes, bytes]]
     if type(result) is str:
         body, size = _body(ctx, result, ctx.binding.mime_type, 0)
@@ -89,8 +94,11 @@ def encode(ctx: ReadContext, result: Any) -> EncodedContents:
             each = item if isinstance(item, Content) else Content(item)
             body, size = _body(ctx, each.data, each.mime_type or ctx.binding.mime_type, size)
             meta = b',"_meta":' + json_text(dict(each.meta)).encode() if each.meta else b""
+            if each.original is not None:
+                originals = (originals or {}) | {len(parts): each.original}
             parts.append((orjson.dumps(each.uri) if each.uri else None, body, meta))
-    return EncodedContents(parts, size, _PRIVATE if ctx.asked else hint or _policy(ctx))
+    hint = _PRIVATE if ctx.asked else hint or _policy(ctx)
+    return EncodedContents(parts, size, hint, None, originals)
 
 
 def _body(ctx: ReadContext, data: Any, mime_type: str | None, size: int) -> tuple[bytes, int]:

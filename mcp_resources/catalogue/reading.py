@@ -154,6 +154,7 @@ class Reader:
             groups = (("uri", ctx.uri), ("type", binding.handler.type))
         if not ctx.asked:
             size = sum(len(body) + len(meta) for _, body, meta in contents.parts)
+            size += sum(map(len, (contents.originals or {}).values()))
             self._contents.put(key, contents, size + len(ctx.uri) + OVERHEAD, *groups)
         return contents
 

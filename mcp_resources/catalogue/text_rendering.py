@@ -8,7 +8,9 @@ from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import ResolvedResource, View
 from mcp_resources.core import conf, front_matter, media
+from mcp_resources.core.exceptions import AmbiguousEncoding
 from mcp_resources.extraction import extractor, formats
+from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 
 TITLE_CHARACTERS = 255
@@ -27,13 +29,18 @@ def of(content: Content, name: str, timeout: float | None = None) -> str | None:
     """The text of a content, or None if it has none. It blocks, and raises ``Unreadable``."""
     data, mime_type = content.data, content.mime_type
     if isinstance(data, str):
-        return data
+        if formats.identify(name, mime_type) not in ("ipynb", "eml", "rtf"):
+            return data
+        data = data.encode()  # These are text to a read, but no person reads their source.
     # Back ends often say only "application/octet-stream", and an address need have no extension.
     if data.startswith(b"%PDF-"):
         mime_type = "application/pdf"
     format = formats.identify(name, mime_type)
     if format in ("text", "html"):
-        return media.decode_text(data)
+        try:
+            return media.read_text(data, media.charset(mime_type))
+        except AmbiguousEncoding as error:
+            raise Unreadable(str(error)) from None
     if format in (None, "image"):
         return None
     return extractor.extract_text(data, name, mime_type, timeout=timeout)

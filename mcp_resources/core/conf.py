@@ -44,6 +44,7 @@ class Settings:
     TASK_BACKEND: str = "default"
     SEARCH_LANGUAGES: Sequence[str] = ()
     SEARCH_MODEL: str = ""
+    TEXT_ENCODINGS: Sequence[str] = ()
 
     # Limits
     MAX_MESSAGE_BYTES: int = 4 * MIB

@@ -31,6 +31,22 @@ class TooLarge(ReadError):
         super().__init__(f"The content is larger than the limit of {limit:,} bytes.")
 
 
+class AmbiguousEncoding(ReadError):
+    """A file is text, but its encoding cannot be told, or is not the one that was ``named``."""
+
+    def __init__(self, named: str | None = None) -> None:
+        self.cause = (
+            f"The file is not valid text in the encoding {named}."
+            if named
+            else "The file's encoding is ambiguous: it is not UTF-8, and could be one of several."
+        )
+        super().__init__(
+            f"{self.cause} Save it as UTF-8, or name its encoding: in its entry or data source, in "
+            'a MIME type such as "text/csv; charset=windows-1252", or in the setting '
+            "TEXT_ENCODINGS."
+        )
+
+
 class TimedOut(ReadError):
     """A handler ran past its deadline."""
 

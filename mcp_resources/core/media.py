@@ -1,12 +1,15 @@
 """MIME types of files, and their bytes as text."""
 
-import hashlib
 import mimetypes
-from functools import cache, lru_cache
+import re
+from contextlib import suppress
+from functools import cache
 from pathlib import PurePosixPath
-from typing import Any
 
 import filetype
+
+from mcp_resources.core import conf, encodings
+from mcp_resources.core.exceptions import AmbiguousEncoding
 
 # What Python's own table lacks in a supported version, or gives to another format.
 _EXTENSIONS = {
@@ -15,9 +18,11 @@ _EXTENSIONS = {
     ".dotx": "application/vnd.openxmlformats-officedocument.wordprocessingml.template",
     ".epub": "application/epub+zip",
     ".gz": "application/gzip",
+    ".ini": "text/plain",
     ".ipynb": "application/x-ipynb+json",
     ".js": "text/javascript",
     ".jsonl": "application/jsonl",
+    ".log": "text/plain",
     ".markdown": "text/markdown",
     ".md": "text/markdown",
     ".msg": "application/vnd.ms-outlook",
@@ -38,6 +43,11 @@ _EXTENSIONS = {
     ".yaml": "application/yaml",
     ".yml": "application/yaml",
 }
+_TEXT_NAMES = {
+    *("authors", "changelog", "changes", "contributing", "copying", "licence", "license"),
+    *("news", "notice", "readme", "todo"),
+}
+_CHARSET = re.compile(r' *; *charset="?([^";\s]+)"?', re.IGNORECASE)
 _TEXT_SUBTYPES = {
     *("graphql", "javascript", "json", "jsonl", "sql", "toml", "xml", "yaml"),
     *("x-csh", "x-latex", "x-ndjson", "x-sh", "x-tcl", "x-tex", "x-yaml"),
@@ -51,13 +61,24 @@ def _types() -> dict[str, str]:
 
 
 def guess_mime_type(name: str) -> str | None:
-    """The MIME type that a file name's extension stands for, in any letter case."""
-    return _types().get(PurePosixPath(name).suffix.lower())
+    """The MIME type that a file's extension, or a name like README, stands for in any case."""
+    path = PurePosixPath(name.lower())
+    return "text/plain" if path.name in _TEXT_NAMES else _types().get(path.suffix)
 
 
 def base_mime_type(mime_type: str | None) -> str:
     """A MIME type in lower case, without its parameters."""
     return (mime_type or "").partition(";")[0].strip().lower()
+
+
+def charset(mime_type: str | None) -> str:
+    """The encoding that a MIME type names, or nothing."""
+    return found[1] if (found := _CHARSET.search(mime_type or "")) else ""
+
+
+def with_charset(mime_type: str, encoding: str) -> str:
+    """A MIME type that names this encoding in place of any other."""
+    return f"{_CHARSET.sub('', mime_type)}; charset={encoding}"
 
 
 def is_text(mime_type: str) -> bool:
@@ -75,41 +96,28 @@ def identify(data: bytes, name: str, presumed: str | None) -> str | None:
     """A file's MIME type, by its signature or else its name. ``presumed`` is kept if it fits."""
     signed: str | None = filetype.guess_mime(data)
     # Some signatures are letters that a text can start with, such as "BM" for a bitmap.
-    if signed not in (None, "application/pdf") and decode_text(data) is not None:
+    if signed not in (None, "application/pdf") and encodings.is_text(data):
         signed = None
     named, kind = guess_mime_type(name), base_mime_type(presumed)
     if signed == "application/zip":  # Many formats are ZIP archives inside.
         found = named or (kind if kind.startswith("application/vnd.") or "zip" in kind else signed)
     elif signed:
         found = signed
-    elif kind and not has_signature(kind):
+    elif kind and not has_signature(kind) and (not is_text(kind) or encodings.is_text(data)):
         # If no extension stands for a type, someone chose it over what the file's name says.
         found = named if named and kind in _types().values() else kind
     else:
-        found = named or ("application/octet-stream" if decode_text(data) is None else "text/plain")
+        found = named or ("text/plain" if encodings.is_text(data) else "application/octet-stream")
     return presumed if found == kind else found
 
 
-@lru_cache(2**14)
-def _cached_guess(digest: bytes) -> dict[str, Any]:
-    """The cache slot for a detected encoding, which publishing, indexing and reading all need."""
-    return {}
+def read_text(data: bytes, encoding: str = "", *, doubtful: bool = False) -> str | None:
+    """A file's text on this site, or None if it is binary. Raises ``AmbiguousEncoding``."""
+    return encodings.decode(data, encoding, conf.current().TEXT_ENCODINGS, doubtful=doubtful)
 
 
-def decode_text(data: bytes, min_confidence: float = 0) -> str | None:
-    """A file's text, in whatever encoding it was saved, or None if it is binary."""
-    import chardet  # Loads its models, which no management command should wait for.
-
-    guess = _cached_guess(hashlib.sha256(data).digest())
-    if not guess:
-        guess |= chardet.detect(
-            data,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            prefer_superset=True,
-            max_bytes=len(data) + 1,
-        )
-    encoding = guess["encoding"] if not data or guess["confidence"] >= min_confidence else None
-    try:
-        return data.decode(encoding) if encoding else None
-    except UnicodeDecodeError:
-        return None
+def decode_text(data: bytes, encoding: str = "", *, doubtful: bool = False) -> str | None:
+    """The same, but None if the encoding is ambiguous too."""
+    with suppress(AmbiguousEncoding):
+        return read_text(data, encoding, doubtful=doubtful)
+    return None

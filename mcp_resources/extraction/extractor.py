@@ -1,10 +1,11 @@
 """Extract a file's text and figures. Every format but plain text is read in a child process."""
 
 import math
+from pathlib import PurePosixPath
 
-from mcp_resources.core import conf
+from mcp_resources.core import conf, media
 from mcp_resources.extraction import formats, processes
-from mcp_resources.extraction.values import Extraction, Job, Unreadable
+from mcp_resources.extraction.values import EXTRACTOR_VERSION, Extraction, Job, Unreadable
 
 
 def extract_text(
@@ -21,6 +22,7 @@ def extract(
     name: str,
     mime_type: str | None = None,
     *,
+    encoding: str = "",
     figures: bool = True,
     ocr: bool = True,
     timeout: float | None = None,
@@ -37,12 +39,29 @@ def extract(
         settings.MAX_UNPACKED_BYTES,
         settings.MAX_CONTENT_BYTES,
         ocr_until=math.inf if ocr else 0,
+        encoding=media.charset(mime_type) or encoding,
+        site_encodings=tuple(settings.TEXT_ENCODINGS),
     )
     format = formats.identify(name, mime_type) or "text"
     if format == "text":
         return formats.read(format, job)
     timeout = timeout or settings.INDEX_TIMEOUT
     return processes.read(format, job, timeout, settings.MAX_EXTRACTION_MEMORY)
+
+
+def stamp() -> str:
+    """How this process reads files. What was stored under another stamp is extracted again."""
+    return ",".join([f"v{EXTRACTOR_VERSION}", *conf.current().TEXT_ENCODINGS])
+
+
+def reason_to_skip(name: str) -> str | None:
+    """Why a file of a folder is no document, if its name says so."""
+    path = PurePosixPath(name)
+    if path.name.startswith("~$"):
+        return "It is the lock file of a document that is open in Office."
+    if formats.identify(name) is None:
+        return f"It is of no known format ({path.suffix or 'no extension'})."
+    return None
 
 
 def check_size(size: int) -> None:

@@ -27,6 +27,9 @@ class Job(NamedTuple):
     ocr_until: float = 0
     # How many messages the file is attached within.
     depth: int = 0
+    # The encoding that was named for a text file or a page, and the site's TEXT_ENCODINGS.
+    encoding: str = ""
+    site_encodings: tuple[str, ...] = ()
 
 
 class Section(NamedTuple):

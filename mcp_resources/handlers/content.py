@@ -1,7 +1,7 @@
 """What handlers return."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 from mcp_resources.core import media
@@ -17,16 +17,20 @@ class Content:
     mime_type: str | None = None
     uri: str | None = None
     meta: Mapping[str, Any] | None = None
+    original: bytes | None = field(default=None, repr=False, compare=False)
+    """For a download: the file that the text came from, if that is not the text in UTF-8."""
 
     @classmethod
-    def from_file(cls, data: bytes, mime_type: str | None = None) -> "Content":
-        """A file as text if it is text, in whatever encoding it was saved, and else as a blob."""
-        if mime_type:
-            text = media.decode_text(data) if media.is_text(mime_type) else None
-        else:
+    def from_file(cls, data: bytes, mime_type: str | None = None, encoding: str = "") -> "Content":
+        """A file as text if its encoding is named or can be told, and else as a blob."""
+        text = None
+        if not mime_type or media.is_text(mime_type):
             # Any few bytes spell something in some code page, and a blob loses nothing.
-            text = media.decode_text(data, min_confidence=0.1)
-        return cls(data if text is None else text, mime_type=mime_type)
+            encoding = media.charset(mime_type) or encoding
+            text = media.decode_text(data, encoding, doubtful=not mime_type)
+        if text is None:
+            return cls(data, mime_type=mime_type)
+        return cls(text, mime_type=mime_type, original=None if text.encode() == data else data)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from mcp_resources.models.access_control import DeclaredAccess, DeclaredGroup
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
 from mcp_resources.models.content_index import ContentIndex, ContentNote
-from mcp_resources.models.datasources import DataSource, Document, Part
+from mcp_resources.models.datasources import DataSource, Document, Part, SkippedFile
 from mcp_resources.models.entries import (
     DeferredEdit,
     Entry,
@@ -45,6 +45,7 @@ __all__ = [
     "SearchModelFailure",
     "SearchPassage",
     "SessionRecord",
+    "SkippedFile",
     "Tag",
     "Ticket",
     "Token",

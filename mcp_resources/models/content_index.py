@@ -18,6 +18,8 @@ class ContentIndex(InternalModel):
     prefix = models.TextField()
     # The version that the last sweep tried.
     version_id = models.BigIntegerField(null=True)
+    # The extractor's stamp when its files were last checked for having been read otherwise.
+    extracted_with = models.TextField(default="")
     due_at = models.DateTimeField(null=True)
     swept_at = models.DateTimeField(null=True)
     error = models.TextField()

@@ -17,6 +17,9 @@ class DataSource(AccessControlMixin, OwnerMixin):
     title = models.CharField(_("title"), max_length=255, blank=True)
     description = models.TextField(_("description"), blank=True)
     status = models.CharField(_("status"), max_length=9, choices=Status, default=Status.DRAFT)
+    encoding = models.CharField(_("encoding"), max_length=40, blank=True)
+    # The extractor's stamp when its documents were last checked for having been read otherwise.
+    extracted_with = models.TextField(blank=True, editable=False)
 
     follows = models.ForeignKey(
         Entry,
@@ -74,6 +77,10 @@ class Document(models.Model):
     # Both describe the file that the parts came from, and are empty while there are none.
     sha256 = models.CharField(max_length=64, blank=True)
     indexed_at = models.DateTimeField(_("indexed"), null=True)
+    # The extractor's stamp and the named encoding, and what that extraction left out.
+    extracted_with = models.TextField(blank=True)
+    unread = models.JSONField(_("not read"), default=list)
+    hidden = models.JSONField(_("hidden"), default=list)
 
     upload = models.ForeignKey(Upload, models.PROTECT, null=True, related_name="documents")
     # For a followed file: its URI, the entry's version that showed it, and its size and time.
@@ -87,6 +94,22 @@ class Document(models.Model):
         verbose_name_plural = _("documents")
         constraints = [models.UniqueConstraint(fields=["source", "name"], name="mcp_document_name")]
         indexes = [models.Index(fields=["state", "source"], name="mcp_document_state")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SkippedFile(models.Model):
+    """A file of a followed folder that the last sync made no document of."""
+
+    source = models.ForeignKey(DataSource, models.CASCADE, related_name="skipped_files")
+    name = models.TextField(_("name"))
+    reason = models.TextField(_("reason"))
+
+    class Meta:
+        default_permissions = ()
+        verbose_name = _("skipped file")
+        verbose_name_plural = _("skipped files")
 
     def __str__(self) -> str:
         return self.name

@@ -9,6 +9,7 @@ from mcp_resources.protocol.fields import Line, Slug, Storable, WireModel
 from mcp_resources.schemas.access import AccessSpec, access_json
 from mcp_resources.schemas.entries import Status
 from mcp_resources.schemas.owners import Owner, owner_json
+from mcp_resources.schemas.validation import Encoding
 
 
 class SourceSpec(WireModel):
@@ -21,6 +22,7 @@ class SourceSpec(WireModel):
     access: AccessSpec | None = None
     follows: Annotated[str, Storable] | None = None
     sync_minutes: int = Field(60, ge=1, le=366 * 24 * 60)
+    encoding: Encoding = ""
 
     @classmethod
     def of(cls, source: DataSource) -> "SourceSpec":
@@ -33,6 +35,7 @@ class SourceSpec(WireModel):
             access=AccessSpec.of(source),
             follows=source.follows.address if source.follows else None,
             sync_minutes=source.sync_minutes,
+            encoding=source.encoding,
         )
 
 

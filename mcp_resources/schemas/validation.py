@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import pydantic
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils.translation import gettext as _
 
+from mcp_resources.core import encodings
+
 M = TypeVar("M", bound=pydantic.BaseModel)
+
+Encoding = Annotated[str, pydantic.Field(max_length=40), pydantic.AfterValidator(encodings.check)]
+"""The name of a text encoding, or an empty string for none."""
 
 
 def validate(model: type[M], data: Any, context: Any = None) -> M:

@@ -7,7 +7,7 @@ queue takes it up. All entries together are one source of the queue, with the id
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -22,6 +22,7 @@ from mcp_resources.core import front_matter
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes, uploads
 from mcp_resources.db.batching import batches, batches_by_size
+from mcp_resources.extraction import extractor
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry, Unindexed, Version
@@ -66,14 +67,15 @@ def _abandoned() -> QuerySet[Unindexed]:
     return Unindexed.objects.filter(since__lt=timezone.now() - ABANDONED)
 
 
-def catch_up(ids: Iterable[int]) -> None:
+def catch_up(ids: Iterable[int], *, reuse_texts: bool = True) -> None:
     """Index those of these entries that are still noted."""
     for batch in batches(ids, BATCH):
         # Read the notes before the entries, so that a later change is left to its own process.
         notes = defaultdict(set)
         for entry_id, pk in _notes(batch):
             notes[entry_id].add(pk)
-        for ready in batches_by_size(_encode(list(notes)), _characters, BATCH_CHARACTERS):
+        encoded = _encode(list(notes), reuse_texts)
+        for ready in batches_by_size(encoded, _characters, BATCH_CHARACTERS):
             _write(dict(ready), notes)
 
 
@@ -96,10 +98,10 @@ def _write(ready: dict[int, engine.Prepared | None], seen: dict[int, set[int]]) 
             engine.put(item for pk in ids if (item := ready[pk]))
 
 
-def _encode(ids: list[int]) -> Iterator[tuple[int, engine.Prepared | None]]:
+def _encode(ids: list[int], reuse_texts: bool) -> Iterator[tuple[int, engine.Prepared | None]]:
     """Each of these entries as an item of the index, or with None if it is not published."""
     rest = set(ids)
-    for entry, descriptor, text in _texts(load_entries(ids).values()):
+    for entry, descriptor, text, data in _texts(load_entries(ids).values(), reuse_texts):
         rest.remove(entry.id)
         # A version that an earlier release published has no defaults from its front matter.
         own = front_matter.of_content(text.text, descriptor.get("mimeType"))
@@ -112,13 +114,16 @@ def _encode(ids: list[int]) -> Iterator[tuple[int, engine.Prepared | None]]:
             name=descriptor["name"],
             about="\n".join(filter(None, about)),
             labels=audiences.of_entry(entry.access, entry.tags),
+            data=data,
             **text._asdict(),
         )
         yield entry.id, engine.prepare([item])[0]
     yield from ((pk, None) for pk in rest)
 
 
-def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor, texts.Text]]:
+def _texts(
+    entries: Iterable[LiveEntry], reuse: bool
+) -> Iterator[tuple[LiveEntry, Descriptor, texts.Text, Mapping[str, str]]]:
     """Each published entry with its stored content, at the offsets that ``fetch`` has it at."""
     described = ((entry, orjson.loads(entry.descriptor)) for entry in entries)
     for batch in batches_by_size(described, lambda pair: pair[1].get("size", 0), BATCH_CHARACTERS):
@@ -136,17 +141,21 @@ def _texts(entries: Iterable[LiveEntry]) -> Iterator[tuple[LiveEntry, Descriptor
             and sha256
             and not texts.has_no_text(_mime_type(group[pk][1]))
         }
-        known = _indexed_texts([group[pk][0].id for pk in files])
+        known = _indexed_texts([group[pk][0].id for pk in files]) if reuse else {}
         held = uploads.in_database([files[pk] for pk in files if pk not in known])
         for pk, _, config in rows:
             entry, descriptor = group[pk]
-            mime_type = _mime_type(descriptor)
-            if sha256 := files.get(pk):
-                text = known.get(pk) or _file_text(entry, mime_type, sha256, held.get(sha256))
+            mime_type, data = _mime_type(descriptor), {}
+            if item := known.get(pk):
+                text = texts.Text(item.text, item.markup)
+                data["extracted_with"] = item.data.get("extracted_with", "")
+            elif sha256 := files.get(pk):
+                text = _file_text(entry, mime_type, sha256, held.get(sha256))
+                data["extracted_with"] = extractor.stamp()
             else:
                 stored = config.get(_content_field(entry))
                 text = texts.searchable(stored if isinstance(stored, str) else "", mime_type)
-            yield entry, descriptor, text
+            yield entry, descriptor, text, data
 
 
 def _content_field(entry: LiveEntry) -> str | None:
@@ -157,10 +166,10 @@ def _mime_type(descriptor: Descriptor) -> str:
     return str(descriptor.get("mimeType", "")).lower()
 
 
-def _indexed_texts(ids: list[int]) -> dict[int, texts.Text]:
+def _indexed_texts(ids: list[int]) -> dict[int, engine.Item]:
     """The indexed texts by version, so that a change of tags or access reads no file again."""
     items = engine.stored(SOURCE, map(str, ids)).values()
-    return {int(item.stamp): texts.Text(item.text, item.markup) for item in items if item.text}
+    return {int(item.stamp): item for item in items if item.text}
 
 
 def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> texts.Text:

@@ -11,7 +11,7 @@ from typing import Protocol
 from django.utils.module_loading import import_string
 
 from mcp_resources.core import conf
-from mcp_resources.search import engine, entry_indexing, leases
+from mcp_resources.search import engine, entry_indexing, leases, reextraction
 from mcp_resources.search.contents import sweeps, updates
 from mcp_resources.search.datasources import document_indexing
 
@@ -35,6 +35,7 @@ KINDS: dict[str, SourceKind] = {
     UPDATES: updates,
     CONTENT: sweeps,
     DATA_SOURCE: document_indexing,
+    "extraction": reextraction,
     "index": engine.upkeep,
 }
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import orjson
 
-from mcp_resources.core import media
+from mcp_resources.core import encodings, media
 
 _HTML = ("text/html", "application/xhtml")
 _MEDIA = ("image/", "audio/", "video/")
 
 # A string, perhaps a key, or the brackets between strings. An open string ends with the text.
 _JSON_TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)("|\\?\Z)(:?)|[\[\]{}]+', re.DOTALL)
+_COLOUR_CODE = re.compile(encodings.COLOUR_CODE)
 _SHORT_ESCAPE = re.compile(r"\\([^u])")
 _ESCAPED_WORD = re.compile(r"(?<!\w)\w*+(?:\\u[0-9a-fA-F]{4}\w*+)+")
 _CONTROLS = {"n": "\n", "r": " ", "t": " ", "b": " ", "f": " "}
@@ -35,6 +36,8 @@ def has_no_text(mime_type: str | None) -> bool:
 def searchable(text: str, mime_type: str | None) -> Text:
     """A text of this MIME type. JSON counts as its values, and HTML in a value as its text."""
     text, kind = text.replace("\0", " "), media.base_mime_type(mime_type)
+    # A colour code ends in a letter, which would pass for the start of the next word.
+    text = _COLOUR_CODE.sub(lambda code: " " * len(code[0]), text)
     if not kind.endswith(("/json", "+json")):
         return Text(text, kind.startswith(_HTML))
     markup = _TAG.search(text) is not None

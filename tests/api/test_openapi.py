@@ -5,6 +5,7 @@ from django.core.files.base import ContentFile
 from django.test.utils import override_script_prefix
 from playwright.sync_api import expect
 
+from mcp_resources.models import SkippedFile
 from tests.support import catalogue
 
 
@@ -18,6 +19,7 @@ def test_replies_have_the_shapes_that_the_schema_gives(api):
     api.client.post(
         f"/api/mcp/datasources/{source['id']}/documents/", {"files": ContentFile(b"a", "a.txt")}
     )
+    SkippedFile.objects.create(source_id=source["id"], name="a.mov", reason="It is a film.")
     schema = api("GET", "schema/")
     for path, operations in schema["paths"].items():
         if "get" in operations:

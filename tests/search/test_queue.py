@@ -49,9 +49,9 @@ with connection.schema_editor() as editor:
 def test_a_serving_process_indexes_in_the_background_with_nothing_else_started(dial, monkeypatch):
     client, source, extract, threads = dial(), sources.source("kb"), document_indexing.extract, []
 
-    def spy(*args):
+    def spy(*args, **options):
         threads.append(threading.current_thread().name)
-        return extract(*args)
+        return extract(*args, **options)
 
     monkeypatch.setattr(document_indexing, "extract", spy)
     client.templates()

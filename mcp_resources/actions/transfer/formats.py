@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from mcp_resources.actions.transfer import yaml_dialect
 from mcp_resources.actions.transfer.faults import Faults, Place
 from mcp_resources.core import media
+from mcp_resources.core.exceptions import AmbiguousEncoding
 
 Format = Literal["json", "yaml"]
 
@@ -30,7 +31,11 @@ def format_of(name: str) -> Format | None:
 
 def parse(data: bytes, format: Format | None = None) -> Any:
     """The value in a file, in whatever encoding it was saved. With no format, "{" means JSON."""
-    text = media.decode_text(data) if data else ""
+    try:
+        text = media.read_text(data)
+    except AmbiguousEncoding as error:
+        cure = _("Save it as UTF-8, or name its encoding in the setting TEXT_ENCODINGS.")
+        raise _unreadable(f"{error.cause} {cure}") from None
     if text is None:
         raise _unreadable(_("The file is not text. A catalogue file is JSON or YAML."))
     if not text.strip():

@@ -12,7 +12,13 @@ from django.views.decorators.debug import sensitive_variables
 
 from mcp_resources.actions.entries import drafts, publishing
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.actions.transfer import file_entries, folder_plans, formats, shared_plans
+from mcp_resources.actions.transfer import (
+    encoding_notes,
+    file_entries,
+    folder_plans,
+    formats,
+    shared_plans,
+)
 from mcp_resources.actions.transfer.entry_plans import Plan, Planner
 from mcp_resources.actions.transfer.file_entries import Progress
 from mcp_resources.actions.transfer.folders import Folder, FolderOptions, normalise_prefix
@@ -90,6 +96,9 @@ def _import(
         planned = [planner.plan(item) for item in progress(valid, _("Checking"))]
         source_writes = shared_plans.plan_data_sources(data_sources, planner.going_live, run)
     run.faults.check()
+    report.notes += encoding_notes.ambiguous_files(
+        plan.draft.definition for plan in planned if plan.draft
+    )
     gone = []
     if folder and run.uri_prefix and not sections["resourceTemplates"]:
         gone = folder_plans.plan_pruning(valid, run, folder.options.prune)

@@ -15,8 +15,8 @@ from mcp_resources.admin.forms.fields import ExactText
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.admin.forms.widgets import LineInput, TextArea
 from mcp_resources.core import conf, media
+from mcp_resources.core.exceptions import AmbiguousEncoding
 from mcp_resources.handlers.bundle_files import Difference, Files
-from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry
 
 MAX_EDITED_BYTES = 4 * conf.MIB
@@ -50,8 +50,13 @@ class FileForm(SharedForm):
 
     def prepare(self) -> None:
         kind = media.guess_mime_type(self.stored_path)
-        text = Content.from_file(self.stored, kind).data if self.stored else ""
-        if not isinstance(text, str) or "\0" in text:
+        encoding, text = self.instance.config.get("encoding", ""), None
+        if not self.stored or media.is_text(kind or "text/plain"):
+            try:
+                text = media.read_text(self.stored, encoding, doubtful=kind is None)
+            except AmbiguousEncoding as error:
+                raise ValidationError(f"{self.stored_path}: {error}") from None
+        if text is None or "\0" in text:
             message = _("%s is not text. Upload a new file instead.")
             raise ValidationError(message % self.stored_path)
         self.initial.update(path=self.stored_path, text=text)

@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from mcp_resources import search
-from mcp_resources.actions import datasources, documents
+from mcp_resources.actions import datasources, documents, permissions
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
@@ -19,6 +20,8 @@ from mcp_resources.types.datasource import visibility
 
 DOCUMENTS_PER_PAGE = 100
 FIGURES_PER_PAGE = 48
+PASSAGES_PER_PAGE = 100
+SKIPPED_SHOWN = 20
 
 
 def document_list(admin: ActionAdmin, request: HttpRequest, source: DataSource) -> HttpResponse:
@@ -46,11 +49,43 @@ def document_list(admin: ActionAdmin, request: HttpRequest, source: DataSource) 
         rows=[(each, figures.get(each.pk, 0)) for each in page],
         states=[(*each, counts[each[0]]) for each in Document.State.choices if each[0] in counts],
         state=state,
+        skipped=source.skipped_files.order_by("name")[:SKIPPED_SHOWN],
+        skipped_count=source.skipped_files.count(),
         busy=busy,
         most_files=settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         may_change=admin.has_change_permission(request, source),
         may_publish=admin.has_publish_permission(request, source),
         may_retire=admin.has_retire_permission(request, source),
+    )
+
+
+def document_text(
+    admin: ActionAdmin, request: HttpRequest, source: DataSource, document_id: int
+) -> HttpResponse:
+    """The text that was extracted from a document, and what was left out of it."""
+    document = get_object_or_404(source.documents, pk=document_id)
+    # A followed folder may be closed to an operator who can see the data source.
+    if source.follows and not permissions.allows(request.user, "view", source.follows):
+        raise PermissionDenied
+    passages = document.parts.filter(kind=Part.Kind.PASSAGE).order_by("position")
+    page = Paginator(passages, PASSAGES_PER_PAGE).get_page(request.GET.get("page"))
+    return admin.render(
+        request,
+        "datasource_document.html",
+        title=document.name,
+        original=source,
+        document=document,
+        page=page,
+        text="".join(part.text for part in page),
+    )
+
+
+def skipped_files(admin: ActionAdmin, request: HttpRequest, source: DataSource) -> HttpResponse:
+    """The files of the followed folder that are no documents, with the reason for each."""
+    files = Paginator(source.skipped_files.order_by("name"), DOCUMENTS_PER_PAGE)
+    page = files.get_page(request.GET.get("page"))
+    return admin.render(
+        request, "datasource_skipped.html", title=_("Skipped files"), original=source, page=page
     )
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 
 from mcp_resources.actions import datasources, permissions
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, BulkAccessForm, Fieldset
+from mcp_resources.admin.forms.encoding_fields import EncodingField
 from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.shared_form import SharedForm
 from mcp_resources.admin.forms.widgets import TextArea
@@ -29,6 +30,7 @@ class DataSourceForm(OwnerField, AccessFields, SharedForm):
             "callers who may read them there."
         ),
     )
+    encoding = EncodingField()
     sync_minutes = forms.IntegerField(label=_("Minutes between syncs"), min_value=1)
 
     def prepare(self) -> None:
@@ -36,6 +38,7 @@ class DataSourceForm(OwnerField, AccessFields, SharedForm):
         self.add_model_fields(
             "slug", "title", "description", "sync_minutes", widgets={"description": TextArea()}
         )
+        self.initial["encoding"] = self.fields["encoding"].show(source.encoding)  # type: ignore[attr-defined]
         self.initial["follows"] = source.follows.address if source.follows else ""
         self.fields["slug"].disabled = source.status != DataSource.Status.DRAFT
         offered = Q(pk=source.follows_id)
@@ -53,7 +56,7 @@ class DataSourceForm(OwnerField, AccessFields, SharedForm):
 
     def fieldsets(self) -> list[Fieldset]:
         return [
-            (None, {"fields": ["slug", "title", "description", "owner"]}),
+            (None, {"fields": ["slug", "title", "description", "encoding", "owner"]}),
             (_("Folder"), {"fields": ["follows", "sync_minutes"]}),
             ACCESS_FIELDSET,
         ]
@@ -62,6 +65,7 @@ class DataSourceForm(OwnerField, AccessFields, SharedForm):
         cleaned = self.cleaned_data
         data = {
             **{name: cleaned[name] for name in ("slug", "title", "description", "follows")},
+            "encoding": cleaned["encoding"] or "",
             "syncMinutes": cleaned["sync_minutes"],
             **self.chosen_owner(),
             "access": self.access_rule(),

@@ -36,6 +36,12 @@ class DataSourceAdmin(ActionAdmin):
             self.page(
                 "<int:pk>/documents/", "documents", "datasources.document_pages.document_list"
             ),
+            self.page(
+                "<int:pk>/documents/<int:document_id>/",
+                "document",
+                "datasources.document_pages.document_text",
+            ),
+            self.page("<int:pk>/skipped/", "skipped", "datasources.document_pages.skipped_files"),
             self.page("<int:pk>/figures/", "figures", "datasources.document_pages.gallery"),
             self.page(
                 "<int:pk>/figures/<int:figure_id>/", "figure", "datasources.document_pages.figure"

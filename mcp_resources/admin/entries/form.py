@@ -11,8 +11,10 @@ from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import teams
 from mcp_resources.actions.entries import drafts, ownership, tags_and_access
+from mcp_resources.admin.entries.stored_file import StoredFile
 from mcp_resources.admin.forms import config_fields
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.forms.encoding_fields import EncodingQuestion
 from mcp_resources.admin.forms.fields import (
     ExactText,
     JsonField,
@@ -143,8 +145,14 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
         if entry.type in self.handlers and self.handlers[entry.type].code_owned:
             for name in (*self.slots, "icon_file"):
                 self.fields[name].disabled = True
+        self._prepare_encoding()
         self.stored_tags = sorted(tag.name for tag in entry.tags.all()) if entry.pk else []
         self.initial["tags"] = ", ".join(self.stored_tags)
+
+    def _prepare_encoding(self) -> None:
+        file = StoredFile.of(self.instance)
+        if file and file.ambiguity():
+            self.fields["encoding"] = EncodingQuestion(file.data)
 
     def _prepare_address(self) -> None:
         field = self.fields["address"]
@@ -192,7 +200,7 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
         main = ["address", "name", "title", "description", "tags", "owner", "type"]
         size = ["size"] if self.instance.KIND == Entry.Kind.RESOURCE else []
         return [
-            (None, {"fields": main}),
+            (None, {"fields": ["encoding", *main] if "encoding" in self.fields else main}),
             *(self._config_fieldset(type) for type in self.handlers),
             ACCESS_FIELDSET,
             (_("Format and version"), {"fields": ["mime_type", "version", *self.generated]}),
@@ -250,7 +258,7 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
         touched, new = set(self.changed_data), entry.pk is None
         tags = self.cleaned_data["tags"] if "tags" in touched else None
         access = self.access_rule() if touched.intersection(AccessFields.base_fields) else None
-        if new or touched.intersection((*self.active, "icon_file")):
+        if new or touched.intersection((*self.active, "icon_file", "encoding")):
             data = self._definition() | {"tags": tags, "access": access} | self.chosen_owner()
             return drafts.save(data, entry, user=self.user)
         # Restricting an entry must work even if its type is gone, or its config no longer valid.
@@ -277,6 +285,10 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
             for name in self.active:
                 if isinstance(self.fields[name], UploadField) and name in self.files:
                     data["mimeType"] = media.guess_mime_type(self[name].data.name)
+        if encoding := self.cleaned_data.get("encoding"):
+            guess = media.guess_mime_type(data[key]) or media.guess_mime_type(data["name"])
+            mime_type = data.get("mimeType") or guess or "text/plain"
+            data["mimeType"] = media.with_charset(mime_type, encoding)
         return data
 
     def field_for(self, key: str) -> str | None:

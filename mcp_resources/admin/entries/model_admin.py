@@ -54,6 +54,7 @@ class EntryAdmin(ActionAdmin):
     def get_pages(self) -> list[URLPattern]:
         return [
             self.page("<int:pk>/preview/", "preview", "entries.preview.page"),
+            self.page("<int:pk>/text/", "text", "entries.stored_file.text_page"),
             self.page("<int:pk>/content/", "content", "entries.preview.fragment"),
             self.page("<int:pk>/download/", "download", "entries.preview.download"),
             self.page("<int:pk>/history/", "history", "entries.history.page"),
@@ -164,11 +165,16 @@ class EntryAdmin(ActionAdmin):
     def response_saved(
         self, request: HttpRequest, form: ActionForm, obj: Any, add: bool
     ) -> HttpResponse:
+        from mcp_resources.admin.entries import stored_file
+
+        # Only the form can ask for an encoding, so the operator stays on it.
+        must_ask = bool(request.FILES and stored_file.warn(self, request, [obj]))
         if not self.accepts_post(request):
             if obj.status == Entry.Status.PUBLISHED and obj.has_unpublished_changes:
                 note = _("Clients get version %s until you publish the changes.") % obj.live
                 self.message_user(request, note, messages.WARNING)
-            return super().response_saved(request, form, obj, add)
+            response = super().response_saved(request, form, obj, add)
+            return HttpResponseRedirect(self.url("change", obj.pk)) if must_ask else response
         if add or form.changed_data:
             self.log_saved(request, form, obj, add)
             self.message_user(request, _("Saved %s.") % obj, messages.SUCCESS)

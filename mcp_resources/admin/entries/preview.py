@@ -14,6 +14,7 @@ from mcp_resources.actions.entries import publish_checks
 from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries import diffs, history, preview_rendering
+from mcp_resources.admin.entries.stored_file import StoredFile
 from mcp_resources.catalogue import listing, loading, preview
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.core import conf
@@ -79,7 +80,9 @@ def download(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> Ht
     name = PurePosixPath(content.uri or "").name
     # Never under its own MIME type: an uploaded page would run as the admin.
     headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(content.data, "application/octet-stream", headers=headers)
+    return HttpResponse(
+        content.original or content.data, "application/octet-stream", headers=headers
+    )
 
 
 def summary(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> dict[str, Any]:
@@ -90,6 +93,8 @@ def summary(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> dic
         "is_gone": registry.serving(entry.type, entry.address) is None,
         "is_code_owned": handler is not None and handler.code_owned,
     }
+    if file := StoredFile.of(entry):
+        context["hidden_warning"] = file.hidden_warning()
     if entry.has_unpublished_changes:
         context["differences"] = diffs.between(entry, entry.live, None)
     if entry.live and entry.status == Entry.Status.PUBLISHED and entry.kind == Entry.Kind.RESOURCE:

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 from mcp_resources.core import media
 from mcp_resources.core.conf import MIB
+from mcp_resources.core.exceptions import AmbiguousEncoding
 from mcp_resources.handlers.content import Content
 
 MAX_CHARACTERS = 200_000
@@ -28,7 +29,7 @@ _NO_REQUESTS = (
 def present(content: Content) -> dict[str, Any]:
     """The context of ``content.html`` for one content."""
     data, mime_type = content.data, media.base_mime_type(content.mime_type)
-    raw = data.encode() if isinstance(data, str) else data
+    raw = content.original or (data.encode() if isinstance(data, str) else data)
     shown: dict[str, Any] = {"uri": content.uri, "mime_type": content.mime_type, "size": len(raw)}
     if mime_type.startswith("image/") and len(raw) <= MAX_IMAGE_BYTES:
         shown["image"] = f"data:{mime_type};base64,{base64.b64encode(raw).decode()}"
@@ -37,6 +38,11 @@ def present(content: Content) -> dict[str, Any]:
         shown |= {"is_text": True, "text": text, "is_cut": len(text) < len(data)}
         with suppress(ValueError, RecursionError, csv.Error):
             shown |= _formatted(text, mime_type)
+    elif isinstance(data, bytes) and media.is_text(mime_type):
+        try:
+            media.read_text(data, media.charset(content.mime_type))
+        except AmbiguousEncoding as error:
+            shown["problem"] = str(error)
     return shown
 
 

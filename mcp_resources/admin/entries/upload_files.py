@@ -16,12 +16,14 @@ from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import drafts
 from mcp_resources.actions.transfer import importing
 from mcp_resources.actions.validation import name_entries, refresh_content_fields, validate_entry
+from mcp_resources.admin.entries import stored_file
 from mcp_resources.admin.entries.model_admin import EntryAdmin
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
+from mcp_resources.admin.forms.encoding_fields import EncodingField
 from mcp_resources.admin.forms.fields import TagsField, read_upload
 from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.widgets import LineInput, ManyFiles
-from mcp_resources.core import conf
+from mcp_resources.core import conf, media
 from mcp_resources.core.access import GROUPS
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry
@@ -39,6 +41,7 @@ class UploadForm(OwnerField, AccessFields):
         help_text=_("Each file's URI is this and its name, such as files://report.pdf."),
     )
     tags = TagsField(label=_("Tags"), help_text=_("Separate them with commas."))
+    encoding = EncodingField()
     replace = forms.BooleanField(
         label=_("Replace the content of entries that exist"),
         required=False,
@@ -57,7 +60,7 @@ class UploadForm(OwnerField, AccessFields):
 
     def fieldsets(self) -> list[Fieldset]:
         return [
-            (None, {"fields": ["uploads", "uri_prefix", "tags", "owner", "replace"]}),
+            (None, {"fields": ["uploads", "uri_prefix", "encoding", "tags", "owner", "replace"]}),
             ACCESS_FIELDSET,
         ]
 
@@ -101,9 +104,15 @@ class UploadForm(OwnerField, AccessFields):
         else:
             raise ValidationError(_("An entry has this address. To replace it, tick the box."))
         blob = read_upload(file, conf.current().MAX_CONTENT_BYTES)
-        spec = validate_entry(data | {"type": "upload", "config": {"blob": blob}})
+        data |= {"type": "upload", "config": {"blob": blob}}
+        spec = validate_entry(data)
         drafts.check_address(entry, spec.definition, self.user)
-        return entry, refresh_content_fields(spec, entry)
+        spec = refresh_content_fields(spec, entry)
+        mime_type = spec.definition.mime_type or media.guess_mime_type(file.name)
+        if (encoding := self.cleaned_data["encoding"]) and mime_type and media.is_text(mime_type):
+            mime_type = media.with_charset(mime_type, encoding)
+            spec = validate_entry(data | {"mimeType": mime_type, "size": spec.definition.size})
+        return entry, spec
 
     def _narrowed(self, entry: Entry) -> dict[str, Any]:
         """The entry's rule with the form's restrictions on top."""
@@ -137,6 +146,8 @@ def page(model_admin: EntryAdmin, request: HttpRequest) -> HttpResponse:
         current = [entry for entry in entries if entry.status != Entry.Status.RETIRED]
         if current and "_publish" in request.POST:
             model_admin.publish(request, current)
+        if unsettled := stored_file.warn(model_admin, request, entries):
+            return HttpResponseRedirect(model_admin.url("change", unsettled[0].pk))
         return HttpResponseRedirect(model_admin.url("changelist"))
     can_publish = model_admin.has_publish_permission(request)
     return model_admin.render(

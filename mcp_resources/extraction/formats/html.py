@@ -5,29 +5,24 @@ import binascii
 import codecs
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from lxml import etree
 
-from mcp_resources.core import media
+from mcp_resources.core import encodings
 from mcp_resources.extraction import formats
-from mcp_resources.extraction.formats import converter, notation, stylesheets
+from mcp_resources.extraction.formats import converter, notation, stylesheets, text
 from mcp_resources.extraction.formats.omissions import COMMENT, HIDDEN_TEXT, Omissions
 from mcp_resources.extraction.formats.package import enclose, pack, parse, remove
-from mcp_resources.extraction.values import Extraction, Job, Unreadable
+from mcp_resources.extraction.values import Extraction, Job
 
 # The converter refuses a deeper tree.
 DEEPEST = 200
 
 Loader = Callable[[str], bytes | None]
 
-_DECLARED = re.compile(
-    rb"<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=[\s\"']*([\w:.-]+)", re.I
-)
 BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# What browsers take these names to mean. A declaration that can be read as ASCII is not UTF-16.
-_SUPERSETS = {"ascii": "cp1252", "iso8859-1": "cp1252", "gb2312": "gb18030", "utf-16": "utf-8"}
-_SUPERSETS |= {"shift_jis": "cp932", "euc_kr": "cp949", "iso8859-9": "cp1254"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _KEPT_ATTRIBUTES = {
     *("alt", "src", "href", "type", "start", "value", "reversed", "colspan", "rowspan"),
@@ -47,22 +42,15 @@ _BOOK = {
 
 def read(job: Job) -> Extraction:
     formats.check_tags(job, job.data.count(b"<"))
-    return convert(job, decode(job.data))
+    return convert(job, text.decode(job.data, job.encoding, job.site_encodings))
 
 
 def decode(data: bytes, charset: str | None = None) -> str:
-    """Text in the encoding that its byte order mark, ``charset`` or its markup declares."""
-    declared = _DECLARED.search(data, 0, 4096)
-    charset = charset or (declared[1].decode() if declared else None)
-    if charset and not data.startswith(BOMS):
-        try:
-            name = codecs.lookup(charset).name
-            return data.decode(_SUPERSETS.get(name, name))
-        except (LookupError, ValueError):
-            pass  # A file that was saved again keeps a declaration that is no longer true.
-    if (text := media.decode_text(data)) is None:
-        raise Unreadable("The file is not text, or its encoding is not declared. Save it as UTF-8.")
-    return text
+    """A part of a message or a book, in the ``charset`` that its container gives it."""
+    if charset and not data.startswith(BOMS) and (name := encodings.codec(charset)):
+        with suppress(UnicodeDecodeError):  # Mail programs do mislabel their parts.
+            return data.decode(name)
+    return text.decode(data)
 
 
 def convert(job: Job, markup: str, load: Loader = lambda source: None) -> Extraction:

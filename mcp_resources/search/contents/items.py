@@ -7,6 +7,7 @@ from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.core import conf, front_matter
+from mcp_resources.extraction import extractor
 from mcp_resources.handlers.content import Child, Searchable
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.digests import json_digest
@@ -54,12 +55,14 @@ def stamp(entry: LiveEntry, child: Child) -> str:
         return ""
     # Another version may read another back end, whose stamps could be the same by chance.
     version = None if is_static and child.stamp else entry.version_id
-    return json_digest([version, child.stamp, child.mime_type, *_summary(child)])
+    return json_digest([version, child.stamp, child.mime_type, extractor.stamp(), *_summary(child)])
 
 
 def digest(child: Child, body: Body) -> str:
     """A digest of everything that an item is made of."""
-    content = body.digest().hex() if isinstance(body, EncodedContents) else body
+    content = (
+        [body.digest().hex(), extractor.stamp()] if isinstance(body, EncodedContents) else body
+    )
     return json_digest([content, *_summary(child)])
 
 

@@ -14,6 +14,7 @@ from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import changes
+from mcp_resources.extraction import extractor
 from mcp_resources.models import ContentIndex, ContentNote
 from mcp_resources.search import engine
 from mcp_resources.search.contents import items, notes, scope
@@ -32,7 +33,9 @@ def due() -> list[int]:
     live = scope.live_versions()
     swept = dict(ContentIndex.objects.values_list("entry_id", "version_id"))
     outdated = {pk for pk in live.keys() | swept.keys() if live.get(pk, 0) != swept.get(pk)}
-    waiting = ContentIndex.objects.filter(Q(due_at__lte=timezone.now()) | Q(is_reading=True))
+    waiting = ContentIndex.objects.filter(
+        Q(due_at__lte=timezone.now()) | Q(is_reading=True) | ~Q(extracted_with=extractor.stamp())
+    )
     return sorted(outdated.union(waiting.values_list("entry_id", flat=True)))
 
 
@@ -47,6 +50,9 @@ def work(source_id: int) -> Iterator[str]:
     index, _ = ContentIndex.objects.update_or_create(
         entry_id=entry.id, defaults={"prefix": prefix, "type": back_end.handler.type}
     )
+    if index.extracted_with != (stamp := extractor.stamp()):
+        index.extracted_with, index.due_at, index.is_reading = stamp, timezone.now(), False
+        index.save(update_fields=["extracted_with", "due_at", "is_reading"])
     with failures_recorded(entry):
         back_end.load()
         is_due = index.due_at is not None and index.due_at <= timezone.now()

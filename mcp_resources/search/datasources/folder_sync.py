@@ -9,14 +9,14 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from mcp_resources.catalogue import invocation
-from mcp_resources.core import conf, threads
+from mcp_resources.core import conf, media, threads
 from mcp_resources.core.exceptions import NotFound, ReadError, TooLarge
 from mcp_resources.db import changes
 from mcp_resources.db.batching import batches
-from mcp_resources.extraction import formats
+from mcp_resources.extraction import extractor
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.models import DataSource, Document, Entry
+from mcp_resources.models import DataSource, Document, Entry, SkippedFile
 from mcp_resources.search.datasources import document_parts
 
 logger = logging.getLogger(__name__)
@@ -41,11 +41,12 @@ class FollowedFolder:
         if not isinstance(handler := definition.handler, FileHandler):
             raise ReadError("The entry no longer serves files.")
         self.version_id = entry.live_id
+        self.encoding = media.charset(definition.mime_type) or definition.config.encoding
         self._definition, self._handler = definition, handler
         self._folder = handler.folder(definition.config, handler.load(definition.config))
 
     def walk(self) -> dict[str, dict[str, Any]]:
-        """The columns of each document that should be there, by name."""
+        """The columns that each file would have as a document, by name."""
         template = self._definition.template
         assert template is not None
         return {
@@ -56,7 +57,6 @@ class FollowedFolder:
                 "size": file.size,
             }
             for file in self._folder.walk(timeout=conf.current().INDEX_TIMEOUT)
-            if formats.identify(file.path)
         }
 
     def read(self, name: str) -> bytes:
@@ -88,10 +88,11 @@ def sync(source: DataSource) -> None:
         with changes.recording():
             if row.update(sync_due_at=None, sync_error=""):
                 document_parts.delete_documents(source.documents.exclude(origin=""))
+                source.skipped_files.all().delete()
         return
     wait = timedelta(minutes=source.sync_minutes)
     try:
-        files, refused = _walk(source)
+        files, skipped, refused = _walk(source)
     except ReadError as error:
         logger.warning("The data source %s was not synced: %s", source.slug, error)
         files, wait = None, min(wait, RETRY)
@@ -100,13 +101,14 @@ def sync(source: DataSource) -> None:
         outcome = {"synced_at": timezone.now(), "sync_error": "\n".join(refused[:20])}
     with changes.recording():
         if row.update(sync_version=source.follows.live_id, **outcome) and files is not None:
+            _record_skipped(source, skipped)
             _reconcile(source, files)
         # A Sync now during the walk has moved this time, and brings another sync.
         row.filter(sync_due_at=source.sync_due_at).update(sync_due_at=timezone.now() + wait)
 
 
-def _walk(source: DataSource) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """The files that can be documents, and why each of the others cannot."""
+def _walk(source: DataSource) -> tuple[dict[str, dict[str, Any]], dict[str, str], list[str]]:
+    """The files that are documents, why each of the others is not, and the faults among those."""
     try:
         files = FollowedFolder(source.follows_id).walk()
     except (ReadError, *threads.DATABASE_ERRORS):
@@ -114,14 +116,28 @@ def _walk(source: DataSource) -> tuple[dict[str, dict[str, Any]], list[str]]:
     except Exception as error:
         # Unless it is stored like any failure, the sync is due again at once, for ever.
         raise invocation.crash(error) from error
-    refused = []
+    skipped, refused = {}, []
     for name in list(files):
+        reason = extractor.reason_to_skip(name)
         try:
-            document_parts.check_document_name(name)
+            if reason is None:
+                document_parts.check_document_name(name)
         except Unreadable as error:
-            refused.append(f"{name[:100]!r}: {error}")
+            reason = str(error)
+            refused.append(f"{name[:100]!r}: {reason}")
+        if reason:
+            skipped[name] = reason
             del files[name]
-    return files, refused
+    return files, skipped, refused
+
+
+def _record_skipped(source: DataSource, skipped: dict[str, str]) -> None:
+    if skipped != dict(source.skipped_files.values_list("name", "reason")):
+        source.skipped_files.all().delete()
+        SkippedFile.objects.bulk_create(
+            (SkippedFile(source=source, name=name, reason=skipped[name]) for name in skipped),
+            document_parts.BATCH,
+        )
 
 
 def _reconcile(source: DataSource, files: dict[str, dict[str, Any]]) -> None:

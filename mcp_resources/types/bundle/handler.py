@@ -59,7 +59,7 @@ class ManifestHandler(FileHandler):
         data, mime_type = ctx.config.files.read(path), ctx.mime_type or media.guess_mime_type(path)
         if ctx.config.skills and ctx.loaded.is_in_skill(path):
             return _verbatim(data, mime_type)
-        return Content.from_file(data, mime_type)
+        return Content.from_file(data, mime_type, ctx.config.encoding)
 
     def list(self, ctx: ReadContext) -> Iterator[Child]:
         prefix, longest = ctx.uri.removesuffix(VARIABLE), conf.current().MAX_URI_BYTES

@@ -61,7 +61,8 @@ class FileHandler(ResourceHandler):
             raise NotFound(
                 _("No file is there. Links are not followed, and a folder needs a template.")
             ) from None
-        return Content.from_file(data, ctx.mime_type or media.guess_mime_type(path))
+        mime_type = ctx.mime_type or media.guess_mime_type(path)
+        return Content.from_file(data, mime_type, ctx.config.encoding)
 
     def list(self, ctx: ReadContext) -> Iterator[Child]:
         files = self.folder(ctx.config, ctx.loaded).files(ctx)

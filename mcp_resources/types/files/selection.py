@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pathspec import PathSpec
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo
 
+from mcp_resources.schemas.validation import Encoding
 from mcp_resources.types.files.patterns import excluded_by, is_doubtful
 
 _MAX_PATH = 4096
@@ -50,7 +51,7 @@ _Pattern = Annotated[str, Field(max_length=255), AfterValidator(_check_pattern)]
 
 
 class FileConfig(BaseModel):
-    """The fields that choose among a folder's files. Put it first among a config's bases."""
+    """The fields that choose and decode a folder's files. Put it first among a config's bases."""
 
     include: list[_Pattern] = Field(
         default=[], description="If given, only files that match. Patterns as in .gitignore: *.md"
@@ -60,6 +61,13 @@ class FileConfig(BaseModel):
     )
     dotfiles: bool = Field(
         default=False, title="Serve dotfiles", description="Names that start with a dot, as .env"
+    )
+    # Left out while empty, so that a config that was stored without it keeps its digest.
+    encoding: Encoding = Field(
+        default="",
+        exclude_if=lambda name: not name,
+        description="Of the text files that are not Unicode, such as windows-1252. "
+        "If empty, it is detected.",
     )
 
 

@@ -154,7 +154,7 @@ def test_the_command_says_how_to_call_it(folder):
 
 def test_a_files_encoding_is_guessed_once(folder):
     fill(folder, {"a.txt": f"café in {folder}".encode("utf-16")})
-    with mock.patch("chardet.detect", wraps=chardet.detect) as detect:
+    with mock.patch("chardet.detect_all", wraps=chardet.detect_all) as detect:
         run(folder, "--uri-prefix", "docs://", "--publish")
         assert Client(user()).read("docs://a.txt") == f"café in {folder}"
     assert detect.call_count == 1

@@ -81,7 +81,7 @@ def test_a_document_that_keeps_breaking_the_worker_is_given_up(monkeypatch):
     monkeypatch.setattr(
         document_indexing,
         "extract",
-        lambda data, name: 1 / 0 if "poison" in name else extract(data, name),
+        lambda data, name, **_: 1 / 0 if "poison" in name else extract(data, name),
     )
     for _attempt in range(document_indexing.ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
@@ -93,7 +93,7 @@ def test_a_document_that_keeps_breaking_the_worker_is_given_up(monkeypatch):
 def test_a_file_that_is_replaced_while_it_is_indexed_ends_as_the_new_one(monkeypatch):
     source, extract = sources.source("kb"), document_indexing.extract
 
-    def replace_meanwhile(data, name):
+    def replace_meanwhile(data, name, **options):
         sources.add(source, {name: "New"})
         return extract(data, name)
 
