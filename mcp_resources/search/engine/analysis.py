@@ -73,14 +73,15 @@ class Analyzer:
         self._stemming = threading.Lock()
         listed = (stop_words.BY_LANGUAGE.get(_STEMMED_AS.get(each, each), "") for each in languages)
         self.stop_words = frozenset(_normalise(" ".join(listed)).split())
-        self._of_chunk = _Memo(
+        self.of_chunk = _Memo(
             lambda chunk: tuple(chain.from_iterable(map(self.of_token, tokens(chunk))))
         ).__getitem__
+        """The codes of a text that has no spaces."""
 
     def codes(self, text: str) -> Iterator[int]:
         """The codes of a text's terms, in order."""
         # Most of indexing's time goes here, and for a word that was met before it is all in C.
-        return chain.from_iterable(map(self._of_chunk, text.lower().split()))
+        return chain.from_iterable(map(self.of_chunk, text.lower().split()))
 
     def of_token(self, token: Token) -> list[int]:
         """A token's codes. Two tokens match if they share one."""

@@ -1,10 +1,11 @@
 """Say where a passage is, and cut the snippet that shows why it matched."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from mcp_resources.search.engine.passages import Passage
-from mcp_resources.search.engine.terms import Query
+from mcp_resources.search.engine.terms import Query, Term
 
 SNIPPET_CHARACTERS = 240
 
@@ -36,18 +37,26 @@ def of_passage(query: Query, passage: Passage, about: str) -> Excerpt:
 
 
 def _densest(query: Query, text: str) -> int | None:
+    """Where the stretch starts that has the most of the query, if any of it is there."""
+    term_of, of_chunk = query.term_of, query.analyzer.of_chunk
     hits = [
-        (piece.start(), term)
+        (piece.start(), term_of[code])
         for piece in _PIECES.finditer(text)
-        for code in query.analyzer.codes(piece[0])
-        if (term := query.term_of.get(code))
-    ][:200]
-
-    def variety(first: int) -> float:
-        end = hits[first][0] + SNIPPET_CHARACTERS * 2 // 3
-        return sum(t.weight for t in {term for at, term in hits[first : first + 30] if at < end})
-
-    return hits[max(range(len(hits)), key=variety)][0] if hits else None
+        for code in of_chunk(piece[0])
+        if code in term_of
+    ]
+    best, most, end, weight = None, 0.0, 0, 0.0
+    inside: Counter[Term] = Counter()
+    for start, first in hits:
+        while end < len(hits) and hits[end][0] < start + SNIPPET_CHARACTERS * 2 // 3:
+            term, end = hits[end][1], end + 1
+            inside[term] += 1
+            weight += term.weight * (inside[term] == 1)
+        if round(weight, 3) > most:
+            best, most = start, round(weight, 3)
+        inside[first] -= 1
+        weight -= first.weight * (inside[first] == 0)
+    return best
 
 
 def _cut(text: str, hit: int) -> str:

@@ -19,16 +19,17 @@ _ITEM_FIELDS = ("source", "key", "title", "name", "about", "stamp", "data")
 class Match:
     """An item as it was indexed, without its text, and its best passage."""
 
-    def __init__(self, query: Query, item: Item, passage: Passage) -> None:
+    def __init__(self, query: Query, item: Item, passage: Passage, is_probe: bool = False) -> None:
         self.source, self.key, self.title = item.source, item.key, item.title
         self.stamp = item.stamp
         self.data: Mapping[str, Any] = item.data
         self._query, self._item, self._passage = query, item, passage
+        self._is_probe = is_probe
 
     @cached_property
     def excerpt(self) -> Excerpt:
         """The section that matched, in the text that was indexed."""
-        return excerpts.of_passage(self._query, self._passage, self._item.about)
+        return self._excerpt(self._passage, self._item.about)
 
     def within(self, item: Item) -> Excerpt | None:
         """The section that matches in an item that was read again, or None if none does."""
@@ -39,7 +40,13 @@ class Match:
             chosen = max(found, key=lambda passage: self._weight_in(passage.text))
             if not self._weight_in(f"{item.title} {postings.description(item)} {chosen.text}"):
                 return None
-        return excerpts.of_passage(self._query, chosen, item.about)
+        return self._excerpt(chosen, item.about)
+
+    def _excerpt(self, passage: Passage, about: str) -> Excerpt:
+        if self._is_probe:
+            # The engine only asks whether the caller sees it, and a snippet is the costly part.
+            return Excerpt("", passage.offset, len(passage.text), "")
+        return excerpts.of_passage(self._query, passage, about)
 
     def _weight_in(self, text: str) -> float:
         terms = set(map(self._query.term_of.get, self._query.analyzer.codes(text)))

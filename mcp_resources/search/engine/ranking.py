@@ -45,7 +45,7 @@ class Ranking:
 
     def examples(self) -> dict[int, Match]:
         """The best few matches so far, best first, by slot."""
-        return self._matches(self._best(self._scores(), EXAMPLES))
+        return self._matches(self._best(self._scores(), EXAMPLES), are_probes=True)
 
     def follow(self, slots: Sequence[int]) -> None:
         """Favour what is like these examples, which say more of the subject than the query does.
@@ -93,9 +93,9 @@ class Ranking:
         items = candidates[scoring.best(totals[candidates], count)]
         return scoring.best_slots(self._corpus, scores, items[np.argsort(-totals[items])])
 
-    def _matches(self, slots: list[int]) -> dict[int, Match]:
+    def _matches(self, slots: list[int], are_probes: bool = False) -> dict[int, Match]:
         read = self._read | matches.load(self._corpus, set(slots) - self._read.keys())
-        return {slot: Match(self._query, *read[slot]) for slot in slots if slot in read}
+        return {slot: Match(self._query, *read[slot], are_probes) for slot in slots if slot in read}
 
 
 def _exactness(corpus: Corpus, query: Query) -> Array:

@@ -38,7 +38,8 @@ async def search(
     """What ``admit`` makes of the best matches that have a label from each of the ``filters``.
 
     ``admit`` returns None for a match that the caller may not see, or a shorter list to give up.
-    It may be asked about an item more than once. Equal results count once.
+    It may be asked about an item more than once, and must use that match's own excerpt each time.
+    Equal results count once.
     """
     opened = await threads.query(_open, query, filters, unstored, pool_name=POOL_NAME)
     if opened is None:
@@ -104,7 +105,7 @@ def _witnesses(
     ]
     read = matches.load(corpus, (slot for _, slot in chosen))
     return [
-        (term, Match(replace(query, terms=(term,)), *read[slot]))
+        (term, Match(replace(query, terms=(term,)), *read[slot], is_probe=True))
         for term, slot in chosen
         if slot in read
     ]

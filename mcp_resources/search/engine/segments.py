@@ -143,7 +143,9 @@ class Corpus:
         found = {}
         for code, each in pieces.items():
             slots, weights = map(np.concatenate, zip(*each, strict=True))
-            if (living := self.alive[slots]).any():
+            if (living := self.alive[slots]).all():
+                found[code] = Postings(slots, weights)
+            elif living.any():
                 found[code] = Postings(slots[living], weights[living])
         return found
 
