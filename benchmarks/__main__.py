@@ -1,5 +1,6 @@
 """Run the benchmarks, each in a process of its own: ``python -m benchmarks [NAME]...``."""
 
+import os
 import subprocess
 import sys
 
@@ -15,6 +16,9 @@ NAMES = [
     "documents",
     "limits",
 ]
+# It needs a folder of test collections, which are not part of the project.
+if "COLLECTIONS" in os.environ or "relevance" in sys.argv:
+    NAMES.append("relevance")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}.")
