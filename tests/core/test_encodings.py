@@ -7,7 +7,7 @@ from django.core import checks
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError, call_command
 
-from mcp_resources.core import encodings
+from mcp_resources.core import encodings, media
 from mcp_resources.core.exceptions import AmbiguousEncoding
 from mcp_resources.models import DataSource, Entry
 from tests.api.conftest import Api
@@ -185,3 +185,15 @@ def test_an_ambiguous_catalogue_file_is_refused(tmp_path):
     with pytest.raises(CommandError, match="Save it as UTF-8"):
         call_command("mcp_import", str(tmp_path / "a.json"))
     assert not Entry.objects.exists()
+
+
+def test_binary_bytes_do_not_inherit_a_text_type():
+    assert media.identify(bytes(range(256)), "chosen", "text/plain") == "application/octet-stream"
+    assert media.identify(AMBIGUOUS, "chosen", "text/csv") == "text/csv"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_notebook_is_fetched_as_its_cells_and_not_its_source():
+    upload("docs://a.ipynb", b'{"cells": [{"cell_type": "markdown", "source": ["Kettle"]}]}')
+    fetched = caller().call_tool("fetch", id="docs://a.ipynb")["structuredContent"]["text"]
+    assert fetched.strip() == "Kettle"
