@@ -15,6 +15,8 @@ NAMES = [
     "rows",
     "documents",
     "limits",
+    "isolation",
+    "commands",
 ]
 # It needs a folder of test collections, which are not part of the project.
 if "COLLECTIONS" in os.environ or "relevance" in sys.argv:

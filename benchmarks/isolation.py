@@ -13,8 +13,9 @@ from pathlib import Path
 
 import httpx2
 import orjson
+import psutil
 
-from benchmarks import catalogues, harness
+from benchmarks import catalogues, corpus, harness
 from benchmarks.harness import Server, at_most
 from benchmarks.limits.site import MIB, request
 from benchmarks.load import Http, Websocket, expect
@@ -153,7 +154,7 @@ def connections(folder: Path) -> Rows:
                 await (client := await Http.open(server.port, [other])).read("query-2://0")
                 await client.close()
 
-            await get(admin := "/admin/mcp_resources/entry/")
+            await get(admin := "/admin/mcp_resources/resource/")
             slow = await Websocket.open(server.port, [greedy])
             for id in range(20):
                 message = request("resources/read", id, uri=f"query-{id % 2}://15")
@@ -196,7 +197,29 @@ def imports(folder: Path) -> Rows:
     yield at_most(f"a writer's longest wait while {count:,} entries import", max(waits), 2, "s")
 
 
-PARTS = {part.__name__: part for part in (replies, connections, imports)}
+def tagging(folder: Path) -> Rows:
+    """The CPU time and memory of adding a tag to a large text, beyond those for a small one."""
+    from mcp_resources.actions.entries import tags_and_access
+    from mcp_resources.actions.permissions import SYSTEM
+    from mcp_resources.models import Entry
+
+    small, process = corpus.text(0), psutil.Process()
+    texts = {"text://small": small, "text://large": small * (LARGE // len(small.encode()))}
+    harness.publish(catalogues.entry(uri, text=text) for uri, text in texts.items())
+    costs = []
+    for uri in texts:
+        before, started = process.memory_info().rss, time.thread_time()
+        with watching(lambda: process.memory_info().rss, 0.002) as memory:
+            # As the admin's action loads it.
+            entries = Entry.objects.filter(address=uri).defer("config")
+            expect(len(tags_and_access.tag(entries, add=["added"], user=SYSTEM)), 1)
+        costs.append((time.thread_time() - started, max([before, *memory]) - before))
+    name = "a tag on 30 MiB of text, beyond a small text's"
+    yield at_most(f"{name}: CPU", costs[1][0] - costs[0][0], 0.25, "s")
+    yield at_most(f"{name}: memory", (costs[1][1] - costs[0][1]) / MIB, 100, "MiB")
+
+
+PARTS = {part.__name__: part for part in (replies, connections, imports, tagging)}
 
 
 def main() -> None:

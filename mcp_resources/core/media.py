@@ -6,8 +6,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import PurePosixPath
 
-import filetype
-
 from mcp_resources.core import conf, encodings
 from mcp_resources.core.exceptions import AmbiguousEncoding
 
@@ -89,11 +87,15 @@ def is_text(mime_type: str) -> bool:
 
 def has_signature(mime_type: str) -> bool:
     """Whether files of this MIME type can be told by their first bytes."""
+    import filetype  # A site's handlers import this module in django.setup().
+
     return filetype.get_type(mime=base_mime_type(mime_type)) is not None
 
 
 def identify(data: bytes, name: str, presumed: str | None) -> str | None:
     """A file's MIME type, by its signature or else its name. ``presumed`` is kept if it fits."""
+    import filetype
+
     signed: str | None = filetype.guess_mime(data)
     # Some signatures are letters that a text can start with, such as "BM" for a bitmap.
     if signed not in (None, "application/pdf") and encodings.is_text(data):

@@ -8,11 +8,12 @@ queue takes it up. All entries together are one source of the queue, with the id
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 import orjson
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -20,13 +21,13 @@ from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.loading import LiveEntry, load_entries
 from mcp_resources.core import front_matter
 from mcp_resources.core.exceptions import ReadError
-from mcp_resources.db import changes, uploads
+from mcp_resources.db import bulk_writes, changes, uploads
 from mcp_resources.db.batching import batches, batches_by_size
 from mcp_resources.extraction import extractor
 from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry, Unindexed, Version
-from mcp_resources.search import audiences, engine, texts
+from mcp_resources.search import audiences, engine, large_texts, texts
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +45,8 @@ Descriptor = dict[str, Any]
 def entries_changed(ids: Iterable[int]) -> None:
     """Have these entries indexed once the transaction that changes them has committed."""
     ids = sorted(ids)
-    now = timezone.now()
-    Unindexed.objects.bulk_create((Unindexed(None, pk, now) for pk in ids), BATCH)
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    bulk_writes.insert(Unindexed, ("entry_id", "since"), ((pk, now) for pk in ids))
     transaction.on_commit(lambda: catch_up(ids), robust=True)
 
 
@@ -79,8 +80,8 @@ def catch_up(ids: Iterable[int], *, reuse_texts: bool = True) -> None:
             _write(dict(ready), notes)
 
 
-def _characters(encoded: tuple[int, engine.Prepared | None]) -> int:
-    return len(encoded[1].item.text) if encoded[1] else 0
+def _characters(encoded: tuple[int, list[engine.Prepared]]) -> int:
+    return sum(len(each.item.text) for each in encoded[1])
 
 
 def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
@@ -88,37 +89,56 @@ def _notes(ids: Iterable[int], lock: bool = False) -> list[tuple[int, int]]:
     return list((rows.select_for_update() if lock else rows).values_list("entry_id", "pk"))
 
 
-def _write(ready: dict[int, engine.Prepared | None], seen: dict[int, set[int]]) -> None:
+def _write(ready: dict[int, list[engine.Prepared]], seen: dict[int, set[int]]) -> None:
     with changes.recording():
         # An entry whose notes have gone was indexed by someone else, no earlier than we read it.
         ours = {pk: entry for entry, pk in _notes(ready, lock=True) if pk in seen[entry]}
         if ids := set(ours.values()):
             Unindexed.objects.filter(pk__in=ours).delete()
-            engine.remove(SOURCE, [str(pk) for pk in ids if ready[pk] is None])
-            engine.put(item for pk in ids if (item := ready[pk]))
+            engine.remove(SOURCE, [str(pk) for pk in ids if not ready[pk]])
+            items = [each for pk in ids for each in ready[pk]]
+            apart = {each.item.key for each in items if each.item.data.get(large_texts.APART)}
+            engine.remove(large_texts.SOURCE, {str(pk) for pk in ids} - apart)
+            engine.put(items)
 
 
-def _encode(ids: list[int], reuse_texts: bool) -> Iterator[tuple[int, engine.Prepared | None]]:
-    """Each of these entries as an item of the index, or with None if it is not published."""
-    rest = set(ids)
-    for entry, descriptor, text, data in _texts(load_entries(ids).values(), reuse_texts):
+def _encode(ids: list[int], reuse_texts: bool) -> Iterator[tuple[int, list[engine.Prepared]]]:
+    """Each of these entries with its items of the index, or with none if it is not published."""
+    rest, entries = set(ids), load_entries(ids)
+    # A retired entry has no handler.
+    large = [str(pk) for pk, each in entries.items() if each.handler and large_texts.is_large(each)]
+    for head in engine.stored(SOURCE, large if reuse_texts else []).values():
+        entry = entries[int(head.key)]
+        if head.data.get(large_texts.APART) and head.stamp == str(entry.version_id):
+            del entries[entry.id]
+            rest.remove(entry.id)
+            yield entry.id, engine.prepare([_labelled(head, entry, "")])
+    for entry, descriptor, text, data in _texts(entries.values(), reuse_texts):
         rest.remove(entry.id)
         # A version that an earlier release published has no defaults from its front matter.
         own = front_matter.of_content(text.text, descriptor.get("mimeType"))
-        about = (descriptor.get("description") or own.description, *sorted(entry.tags))
+        description = descriptor.get("description") or own.description or ""
         item = engine.Item(
             source=SOURCE,
             key=str(entry.id),
             stamp=str(entry.version_id),
             title=descriptor.get("title") or own.title or descriptor["name"],
             name=descriptor["name"],
-            about="\n".join(filter(None, about)),
-            labels=audiences.of_entry(entry.access, entry.tags),
             data=data,
             **text._asdict(),
         )
-        yield entry.id, engine.prepare([item])[0]
-    yield from ((pk, None) for pk in rest)
+        if item.text and large_texts.is_large(entry):
+            head, body = large_texts.split(item, description)
+            yield entry.id, engine.prepare([_labelled(head, entry, ""), body])
+        else:
+            yield entry.id, engine.prepare([_labelled(item, entry, description)])
+    yield from ((pk, []) for pk in rest)
+
+
+def _labelled(item: engine.Item, entry: LiveEntry, description: str) -> engine.Item:
+    """An item with what can change without a new version: the entry's tags and access."""
+    about = "\n".join(filter(None, (description, *sorted(entry.tags))))
+    return replace(item, about=about, labels=audiences.of_entry(entry.access, entry.tags))
 
 
 def _texts(

@@ -11,7 +11,7 @@ from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.text_rendering import template_at
 from mcp_resources.catalogue.visibility import template_resource
 from mcp_resources.core import threads
-from mcp_resources.search import audiences, children, engine, entry_indexing
+from mcp_resources.search import audiences, children, engine, entry_indexing, large_texts
 from mcp_resources.search.contents import items, scope
 from mcp_resources.search.contents.content_hits import ContentHits
 from mcp_resources.search.datasources.document_hits import DocumentHits
@@ -49,6 +49,7 @@ class _Search:
         self._searcher = searcher
         self._documents = DocumentHits(searcher)
         self._indexed: set[str] = set()
+        self._large: dict[str, str] = {}
         self._unstored: dict[str, engine.Unstored] = {}
         self.contents: dict[str, ContentHits] = {}
         """By source in the index: each entry that has content there, or a listing."""
@@ -61,6 +62,7 @@ class _Search:
     async def open(self) -> None:
         searcher = self._searcher
         progress = await threads.query(scope.progress, pool_name=POOL_NAME)
+        self._large = await threads.query(engine.stamps, large_texts.SOURCE, pool_name=POOL_NAME)
         view = searcher.view()
         copied = {
             pk: entry
@@ -87,6 +89,7 @@ class _Search:
     async def run(self, query: str, limit: int) -> list[Hit]:
         searcher, late = self._searcher, set(self.late)
         labels = [*self._documents.labels, *(self._indexed - late)]
+        labels += large_texts.labels(self._large, searcher)
         filters = [[*audiences.of_view(searcher.view()), *labels]]
         if searcher.tag is not None:
             filters.append([audiences.of_tag(searcher.tag), *labels])
@@ -120,7 +123,7 @@ class _Search:
     async def _admit_from(
         self, source: str, listed: bool, matches: list[engine.Match]
     ) -> list[Hit | None]:
-        if source == entry_indexing.SOURCE:
+        if source in (entry_indexing.SOURCE, large_texts.SOURCE):
             return [_entry_hit(self._searcher, match) for match in matches]
         if source in self._documents.sources:
             return await self._documents.admit(matches)
