@@ -116,6 +116,13 @@ def test_the_entry_form_stays_open_to_ask(admin_client):
     assert caller().read("files://tea") == TEA
 
 
+def test_an_answer_does_not_apply_to_a_file_that_replaces_the_one_asked_about(admin_client):
+    entry = upload("files://tea", TEA.encode("cp1252"), mimeType="text/csv")
+    values = {"config-upload-blob": SimpleUploadedFile("dot.png", sources.png()), "_publish": "1"}
+    send(admin_client, url(entry), values, encoding="windows-1252")
+    assert caller().resources()["files://tea"]["mimeType"] == "image/png"
+
+
 def test_the_upload_form_asks_with_a_preview(page):
     page.goto(ROOT + "resource/upload/")
     page.get_by_label("Files").set_input_files(file("tea.csv", TEA.encode("cp1252")))

@@ -285,7 +285,8 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
             for name in self.active:
                 if isinstance(self.fields[name], UploadField) and name in self.files:
                     data["mimeType"] = media.guess_mime_type(self[name].data.name)
-        if encoding := self.cleaned_data.get("encoding"):
+        # The answer is about the stored file, and not one that now takes its place.
+        if (encoding := self.cleaned_data.get("encoding")) and set(self.files) <= {"icon_file"}:
             guess = media.guess_mime_type(data[key]) or media.guess_mime_type(data["name"])
             mime_type = data.get("mimeType") or guess or "text/plain"
             data["mimeType"] = media.with_charset(mime_type, encoding)
