@@ -25,8 +25,8 @@ MIN_ENTRIES = 2000
 _BYTES_PER_ENTRY = 256 * KIB
 # The copy skips this many keys of each table, which are left for what others add meanwhile.
 _KEY_GAP = 100_000
-# Index pages that do not fit in the cache are written to the log again and again.
-_CACHE_KIB = 64 * KIB
+# Pages that do not fit in the cache are written twice, and the commit then reads its log again.
+_CACHE_KIB = 256 * KIB
 
 
 class _Table(NamedTuple):
@@ -101,7 +101,7 @@ def _on_copy(database: Any, path: str, tables: list[_Table]) -> Iterator[None]:
         copy.execute("PRAGMA journal_mode = MEMORY")
         real.backup(copy)
         copy.execute("PRAGMA journal_mode = MEMORY")
-        copy.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        copy.execute(f"PRAGMA cache_size = -{_CACHE_KIB // 4}")
         # The real transaction checks them.
         copy.execute("PRAGMA foreign_keys = OFF")
         copy.executescript(f"""
