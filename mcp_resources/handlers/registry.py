@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -49,18 +49,24 @@ def register(
     return decorate
 
 
+def _count_files(config: Any) -> int:
+    # Types are registered in django.setup(), where most need not wait for these imports.
+    from mcp_resources.handlers.bundle_files import Files
+    from mcp_resources.handlers.config_fields import file_fields
+
+    return len(file_fields(config) + file_fields(config, Files))
+
+
 def _check(handler: "ResourceHandler") -> None:
     from pydantic import BaseModel
 
     from mcp_resources.handlers.base import ResourceHandler
-    from mcp_resources.handlers.bundle_files import Files
-    from mcp_resources.handlers.config_fields import file_fields
 
     if not isinstance(handler, ResourceHandler) or not handler.implements("read"):
         fault = "must extend ResourceHandler and implement read()"
     elif not (isinstance(handler.Config, type) and issubclass(handler.Config, BaseModel)):
         fault = "needs a Config that extends pydantic's BaseModel"
-    elif len(file_fields(handler.Config) + file_fields(handler.Config, Files)) > 1:
+    elif len(handler.Config.model_fields) > 1 and _count_files(handler.Config) > 1:
         fault = "can have only one File in its Config"
     elif handler.timeout is not None and not handler.timeout > 0:
         fault = "needs a timeout above zero, or None for the server's"
