@@ -150,7 +150,7 @@ def _texts(
         group = {entry.version_id: (entry, descriptor) for entry, descriptor in batch}
         versions = Version.objects.filter(pk__in=group, entry__status=Entry.Status.PUBLISHED)
         columns = versions.order_by("entry_id").values_list("pk", "upload_id", "config", "indexed")
-        rows = [
+        rows: list[tuple[int, str | None, Any]] = [
             (pk, None, {}) if indexed is False else (pk, sha256, config)
             for pk, sha256, config, indexed in columns
         ]

@@ -5,6 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
+from itertools import chain
 
 from mcp_resources.catalogue.children import Listing
 from mcp_resources.catalogue.loading import LiveEntry
@@ -29,8 +30,7 @@ async def find(query: str, searcher: Searcher, limit: int) -> Found:
     await search.open()
     try:
         hits = await search.run(query, limit)
-        if search.late and len(hits) < limit:
-            # A slow back end, or a long run of others' rows, must not hide every other result.
+        while search.is_cut_short and len(hits) < limit:
             rest = await search.run(query, limit)
             hits = [*hits, *(hit for hit in rest if hit not in hits)][:limit]
     finally:
@@ -57,7 +57,8 @@ class _Search:
         """The sources that have run out of time."""
         self._stalled: set[str] = set()
         self._spent: dict[str, float] = defaultdict(float)
-        self._given_up = False
+        self.is_cut_short = False
+        """Whether the last run stopped early, to go on without a slow source or others' rows."""
 
     async def open(self) -> None:
         searcher = self._searcher
@@ -88,13 +89,14 @@ class _Search:
 
     async def run(self, query: str, limit: int) -> list[Hit]:
         searcher, late = self._searcher, set(self.late)
-        labels = [*self._documents.labels, *(self._indexed - late)]
+        contents = (self.contents[source].labels for source in self._indexed - late)
+        labels = [*self._documents.labels, *chain.from_iterable(contents)]
         labels += large_texts.labels(self._large, searcher)
         filters = [[*audiences.of_view(searcher.view()), *labels]]
         if searcher.tag is not None:
             filters.append([audiences.of_tag(searcher.tag), *labels])
         unstored = [each for source, each in self._unstored.items() if source not in late]
-        self._given_up = False
+        self.is_cut_short = False
         return await engine.search(query, self._admit, limit, filters, unstored)
 
     def unchecked(self) -> list[str]:
@@ -111,7 +113,7 @@ class _Search:
         )
 
     async def _admit(self, matches: Sequence[engine.Match]) -> list[Hit | None]:
-        if self._given_up:
+        if self.is_cut_short:
             return []
         groups = defaultdict(list)
         for match in matches:
@@ -137,7 +139,10 @@ class _Search:
         started = time.monotonic()
         try:
             async with asyncio.timeout(CHECK_SECONDS - self._spent[source]):
-                return await check
+                hits = await check
+                if source in self._indexed and await self.contents[source].narrow():
+                    self.is_cut_short = True
+                return hits
         except TimeoutError:
             logger.warning(
                 "A search gave up on the matches of %s.", self.contents[source].entry.key
@@ -145,7 +150,7 @@ class _Search:
             self.late.add(source)
             if time.monotonic() - started > CHECK_SECONDS / 2:
                 self._stalled.add(source)
-            self._given_up = True
+            self.is_cut_short = True
             return []
         finally:
             self._spent[source] += time.monotonic() - started

@@ -11,7 +11,7 @@ from django.db import transaction
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer.importing import import_document
 from mcp_resources.models import IndexLease, SearchItem
-from mcp_resources.search.contents import sweeps
+from mcp_resources.search.contents import content_hits, sweeps
 from mcp_resources.search.queue import enqueue_waiting
 from mcp_resources.types.model import row_changes
 from mcp_resources.types.model.allowed_models import allowed_models
@@ -102,6 +102,18 @@ def test_each_caller_finds_their_own_rows_as_they_are_now(configure):
     assert "walrus and seal" in search("walrus", south)[0]["text"]
     Order.objects.filter(number="S1").update(tenant="north")
     assert found("walrus", south) == []
+
+
+@pytest.mark.parametrize("few", [2000, 1])
+def test_a_callers_few_rows_are_found_behind_many_better_ones(configure, monkeypatch, few):
+    monkeypatch.setattr(content_hits, "FEW_CHILDREN", few)
+    configure(MODELS={"shop.Order": {"fields": FIELDS, "rows": own_orders}})
+    Order.objects.bulk_create(Order(number=f"N{n}", status="walrus walrus") for n in range(60))
+    order("S1", "a walrus", tenant="south")
+    order("S2", "a walrus, and some more words", tenant="south")
+    serve()
+    assert found("walrus", caller("south")) == ["shop://orders/S1", "shop://orders/S2"]
+    assert found("walrus", caller("nobody")) == []
 
 
 def test_a_sweep_finds_the_changes_that_send_no_signal():

@@ -4,11 +4,13 @@ import asyncio
 import logging
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 from itertools import compress
 from typing import Any
 
 import orjson
 
+from mcp_resources.catalogue import keyed_children
 from mcp_resources.catalogue.children import Rows
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Reader
@@ -32,6 +34,10 @@ logger = logging.getLogger(__name__)
 
 # How many of one entry's hits are read at a time.
 CONCURRENT_READS = 8
+# A caller who is refused this many matches, and most of them, is asked which children they have.
+REFUSALS = 8
+# If those are no more than this, the search is narrowed to them.
+FEW_CHILDREN = 2000
 
 _ABSENT = (NotFound, InvalidParams, InputRequired)
 
@@ -71,6 +77,9 @@ class ContentHits:
         self._children: dict[str, Child | None] = {}
         self._fresh: dict[str, asyncio.Future[engine.Item | bool]] = {}
         self._slots = asyncio.Semaphore(CONCURRENT_READS)
+        self._has_asked = False
+        self.labels = [items.source(entry.id)]
+        """The labels of the items that the caller may be able to read."""
         self.has_failed = False
         """Whether a match was dropped only because the back end did not answer."""
 
@@ -98,6 +107,26 @@ class ContentHits:
             self._hit(uri, match.title, match.excerpt) if uri in shown else None
             for uri, match in zip(uris, matches, strict=True)
         ]
+
+    async def narrow(self) -> bool:
+        """Narrow ``labels`` if the caller has only a few of the children. Returns whether it did.
+
+        That saves checking, one batch after another, a long run of other callers' rows.
+        """
+        refused = sum(child is None for child in self._children.values())
+        is_rare = refused >= max(REFUSALS, 0.75 * len(self._children))
+        if self._has_asked or not is_rare or not keyed_children.is_keyed(self.entry):
+            return False
+        self._has_asked = True
+        walk = keyed_children.batches(self._reader, self.entry, self._call, size=FEW_CHILDREN + 1)
+        try:
+            async with aclosing(walk):
+                own = await anext(walk, [])
+        except (ReadError, InputRequired):
+            return False
+        if len(own) <= FEW_CHILDREN:
+            self.labels = [items.label(child.uri) for child in own]
+        return len(own) <= FEW_CHILDREN
 
     def close(self) -> None:
         """Stop the reads that nobody waits for any more."""
@@ -158,7 +187,9 @@ class ContentHits:
             return False
 
     async def _exists(self, resource: ResolvedResource) -> bool:
-        if not self._handler.implements("exists"):
+        child = self._children.get(resource.uri)
+        is_callers_own = child and items.given_text(child) is not None and not self._handler.shared
+        if is_callers_own or not self._handler.implements("exists"):
             return True
         try:
             async with self._slots:

@@ -22,6 +22,11 @@ def source(entry_id: int) -> str:
     return f"content {entry_id}"
 
 
+def label(uri: str) -> str:
+    """The label of one item, by which a search is narrowed to the few that a caller has."""
+    return f"uri {uri}"
+
+
 def variables(entry: LiveEntry, addresses: Iterable[str]) -> dict[str, dict[str, Any]]:
     """The variables of each of these URIs that fits the entry's address."""
     if (template := entry.template) is None:

@@ -102,7 +102,7 @@ def _of_body(
         # It can still be found by its name, and is not read again until it changes.
         item, error = items.item(uri, child, None), cause(fault)
     source, data = items.source(back_end.entry.id), {"digest": digest, "error": error}
-    item = replace(item, source=source, labels=[source], stamp=stamp, data=data)
+    item = replace(item, source=source, labels=[source, items.label(uri)], stamp=stamp, data=data)
     return _Result(engine.prepare([item])[0], error)
 
 
