@@ -121,6 +121,10 @@ class ResourceHandler:
         """
         return ()
 
+    def skills(self, ctx: "ReadContext") -> Any:
+        """Return or yield each ``Skill`` among what ``list`` gives. It is kept for the version."""
+        return ()
+
     def complete(self, ctx: "ReadContext", variable: str, value: str) -> Any:
         """Return or yield strings for a variable that the user has typed ``value`` of."""
         return ()

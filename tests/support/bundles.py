@@ -33,3 +33,8 @@ def zipped(files):
         for path, content in files.items():
             archive.writestr(path, content)
     return buffer.getvalue()
+
+
+def skill(name, description="Does a job.", more="", body="Follow these steps."):
+    """The text of a ``SKILL.md``."""
+    return f"---\nname: {name}\ndescription: {description}\n{more}---\n{body}\n"

@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from mcp_resources.handlers.skills import SKILL_FILE
 from mcp_resources.types.bundle import limits
-from mcp_resources.types.bundle.tree import SKILL_FILE
 
 _ENCRYPTED, _UTF_8_NAME = 0x1, 0x800
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, UnicodeError)

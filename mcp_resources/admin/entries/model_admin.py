@@ -61,6 +61,7 @@ class EntryAdmin(ActionAdmin):
             self.page("<int:pk>/diff/", "diff", "entries.history.diff"),
             self.page("<int:pk>/roll-back/<int:number>/", "roll_back", "entries.history.roll_back"),
             self.page("<int:pk>/files/", "files", "bundles.file_list.page"),
+            self.page("<int:pk>/skills/", "skills", "bundles.skill_list.page"),
             self.page("<int:pk>/files/upload/", "upload_files", "bundles.uploading.page"),
             self.page("<int:pk>/files/add/", "add_file", "bundles.editor.page"),
             self.page("<int:pk>/files/edit/<path:path>", "edit_file", "bundles.editor.page"),

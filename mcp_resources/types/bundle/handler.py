@@ -1,6 +1,6 @@
 """The ``bundle`` type, and the base of every type that serves files from a manifest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -10,17 +10,21 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import AfterValidator, BaseModel, Field
 
 from mcp_resources.core import conf, media
-from mcp_resources.core.exceptions import InvalidConfig, NotFound
+from mcp_resources.core.exceptions import InvalidConfig, NotFound, ReadError
 from mcp_resources.handlers.bundle_files import Files, Member
 from mcp_resources.handlers.content import Child, Content
 from mcp_resources.handlers.context import ReadContext
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.registry import register
+from mcp_resources.handlers.skills import SKILL_FILE, Skill
 from mcp_resources.types.bundle.limits import check_files
+from mcp_resources.types.bundle.skills import Survey, skill_name, survey
 from mcp_resources.types.bundle.tree import Tree
 from mcp_resources.types.files import FileConfig, FileHandler, Folder
 from mcp_resources.types.files.handler import VARIABLE
 from mcp_resources.types.files.selection import Selection
+
+_MAX_FAULTS = 10
 
 
 class BundleConfig(BaseModel):
@@ -65,14 +69,22 @@ class ManifestHandler(FileHandler):
         prefix, longest = ctx.uri.removesuffix(VARIABLE), conf.current().MAX_URI_BYTES
         for path, member in ctx.loaded.members.items():
             if len(uri := prefix + quote(path)) <= longest:
+                folder, _slash, name = uri.rpartition("/")
                 yield Child(
                     uri,
-                    path,
+                    skill_name(folder) if ctx.config.skills and name == SKILL_FILE else path,
                     title=member.title,
                     description=member.description,
                     mime_type=ctx.mime_type or media.guess_mime_type(path),
                     size=member.size,
                 )
+
+    def skills(self, ctx: ReadContext) -> Iterable[Skill]:
+        return self.survey(ctx.config, ctx.loaded, ctx.uri.removesuffix(VARIABLE)).skills.values()
+
+    def survey(self, config: Any, tree: Tree, prefix: str) -> Survey:
+        """The skills in a config and their faults, if it is set to have skills."""
+        return survey(tree, prefix) if config.skills else Survey({}, {})
 
     def fingerprint(self, ctx: ReadContext) -> Any:
         path, member = self._member(ctx)
@@ -86,6 +98,19 @@ class ManifestHandler(FileHandler):
             message = translate('Many files need a resource template, such as "docs://{+path}".')
             raise InvalidConfig(message)
         super().check(definition)
+        if definition.config.skills:
+            self._check_skills(definition.config, definition.template.prefix)
+
+    def _check_skills(self, config: Any, prefix: str) -> None:
+        try:
+            faults = survey(self.load(config), prefix).faults
+        except ReadError as error:
+            raise InvalidConfig(str(error), "files") from None
+        lines = [f"{path}: {faults[path]}" for path in sorted(faults)[:_MAX_FAULTS]]
+        if len(faults) > _MAX_FAULTS:
+            lines.append(translate("More skills with faults: %d.") % (len(faults) - _MAX_FAULTS))
+        if lines:
+            raise InvalidConfig(" ".join(lines), "files")
 
     def _member(self, ctx: ReadContext) -> tuple[str, Member]:
         path = self._file(ctx)[1]

@@ -8,9 +8,9 @@ from functools import cached_property
 from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.bundle_files import Files, Member
 from mcp_resources.handlers.context import Context
+from mcp_resources.handlers.skills import SKILL_FILE
 from mcp_resources.types.files.backends import BackEnd, Item, Kind, join
 
-SKILL_FILE = "SKILL.md"
 # About what a file's path, digest and place in the tree take in memory.
 _BYTES_PER_FILE = 600
 
@@ -40,11 +40,14 @@ class Tree(BackEnd):
 
     def is_in_skill(self, path: str) -> bool:
         """Whether any folder above a file holds a ``SKILL.md``."""
+        return any(self.skills_above(path))
+
+    def skills_above(self, path: str) -> Iterator[str]:
+        """The path of the ``SKILL.md`` in each folder above a file, since skills can nest."""
         while path:
             path = path.rpartition("/")[0]
-            if join(path, SKILL_FILE) in self.members:
-                return True
-        return False
+            if (found := join(path, SKILL_FILE)) in self.members:
+                yield found
 
     def stat(self, ctx: Context, path: str) -> tuple[int, str]:
         if (member := self.members.get(path)) is None:

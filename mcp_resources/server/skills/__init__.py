@@ -1,0 +1,1 @@
+"""The extension ``io.modelcontextprotocol/skills``, which serves Agent Skills as resources."""
