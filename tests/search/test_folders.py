@@ -1,18 +1,23 @@
 """The files of folders and bundles are searched by their content."""
 
 import json
+import signal
+import subprocess
+import sys
 
 import pytest
 from django.core.management import call_command
+from django.utils import timezone
 
 from mcp_resources import search as index
 from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.models import ContentNote, Entry, SearchItem
+from mcp_resources.models import ContentNote, Entry, IndexLease, SearchItem
 from mcp_resources.search import stored_content
 from mcp_resources.search.contents import items, notes
 from tests.support import bundles, sources
 from tests.support.catalogue import only, publish, retire
+from tests.support.servers import ROOT, eventually, site_environment
 from tests.support.tools import caller, fetch_section, found, reindex, search
 
 ADDRESS = "docs://{+path}"
@@ -115,6 +120,28 @@ def test_work_that_breaks_off_goes_on_where_it_stopped(folder, indexed_uris, mon
     assert ContentNote.objects.count() == 1
     assert len(list(index.work("content", entry.pk))) == 1
     assert sorted(indexed_uris) == ["docs://leave.md", "docs://pay.txt"]
+
+
+READ_AND_DIE = """
+import os, signal
+from mcp_resources import search
+from mcp_resources.search.contents import notes
+
+notes.BATCH = 1
+for uri in search.work("content", {pk}):
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_a_server_finishes_what_a_killed_worker_began(folder, dial):
+    entry = publish(ADDRESS, type="directory", config={"path": "."})
+    command = [sys.executable, "manage.py", "shell", "--command", READ_AND_DIE.format(pk=entry.pk)]
+    environment = site_environment(MCP_DIRECTORY_ROOTS=str(folder))
+    ended = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True)
+    assert (ended.returncode, ContentNote.objects.count()) == (-signal.SIGKILL, 1), ended.stderr
+    IndexLease.objects.update(until=timezone.now())  # Spares the wait for the lease.
+    dial().templates()
+    eventually(lambda: found("sixteen") and found("salaries"))
 
 
 @pytest.mark.parametrize("end", [lambda: retire(ADDRESS), lambda: serve(indexed=False)])

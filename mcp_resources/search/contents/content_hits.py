@@ -121,7 +121,7 @@ class ContentHits:
         walk = keyed_children.batches(self._reader, self.entry, self._call, size=FEW_CHILDREN + 1)
         try:
             async with aclosing(walk):
-                own = await anext(walk, [])
+                own: list[keyed_children.KeyedChild] = await anext(walk, [])
         except (ReadError, InputRequired):
             return False
         if len(own) <= FEW_CHILDREN:
