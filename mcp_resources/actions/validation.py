@@ -8,6 +8,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from mcp_resources.actions.syncing import fetched_files
 from mcp_resources.core import media
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry, Version
@@ -55,6 +56,8 @@ def name_entries(failures: Iterable[tuple[str, ValidationError]]) -> ValidationE
 def refresh_content_fields(spec: EntrySpec, old: Entry | Version) -> EntrySpec:
     """Correct a size and MIME type left from the old content. Values that the user set are kept."""
     new = spec.definition
+    if new.handler.fetched_fields and isinstance(old, Entry):
+        return replace(spec, definition=fetched_files.carried_over(new, old, (None, old.live)))
     if old.pk is None or not new.handler.static or new.to_json()["config"] == old.config:
         return spec
     size = None if new.uri and new.size == old.size else new.size

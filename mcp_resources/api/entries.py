@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any, ClassVar
 
@@ -14,6 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from mcp_resources.actions.entries import drafts, editing, publishing
+from mcp_resources.actions.syncing import looks, reports
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.openapi_models import read_only, shape
 from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404, timestamp
@@ -55,6 +57,17 @@ class Rollback(WireModel):
 
 class Availability(WireModel):
     available: StrictBool = Field(description="Whether clients can pin it once it is superseded.")
+
+
+class Repository(WireModel):
+    commit: str = Field(description="The one that is live. It is empty if none is.")
+    message: str
+    summary: str
+    waiting_commit: str | None
+    looked_at: datetime | None
+    failure: str | None = Field(description="Why the last look failed.")
+    skipped: dict[str, str] = Field(description="Why paths were left out, for the first 100.")
+    skipped_count: int
 
 
 _CONFIG: Any = {"config": (dict[str, Any], Field(description="What the entry's type takes."))}
@@ -232,6 +245,23 @@ class Templates(Entries):
             "config": {"text": "{{ you }}"},
         },
     )
+
+    @Operation(response=Repository)
+    def retrieve_sync(self, request: Request, id: str) -> Response:
+        """Get the live commit of a git entry, and how the last look at its repository went."""
+        return _repository_reply(self.find(id))
+
+    @Operation(response=Repository)
+    def sync(self, request: Request, id: str) -> Response:
+        """Look for a new commit now. The reply has a `failure` if that failed."""
+        entry = self.find(id)
+        looks.sync(entry, user=request.user)
+        return _repository_reply(entry)
+
+
+def _repository_reply(entry: Entry) -> Response:
+    shown = Repository.model_construct(**asdict(reports.report(entry.pk)))
+    return Response(shown.model_dump(mode="json", by_alias=True))
 
 
 def _without_config(entry: Entry, version: Version | None = None) -> Json:

@@ -53,6 +53,12 @@ def _entries(stem: str, view_set: str) -> list[Route]:
 ROUTES = [
     *_entries("resources", "entries.Resources"),
     *_entries("templates", "entries.Templates"),
+    Route(
+        "templates/<id>/sync/",
+        "templates-sync",
+        "entries.Templates",
+        {"get": "retrieve_sync", "post": "sync"},
+    ),
     *_table("tags", "tags.Tags", "merge"),
     *_table("connections", "connections.Connections", "test"),
     *_table("collections", "collections.Collections"),

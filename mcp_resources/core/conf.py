@@ -63,6 +63,8 @@ class Settings:
     LIST_TIMEOUT: float = 5
     INPUT_TIMEOUT: float = 600
     FILE_POLL_SECONDS: float = 2
+    GIT_POLL_SECONDS: float = 60
+    GIT_TIMEOUT: float = 120
     IDEMPOTENCY_SECONDS: float = 86_400
     PAGE_SIZE: int = 1000
     MAX_ROWS: int = 1000

@@ -72,6 +72,9 @@ class ResourceHandler:
     files_field: ClassVar[str | None] = None
     """The config's field of ``Files``, if operators may upload and edit those."""
 
+    fetched_fields: ClassVar[tuple[str, ...]] = ()
+    """The config's keys that a sync fills. No form, export or API reply has them."""
+
     followable: ClassVar[bool] = False
     """A data source can follow a template of this type, which must extend ``FileHandler``."""
 
@@ -176,6 +179,10 @@ class ResourceHandler:
         """Whether content is searched, given an entry's ``indexed``. None is the default."""
         by_default = bool(self.indexed or self.content_field or self.data_source_role)
         return by_default if indexed is None else indexed
+
+    def without_fetched(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        """A config's JSON as operators write it."""
+        return {key: value for key, value in config.items() if key not in self.fetched_fields}
 
     @property
     def enumerates(self) -> bool:

@@ -84,7 +84,9 @@ class Definition(DefinitionSpec):
             mode="json", by_alias=True, exclude_defaults=True, exclude={"config"}
         )
         data = {key: value for key, value in data.items() if value != {}}
-        return data | {"config": _dump(self.config, PORTABLE if portable else None)}
+        if not portable:
+            return data | {"config": _dump(self.config)}
+        return data | {"config": self.handler.without_fetched(_dump(self.config, PORTABLE))}
 
     @cached_property
     def columns(self) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from mcp_resources.models.manifests import ManifestLink
 from mcp_resources.models.search import IndexLease, Unindexed
 from mcp_resources.models.search_index import SearchItem, SearchModelFailure, SearchPassage
 from mcp_resources.models.server_state import CallRecord, Change, Generation, SessionRecord, Usage
+from mcp_resources.models.syncing import SyncState
 from mcp_resources.models.tokens import Ticket, Token
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "SearchPassage",
     "SessionRecord",
     "SkippedFile",
+    "SyncState",
     "Tag",
     "Ticket",
     "Token",

@@ -22,6 +22,7 @@ from mcp_resources.db.changes.follower import Follower
 from mcp_resources.db.changes.log import EVERYONE, Kind, Touched
 from mcp_resources.protocol.errors import INTERNAL_ERROR, Refusal, RpcError
 from mcp_resources.search import Scheduler
+from mcp_resources.server import repository_polling
 from mcp_resources.server.background import BackgroundTasks
 from mcp_resources.server.clients.connection_limits import ConnectionLimits
 from mcp_resources.server.clients.session_relay import Records, Relay
@@ -94,6 +95,7 @@ class Runtime:
                 self.follower.run(),
                 self.credential_cache.run(),
                 self.scheduler.run(),
+                repository_polling.run(),
                 self.connection_limits.run(),
                 self._housekeeping(),
                 _prune(),

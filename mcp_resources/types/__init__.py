@@ -13,6 +13,7 @@ registry.BUILT_IN |= {
     "http": "mcp_resources.types.http",
     "ftp": "mcp_resources.types.files.ftp",
     "sftp": "mcp_resources.types.files.sftp",
+    "git": "mcp_resources.types.git.handler",
     "model": "mcp_resources.types.model.handler",
     "sql": "mcp_resources.types.sql.handler",
     "mcp": "mcp_resources.types.mcp.handler",

@@ -172,7 +172,7 @@ async def _get(ctx: ReadContext, url: httpx2.URL) -> Content | httpx2.URL:
             return known.content
         pages.drop(key)
         if got.has_redirect_location:
-            return _redirect(url, got.headers["location"], ctx.loaded)
+            return redirect_target(url, got.headers["location"], ctx.loaded)
         if got.status_code in (404, 410):
             raise NotFound(str(http_client.bad_status(got.status_code)))
         if got.status_code not in (200, 203, 204):
@@ -194,7 +194,8 @@ async def _get(ctx: ReadContext, url: httpx2.URL) -> Content | httpx2.URL:
     return content
 
 
-def _redirect(url: httpx2.URL, location: str, endpoint: Endpoint | None) -> httpx2.URL:
+def redirect_target(url: httpx2.URL, location: str, endpoint: Endpoint | None) -> httpx2.URL:
+    """Where a redirect leads. Raises ``ReadError`` if it is not safe to follow."""
     with suppress(httpx2.InvalidURL, ValueError):
         target = url.join(location)
         if target.scheme in ("https", url.scheme) and target.raw_host:

@@ -10,6 +10,7 @@ class Seen(NamedTuple):
     path: str
     headers: dict
     client_port: int
+    body: bytes
 
 
 class Reply(NamedTuple):
@@ -25,10 +26,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         # Not self.path, in which the leading slashes are merged.
-        seen = Seen(self.requestline.split()[1], headers, self.client_address[1])
+        seen = Seen(self.requestline.split()[1], headers, self.client_address[1], sent)
         self.server.seen.append(seen)
         reply = self.server.routes.get(seen.path, self.server.routes.get("*", Reply(status=404)))
         body, headers, status = reply(seen) if callable(reply) else reply

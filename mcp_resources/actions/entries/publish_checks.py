@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
+from mcp_resources.actions.syncing import fetched_files
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import preview
 from mcp_resources.catalogue.encoding import EncodedContents
@@ -17,6 +18,7 @@ from mcp_resources.core.exceptions import Crash, InputRequired, InvalidConfig, N
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.definition import Definition, stored_json
+from mcp_resources.handlers.synced import Fetched
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol.fields import OUR_META_KEY
 from mcp_resources.schemas.validation import validate
@@ -28,6 +30,10 @@ class PreparedVersion:
 
     definition: Definition
     descriptor: str
+    fetched: Fetched | None = None
+    """The commit that was fetched for a definition that had none."""
+    given_digest: str = ""
+    """The digest of that definition before."""
 
 
 def stored_definition(entry: Entry, version: Version | None = None) -> Definition:
@@ -42,6 +48,11 @@ def prepare(
 
     A caller with many definitions passes the user's ``principal``, to save a query for each.
     """
+    given_digest, fetched = "", None
+    if definition.handler.fetched_fields:
+        permissions.require_for_config(user, definition)
+        given_digest = definition.columns["digest"]
+        definition, fetched = fetched_files.fill(definition)
     check(definition, user)
     descriptor = preview.describe(definition)
     direct = definition.direct_fetch or definition.handler.direct_fetch
@@ -69,7 +80,7 @@ def prepare(
             descriptor["size"] = encoded.size
             if "mimeType" not in descriptor:
                 descriptor["mimeType"] = encoded.contents(definition.address)[0].mime_type
-    return PreparedVersion(definition, orjson.dumps(descriptor).decode())
+    return PreparedVersion(definition, orjson.dumps(descriptor).decode(), fetched, given_digest)
 
 
 def read_preview(

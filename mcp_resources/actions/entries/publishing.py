@@ -16,6 +16,7 @@ from mcp_resources.actions import permissions
 from mcp_resources.actions.entries import bulk, drafts, publish_checks
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.entries.team_addresses import ForeignAddresses
+from mcp_resources.actions.syncing import fetched_files
 from mcp_resources.actions.validation import name_entries
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.db import bulk_writes, changes, uploads
@@ -51,6 +52,7 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
         # A Config that has gained a default since the draft was saved gives another digest.
         respelled = [e for e in prepared if e.digest != prepared[e].definition.columns["digest"]]
         bulk.lock(prepared)
+        drafts.store_files(prepared[entry].definition for entry in respelled)
         for entry in respelled:
             drafts.assign(entry, prepared[entry].definition)
         bulk.update(respelled, *COLUMNS)
@@ -84,6 +86,7 @@ def write_versions(
             for entry, checked in prepared.items()
             if checked.definition.columns["upload_id"] != entry.upload_id
         )
+        _keep_fetched(prepared)
         versions = _versions(prepared, reuse=reuse and action == Event.Action.PUBLISHED)
         bulk_writes.create(
             Version, [version for version in versions.values() if version.pk is None]
@@ -166,6 +169,16 @@ def label_taken(label: str) -> ValidationError:
     """The error for changed content under a used label."""
     message = _('The version "%s" exists already. Give a new label, or none.') % label
     return ValidationError({"version": message})
+
+
+def _keep_fetched(prepared: Mapping[Entry, PreparedVersion]) -> None:
+    """Put a commit that publishing fetched into the draft that it was fetched for."""
+    synced = {e: each for e, each in prepared.items() if each.definition.handler.fetched_fields}
+    for entry, checked in synced.items():
+        if checked.fetched and entry.digest == checked.given_digest:
+            drafts.assign(entry, checked.definition)
+            bulk.update([entry], *COLUMNS)
+    fetched_files.remember({entry: checked.fetched for entry, checked in synced.items()})
 
 
 def _versions(prepared: Mapping[Entry, PreparedVersion], reuse: bool) -> dict[Entry, Version]:

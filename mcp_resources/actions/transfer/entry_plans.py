@@ -21,6 +21,7 @@ from mcp_resources.actions.entries import (
     team_addresses,
 )
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
+from mcp_resources.actions.syncing import fetched_files
 from mcp_resources.actions.transfer import folder_plans, held_files
 from mcp_resources.actions.transfer.file_entries import Item
 from mcp_resources.actions.transfer.runs import FROM_FILE, HELD, IMPORTED, Change, Kind, Run, Step
@@ -104,6 +105,8 @@ class Planner:
             has_edit = item.has_edit
             if entry.pk:
                 self._reconcile(item, entry)
+                item.definition = fetched_files.carried_over(item.definition, entry, [entry.live])
+                item.draft = fetched_files.carried_over(item.draft, entry, [None, entry.live])
             present = PUBLISHED if entry.pk in self._pruned else entry.status
             status = self._run.status(item.state.status, present)
             if status in (PUBLISHED, RETIRED):

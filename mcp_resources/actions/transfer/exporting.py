@@ -66,6 +66,8 @@ def definition_json(
         data = Definition.of(entry, version).to_json()
     except pydantic.ValidationError:
         data = stored_json(entry, version)
+    if handler := registry.find(data["type"]):
+        data["config"] = handler.without_fetched(data["config"])
     if sha256 := (version or entry).upload_id:
         try:
             data["config"] = {key: _content(value, sha256) for key, value in data["config"].items()}

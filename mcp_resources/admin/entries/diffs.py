@@ -13,6 +13,7 @@ from mcp_resources.core import media
 from mcp_resources.core.conf import MIB
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
+from mcp_resources.handlers import registry
 from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.definition import stored_json
 from mcp_resources.models import Entry, Version
@@ -35,6 +36,12 @@ class Line(NamedTuple):
 def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str, list[Line]]:
     """The lines of each field that differs. None stands for the draft."""
     sides = [stored_json(entry, each) for each in (old, new)]
+    old_files, new_files = (Files.within(side["config"]) for side in sides)
+    handler = registry.find(sides[1]["type"])
+    if handler and handler.fetched_fields and not new_files.reference["count"]:
+        # Its files are not removed, but still to be fetched.
+        commit = _("The newest, which publishing will fetch")
+        sides[1]["config"], new_files = sides[1]["config"] | {"commit": commit}, old_files
     before, after = (dict(_leaves(side)) for side in sides)
     differences = {}
     for field in before | after:
@@ -43,7 +50,7 @@ def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str,
         old_lines, new_lines = _lines(before.get(field)), _lines(after.get(field))
         if old_lines != new_lines:
             differences[field] = _shortened(compare(old_lines, new_lines))
-    return differences | between_files(*(Files.within(side["config"]) for side in sides))
+    return differences | between_files(old_files, new_files)
 
 
 def between_files(old: Files, new: Files) -> dict[str, list[Line]]:

@@ -172,7 +172,8 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
             configs[type] = config_fields.starting_values(handler.Config, own)
             self.config_names[type] = []
             for field, slot in config_fields.form_fields(handler.Config, ("configs", type)):
-                if isinstance(field, ZipField) and not handler.files_field:
+                is_fetched = slot.path[-1] in handler.fetched_fields
+                if is_fetched or (isinstance(field, ZipField) and not handler.files_field):
                     continue
                 name = "-".join(("config", *slot.path[1:]))
                 self.fields[name] = field

@@ -60,6 +60,7 @@ class EntryAdmin(ActionAdmin):
             self.page("<int:pk>/history/", "history", "entries.history.page"),
             self.page("<int:pk>/diff/", "diff", "entries.history.diff"),
             self.page("<int:pk>/roll-back/<int:number>/", "roll_back", "entries.history.roll_back"),
+            self.page("<int:pk>/sync/", "sync", "entries.repository.sync"),
             self.page("<int:pk>/files/", "files", "bundles.file_list.page"),
             self.page("<int:pk>/skills/", "skills", "bundles.skill_list.page"),
             self.page("<int:pk>/files/upload/", "upload_files", "bundles.uploading.page"),
@@ -151,7 +152,7 @@ class EntryAdmin(ActionAdmin):
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
-        from mcp_resources.admin.entries import preview
+        from mcp_resources.admin.entries import preview, repository
 
         entry = context["original"]
         published = entry is not None and entry.status == Entry.Status.PUBLISHED
@@ -160,6 +161,7 @@ class EntryAdmin(ActionAdmin):
             can_retire=published and self.has_retire_permission(request, entry),
             can_delete=not published and self.has_delete_permission(request, entry),
             **(preview.summary(self, request, entry) if entry else {}),
+            **(repository.panel(request, entry) if entry else {}),
         )
         return super().render_change_form(request, context, *args, **kwargs)
 

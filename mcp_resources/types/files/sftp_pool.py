@@ -56,12 +56,23 @@ def run(ctx: Context, endpoint: Endpoint, work: Work[T]) -> T:
 
 
 def sign_in(ctx: Context, endpoint: Endpoint) -> None:
-    """Open a session outside the pool, and close it."""
+    """Sign in outside the pool, and leave."""
+    run_once(ctx, endpoint, lambda ssh: asyncio.sleep(0))
 
-    async def once() -> None:
-        (await _open(endpoint)).ssh.close()
 
-    _wait(ctx, once)
+def run_once(
+    ctx: Context, endpoint: Endpoint, work: Callable[[asyncssh.SSHClientConnection], Awaitable[T]]
+) -> T:
+    """Call ``work`` with an SSH connection of its own, on which SFTP is not started."""
+
+    async def once() -> T:
+        ssh, _address = await _connect(endpoint)
+        try:
+            return await work(ssh)
+        finally:
+            ssh.close()
+
+    return _wait(ctx, once)
 
 
 def _wait(ctx: Context, start: Callable[[], Awaitable[T]]) -> T:
@@ -84,7 +95,7 @@ def _wait(ctx: Context, start: Callable[[], Awaitable[T]]) -> T:
         raise ReadError(network.explain(EOFError())) from None
     except asyncssh.Error as error:
         # Its text comes from the server, and could name a path.
-        raise ReadError(f"The SFTP request failed, with {type(error).__name__}.") from None
+        raise ReadError(f"The SSH request failed, with {type(error).__name__}.") from None
 
 
 def _running_loop() -> asyncio.AbstractEventLoop:
@@ -142,20 +153,31 @@ def _discard(endpoint: Endpoint, session: _Session) -> None:
 
 
 async def _open(endpoint: Endpoint) -> _Session:
+    ssh, address = await _connect(endpoint)
+    try:
+        return _Session(ssh, await ssh.start_sftp_client(path_errors="surrogateescape"), address)
+    except BaseException:
+        ssh.abort()
+        raise
+
+
+async def _connect(endpoint: Endpoint) -> tuple[asyncssh.SSHClientConnection, str]:
     *others, last = await network.aresolve(endpoint.host)
     for address in others:
         with suppress(OSError):
-            return await _open_at(endpoint, address, connect_timeout=5)
-    return await _open_at(endpoint, last, connect_timeout=None)
+            return await _connect_at(endpoint, address, connect_timeout=5), address
+    return await _connect_at(endpoint, last, connect_timeout=None), last
 
 
-async def _open_at(endpoint: Endpoint, address: str, connect_timeout: float | None) -> _Session:
+async def _connect_at(
+    endpoint: Endpoint, address: str, connect_timeout: float | None
+) -> asyncssh.SSHClientConnection:
     if not endpoint.host_key:
         raise await _unconfirmed(endpoint, address, connect_timeout)
     by_key = endpoint.auth == "key"
     try:
         keys = [_private_key(endpoint)] if by_key else None
-        ssh = await asyncssh.connect(
+        return await asyncssh.connect(
             address,
             endpoint.port,
             username=endpoint.username,
@@ -171,11 +193,6 @@ async def _open_at(endpoint: Endpoint, address: str, connect_timeout: float | No
         )
     except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed):
         raise await _unconfirmed(endpoint, address, connect_timeout) from None
-    try:
-        return _Session(ssh, await ssh.start_sftp_client(path_errors="surrogateescape"), address)
-    except BaseException:
-        ssh.abort()
-        raise
 
 
 def _private_key(endpoint: Endpoint) -> asyncssh.SSHKey:

@@ -1,0 +1,1 @@
+"""Keep entries in step with the repositories that they follow."""
