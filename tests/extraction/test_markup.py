@@ -24,6 +24,15 @@ pytestmark = pytest.mark.usefixtures("here")
         ("<select><option>a<option selected>b</select>", "b"),
         ("<div>" * 900 + "deep", "deep"),
         ("<p>a<o:p @x=1>b</o:p></p></body></html><p>c", "ab\n\nc"),
+        ("<div>10</div><div>20</div><dl><dt>a<dd>b</dl>", "10\n\n20\n\na\n\nb"),
+        ("<ol><li>a</li><ul><li>b</ul>c<div><li>d</div></ol>", "1. a\n   - b\n   c\n2. d"),
+        ("<a href=x><table>Fees<tr><td>1<td>2</table></a>", "Fees\n\n| 1 | 2 |\n| --- | --- |"),
+        ("<pre>1<br>2</pre>", "```\n1\n2\n```"),
+        ("<epub:switch><epub:case>a</epub:case><epub:default>b</epub:default></epub:switch>", "b"),
+        (
+            "<math><mstack><mn>1</mn><mn>2</mn></mstack></math>",
+            r"$\text{[Not read: a sum that is set out in columns.]}$",
+        ),
         ("<pre>a\n  b</pre>", "```\na\n  b\n```"),
         ("<iframe src=b.html></iframe>", "[Not read: the embedded page b.html.]"),
     ],
@@ -92,6 +101,20 @@ def test_rtf_reads_as_it_is_shown():
     found = extract(data, "a.rtf")
     assert found.text == "Café 10⁶ H₂O\n\nPolicy 7\n"
     assert found.hidden == ["1 piece of hidden text", "1 tracked deletion", "1 comment"]
+
+
+def test_a_nested_table_in_rtf_keeps_its_columns_and_not_its_fallback():
+    end = rb"{\*\nesttableprops\trowd\cellx100\cellx200\nestrow}{\nonesttables old\par}"
+    row = rb"\pard\intbl\itap2 %s\nestcell %s\nestcell" + end
+    inner = row % (b"A", b"B") + row % (b"1", b"2")
+    data = rb"{\rtf1\trowd\cellx900%s\pard\intbl\cell\row}" % inner
+    assert extract_text(data, "a.rtf") == "| A | B |\n| --- | --- |\n| 1 | 2 |\n"
+
+
+@pytest.mark.parametrize("label", ["base64 ", "BASE64\t", "base64 (as sent)", "\n base64"])
+def test_mail_is_decoded_however_its_transfer_encoding_is_spelt(label):
+    message = f"Subject: Fees\nContent-Transfer-Encoding: {label}\n\nUGF5IG5vdw==\n"
+    assert extract_text(message.encode(), "a.eml") == "# Fees\n\nPay now\n"
 
 
 def test_utf_8_that_a_script_wrote_into_rtf_is_read():

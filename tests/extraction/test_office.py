@@ -192,3 +192,35 @@ def test_each_picture_on_a_slide_takes_the_caption_under_it():
 )
 def test_a_file_under_another_formats_name_is_read_as_what_it_is(name, data):
     assert extract(data, name).text.strip("# \n") == "Hello"
+
+
+def test_words_default_style_hides_and_strikes_out_until_another_undoes_it():
+    document = docx.Document()
+    normal, plain = (document.styles[name].font for name in ("Normal", "Body Text"))
+    normal.hidden = normal.strike = True
+    plain.hidden = plain.strike = False
+    document.add_paragraph("secret")
+    document.add_paragraph("Shown", "Body Text")
+    found = extract(saved(document), "a.docx")
+    assert (found.text, found.hidden) == ("Shown\n", ["1 piece of hidden text"])
+
+
+def test_a_list_that_skips_a_level_gains_no_bullet_and_is_doubted():
+    level = r"{\listlevel\levelnfc0\levelstartat1{\leveltext\'02\'0%d.;}{\levelnumbers\'01;}}"
+    levels = "".join(level % depth for depth in range(3))
+    items = "".join(rf"\pard\ls1\ilvl{n} {text}\par" for n, text in ((0, "a"), (2, "b"), (1, "c")))
+    data = (
+        r"{\rtf1{\*\listtable{\list" + levels + r"\listid1}}"
+        r"{\*\listoverridetable{\listoverride\listid1\ls1}}" + items + "}"
+    )
+    found = extract(data.encode(), "a.rtf")
+    assert found.text.split()[:4] == ["1.", "a", "1.", "b"]
+    assert found.unread == ["A list skips a level, so some of its numbers may be too low."]
+
+
+def test_a_sheets_header_that_ends_in_a_space_is_read():
+    (book := openpyxl.Workbook()).active["A1"] = "Fees"
+    book.active.oddHeader.center.text = "Draft "
+    parts, name = unzipped(saved(book)), "xl/worksheets/sheet1.xml"
+    parts[name] = parts[name].replace(b"<oddHeader>", b'<oddHeader xml:space="preserve">')
+    assert "Header: Draft" in extract(zipped(parts), "a.xlsx").text

@@ -3,6 +3,7 @@ from io import BytesIO
 import pypdfium2
 import pytest
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase.pdfdoc import PDFStream
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Table
 
@@ -114,3 +115,67 @@ def test_without_ocr_a_scanned_page_is_named_with_the_cure(part_scanned, monkeyp
     found = read(part_scanned)
     assert found.unread == [f"Not read: page 2, which is a picture. {ocr.INSTALL}"]
     assert found.text == f"Cover\n\n[{found.unread[0]}]\n\n"
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+def test_a_tick_box_that_is_drawn_reads_as_ticked_or_not(page, turn):
+    page.translate(300, 300)
+    page.rotate(turn)
+    for bottom, label in ((0, "Crossed"), (-16, "Empty"), (-32, "Filled")):
+        page.rect(0, bottom, 10, 10, fill=label == "Filled")
+        page.drawString(15, bottom + 1, label)
+    page.lines([(0, 0, 10, 10), (0, 10, 10, 0)])
+    assert read(page).text == "[x] Crossed\n[ ] Empty\n[x] Filled\n\n"
+
+
+def test_a_charts_key_and_a_field_of_squares_are_no_tick_boxes(page):
+    write(page, "Sales", "Postcode")
+    for left in (110, 120, 130):
+        page.rect(left, 685, 10, 10)
+    page.setFillColor("red")
+    page.rect(35, 699, 10, 10, fill=True)
+    assert read(page).text == "Sales\nPostcode\n\n"
+
+
+def test_rows_stay_under_their_headings_after_many_that_leave_columns_empty(page):
+    cells = [["No.", "Date", "Payee", "Sum"], *[["", "", "Ann", "5"]] * 10, ["7", "May", "Bo", "9"]]
+    for number, row in enumerate(cells):
+        for column, text in enumerate(row):
+            page.drawString(50 + 90 * column, 700 - 14 * number - 16 * (number == 11), text)
+    (table,) = read(page).text.strip().split("\n\n")
+    assert rows(table) == cells
+
+
+def test_words_that_are_printed_over_each_other_are_doubted(page):
+    write(page, "Pay 1000 now")
+    write(page, "Pay 2500 now")
+    assert read(page).unread == [
+        "Words on page 1 are printed over each other, and may be mixed up."
+    ]
+
+
+def named_as(page, letters):
+    """The page, with a font that gives these names to a, b and c."""
+    pairs = "".join(f"<{97 + n:x}><{ord(letter):04x}>" for n, letter in enumerate(letters))
+    names = (
+        f"begincmap 1 begincodespacerange<00><ff>endcodespacerange 3 beginbfchar{pairs}endbfchar"
+    )
+    font = page._doc.idToObject["F1"]
+    font.local_attributes = [*font.local_attributes, "ToUnicode"]
+    font.ToUnicode = page._doc.Reference(PDFStream(content=f"{names} endcmap"))
+    return page
+
+
+@pytest.mark.parametrize(
+    ("word", "letters", "doubted"),
+    [("abbbbc", "نور", True), ("abc", "نور", False), ("bac", "किल", True), ("abc", "किल", False)],
+)
+def test_a_font_that_misnames_or_misplaces_letters_is_doubted(page, word, letters, doubted):
+    write(page, word)
+    assert ("its words are unreliable" in read(named_as(page, letters)).text) == doubted
+
+
+def test_a_dingbat_is_not_read_as_the_letter_that_it_is_stored_as(page):
+    write(page, "*")
+    data = page.getpdfdata().replace(b"/Helvetica", b"/MyDingbat")
+    assert extract(data, "a.pdf").text.startswith("\ufffd\n")

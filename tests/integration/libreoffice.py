@@ -102,3 +102,21 @@ def test_a_deck_reads_as_it_is_shown(saved_as, format):
     assert rows(text) == [["A", "B"], ["", "10⁶"]]
     assert text.endswith("Speak slowly\n\n")
     assert [(each.caption, each.page) for each in found.pictures] == [("Shown", 2)]
+
+
+def test_a_slides_title_keeps_its_strike_out(saved_as):
+    deck = pptx.Presentation()
+    title = deck.slides.add_slide(deck.slide_layouts[5]).shapes.title
+    title.text = "Fee "
+    (struck := title.text_frame.paragraphs[0].add_run()).text = "40"
+    struck.font._rPr.set("strike", "sngStrike")
+    assert saved_as(deck, "pptx", "odp").text == "## Fee ~~40~~\n\n"
+
+
+@pytest.mark.parametrize("in_table", [True, False])
+def test_list_numbers_that_a_doc_loses_are_named(saved_as, in_table):
+    document = docx.Document()
+    holder = document.add_table(1, 2).cell(0, 0) if in_table else document
+    holder.add_paragraph("Pay", "List Number")
+    found = saved_as(document, "docx", "doc")
+    assert ("1. Pay" in found.text, bool(found.unread)) == (not in_table, in_table)

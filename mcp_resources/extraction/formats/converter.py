@@ -6,6 +6,7 @@ anydoc parses the file. Each format's module first rewrites what anydoc would dr
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import anydoc
@@ -17,6 +18,7 @@ from mcp_resources.extraction.values import Extraction, Job, Picture, Section, U
 
 # A code of a symbol font that is not known.
 _SYMBOL = re.compile("[\uf000-\uf0ff]")
+_SKIPPED_LEVEL = "A list skips a level, so some of its numbers may be too low."
 _ROMAN = tuple(
     zip(
         (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
@@ -165,9 +167,16 @@ class Writer:
         return alt and f" {alt} "
 
     def _items(self, items: Any) -> Iterator[str]:
+        is_skipped = _is_skipped_level(items)
         for number, item in enumerate(items.items, items.start):
             label = _SYMBOL.sub("-", item.marker_label or "") or _label(items.marker, number)
-            if text := "\n".join(self.blocks(item.blocks)):
+            label = " " if is_skipped else label
+            texts = list(self.blocks(item.blocks))
+            lists = [block.list for block in item.blocks if block.kind == "list"]
+            # Word counts the level that is skipped, and the converter does not.
+            if any(_is_skipped_level(a) and _is_numbered_anew(b) for a, b in pairwise(lists)):
+                texts.append(self.omissions.caution(_SKIPPED_LEVEL))
+            if text := "\n".join(texts):
                 yield f"{label} " + text.replace("\n", "\n" + " " * (len(label) + 1))
 
     def _table(self, table: Any, nested: bool = False) -> str:
@@ -217,6 +226,16 @@ class Writer:
                 titled = ": ".join(filter(None, (self.titles.get(figure.page), figure.alt)))
                 caption = (after if after in labels else "") or labels[0] or titled
             yield from image.embedded(self.job, figure.data, caption, figure.page)
+
+
+def _is_skipped_level(items: Any) -> bool:
+    """Whether a list is only there to hold a deeper one."""
+    kinds = (block.kind for item in items.items for block in item.blocks)
+    return items.marker == "bullet" and list(kinds) == ["list"]
+
+
+def _is_numbered_anew(items: Any) -> bool:
+    return bool(items.marker != "bullet" and items.start == 1)
 
 
 def _label(marker: str, number: int) -> str:

@@ -21,7 +21,7 @@ from mcp_resources.extraction.formats.omissions import COMMENT, DELETION, HIDDEN
 from mcp_resources.extraction.values import Extraction, Job, Section, Unreadable
 
 _DELETED, _STRIKE, _VANISH, _SCRIPT, _STYLE, _SYMBOL = 0x800, 0x837, 0x83C, 0x2A48, 0x4A30, 0x6A09
-_FONT = 0x4A4F
+_FONT, _LIST, _IN_TABLE = 0x4A4F, 0x460B, 0x2416
 _SCRIPTS = {1: notation.RAISED, 2: notation.LOWERED}
 # Where the file's header has the place and size of each table.
 _STYLES, _CHARACTER_RUNS, _PARAGRAPH_RUNS, _FONTS, _PIECES = 0xA2, 0xFA, 0x102, 0x112, 0x1A2
@@ -51,6 +51,8 @@ def read(job: Job) -> Extraction:
     others = [line for story in (*boxes, margins) for line in dict.fromkeys(_lines(story))]
     if file.exists("ObjectPool") and any(path[0] == "ObjectPool" for path in file.listdir()):
         others.append(omissions.unread("the embedded objects, such as equations and charts"))
+    if word.has_unlabelled_lists():
+        others.append(omissions.unread("the numbers and bullets of lists in tables and text boxes"))
     writer = _Writer(job, converter.parse(saved.getvalue(), "doc"), omissions)
     writer.marked = word.marked
     found = writer.extraction()
@@ -88,8 +90,7 @@ class _File:
     def prepare(self, omissions: Omissions) -> None:
         """Blank what is hidden or deleted, and strike out scripts and symbols to mark them."""
         hidden_styles = self._hidden_styles()
-        for start, end, at in self._runs(_PARAGRAPH_RUNS, 13) if hidden_styles else ():
-            at += 1 if self.stream[at] else 2
+        for start, end, at, _last in self._paragraphs() if hidden_styles else ():
             if int.from_bytes(self.stream[at : at + 2], "little") in hidden_styles:
                 omissions.hide(HIDDEN_TEXT, self._blank(start, end))
         last_end, last_text, to_strike = 0, "", set()
@@ -116,6 +117,31 @@ class _File:
         # Runs share properties, so these are overwritten only when all have been read.
         for at in to_strike:
             self.stream[at : at + 4] = struct.pack("<BHB", 3, _STRIKE, 1)
+
+    def has_unlabelled_lists(self) -> bool:
+        """Whether a cell or a text box has an item of a list, which is read with no label."""
+        boxes = list(self._from(sum(struct.unpack_from("<6I", self.stream, 0x4C))))
+        for _start, end, at, last in self._paragraphs():
+            places = dict(_properties(self.stream, at + 2, last))
+            is_item = _LIST in places and self.stream[places[_LIST]]
+            if is_item and (_IN_TABLE in places or any(e.start < end <= e.end for e in boxes)):
+                return True
+        return False
+
+    def _from(self, position: int) -> Iterator[_Piece]:
+        """The pieces of the text after this many characters."""
+        for start, end, encoding in self.pieces:
+            width = 1 if encoding == "cp1252" else 2
+            if (first := start + max(position, 0) * width) < end:
+                yield _Piece(first, end, encoding)
+            position -= (end - start) // width
+
+    def _paragraphs(self) -> Iterator[tuple[int, int, int, int]]:
+        """Each paragraph's start and end, and those of its style and properties."""
+        for start, end, at in self._runs(_PARAGRAPH_RUNS, 13):
+            size = 2 * self.stream[at] - 1 if self.stream[at] else 2 * self.stream[at + 1]
+            at += 1 if self.stream[at] else 2
+            yield start, end, at, at + size
 
     def _marked(self, start: int, end: int, places: dict[int, int]) -> tuple[str, str] | None:
         """A run's text and what it shows, if the two differ."""

@@ -42,8 +42,13 @@ class _Styles:
 
     def __init__(self, root: Any) -> None:
         self.styles = {attribute(style, "styleId"): style for style in find(root, "style")}
+        self._base = _properties(None if root is None else root.find(".//{*}rPrDefault/{*}rPr"))
+        self._default = ""
         self._properties: dict[str, dict[str, str]] = {}
-        for style in self.styles.values():
+        for key, style in self.styles.items():
+            is_default = attribute(style, "default", "0") not in _OFF
+            if is_default and attribute(style, "type") == "paragraph":
+                self._default = key
             if self._name(style) == "title" and not find(style, "outlineLvl"):
                 if (paragraph := style.find("{*}pPr")) is None:
                     style.append(paragraph := sibling(style, "pPr"))
@@ -55,7 +60,8 @@ class _Styles:
 
     def of_run(self, run: Any, paragraph_style: str) -> dict[str, str]:
         own = _properties(run.find("{*}rPr"))
-        return self._of_style(paragraph_style) | self._of_style(own.get("rStyle", "")) | own
+        paragraph = self._of_style(paragraph_style or self._default)
+        return self._base | paragraph | self._of_style(own.get("rStyle", "")) | own
 
     def _of_style(self, key: str) -> dict[str, str]:
         if key not in self._properties:
@@ -153,6 +159,8 @@ def _prepare_paragraph(paragraph: Any, styles: _Styles, omissions: Omissions) ->
                     hidden = True
                     each.tag = sibling(run, "blank").tag
             continue
+        if properties.get("strike") in _OFF and run.find("{*}rPr/{*}strike") is None:
+            _unstrike(run)
         font, mark = properties.get("rFonts", ""), _SCRIPTS.get(properties.get("vertAlign", ""))
         for text in run.iterfind("{*}t") if mark or font else ():
             text.text = notation.in_font(font, text.text or "")
@@ -161,6 +169,14 @@ def _prepare_paragraph(paragraph: Any, styles: _Styles, omissions: Omissions) ->
     omissions.hide(HIDDEN_TEXT, hidden)
     if styles.is_caption(style):
         paragraph.append(_wrapped(paragraph, notation.CAPTION, "t", "r"))
+
+
+def _unstrike(run: Any) -> None:
+    """The converter does not let a style undo the strike-out of the one that it is based on."""
+    if (properties := run.find("{*}rPr")) is None:
+        run.insert(0, properties := sibling(run, "rPr"))
+    properties.append(strike := sibling(run, "strike"))
+    strike.set(sibling(run, "val").tag, "0")
 
 
 def _field_value(field: Any) -> str:

@@ -112,4 +112,9 @@ def _address(part: Any) -> str:
 
 
 def _content(part: Any) -> bytes:
-    return b"" if part is None else part.get_payload(decode=True) or b""
+    if part is None:
+        return b""
+    # The parser would take "base64 " or "base64 (a comment)" for no encoding at all.
+    if header := part["Content-Transfer-Encoding"]:
+        part.replace_header("Content-Transfer-Encoding", header.cte)
+    return part.get_payload(decode=True) or b""

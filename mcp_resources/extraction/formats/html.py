@@ -12,7 +12,7 @@ from lxml import etree
 
 from mcp_resources.core import encodings
 from mcp_resources.extraction import formats
-from mcp_resources.extraction.formats import converter, notation, stylesheets, text
+from mcp_resources.extraction.formats import converter, html_blocks, notation, stylesheets, text
 from mcp_resources.extraction.formats.omissions import COMMENT, HIDDEN_TEXT, Omissions
 from mcp_resources.extraction.formats.package import enclose, pack, parse, remove
 from mcp_resources.extraction.values import Extraction, Job
@@ -30,7 +30,7 @@ _KEPT_ATTRIBUTES = {
 }
 _UNSHOWN = ("script", "style", "template", "noscript", "head", "datalist", "rp")
 _SCRIPTS = {"sup": notation.RAISED, "sub": notation.LOWERED}
-_BLOCKS = ("form", "fieldset", "legend", "address", "hgroup", "dialog")
+_WORKED_SUMS = ("mlongdiv", "mstack", "m:mlongdiv", "m:mstack")
 _BOOK = {
     "mimetype": b"application/epub+zip",
     "META-INF/container.xml": (
@@ -120,12 +120,16 @@ class Book:
             enclose(each, "\u201c", "\u201d")
         for each in root.iter("button", "label", "text"):
             enclose(each, " ", " ")
-        for each in root.iter(*_BLOCKS, "body"):
-            each.tag = "div"
+        for each in root.iter("epub:switch"):
+            _choose_case(each)
+        for each in list(root.iter(*_WORKED_SUMS)):
+            each.clear(keep_tail=True)
+            each.tag, each.text = "mtext", self.omissions.unread("a sum that is set out in columns")
         for each in list(root.iter("input", "select")):
             remove(each, f" {_value(each)} ")
         for each in list(root.iter("iframe", "frame", "embed")):
-            remove(each, self.omissions.unread(f"the embedded page {each.get('src', '')[:200]}"))
+            page = f"the embedded page {each.get('src', '')[:200]}"
+            remove(each, self.omissions.unread(page.strip()))
         for figure in root.iter("figure"):
             if (caption := figure.find("figcaption")) is not None and figure.find(
                 ".//img"
@@ -134,8 +138,7 @@ class Book:
                 figure.append(caption)
         for each in root.iterfind(".//p[@class='caption']"):
             enclose(each, notation.CAPTION)
-        for table in root.iter("table"):
-            _prepare_table(table)
+        html_blocks.arrange(root)
         for each in root.iter("img"):
             source = each.attrib.pop("src", "")
             if self.job.figures and (data := _inline_image(source) or load(source)):
@@ -155,24 +158,10 @@ def _value(control: Any) -> str:
     return "" if kind in ("hidden", "password") else str(control.get("value", ""))
 
 
-def _prepare_table(table: Any) -> None:
-    """Move what stands between a table's cells to where a browser shows it."""
-    for holder in table.xpath(". | thead | tbody | tfoot"):
-        for wrapper in holder.xpath("div[tr or td] | tr/div[td]"):
-            wrapper.tag = "unwrap"
-    etree.strip_tags(table, "unwrap")
-    for holder in table.xpath(". | thead | tbody | tfoot"):
-        row = None
-        for each in list(holder):
-            if each.tag not in ("td", "th"):
-                row = None
-                continue
-            if row is None:
-                each.addprevious(row := etree.Element("tr"))
-            row.append(each)
-    known = "self::tr or self::td or self::th or self::thead or self::tbody or self::tfoot"
-    for stray in table.xpath(f"(. | tbody | tr | tbody/tr)/*[not({known} or self::caption)]"):
-        table.addprevious(stray)
+def _choose_case(switch: Any) -> None:
+    """A book shows one of these alternatives: an equation, or else the default."""
+    equations = (each for each in switch if each.get("required-namespace", "").endswith("MathML"))
+    switch[:] = [*equations][:1] or switch[-1:]
 
 
 def _simplify(body: Any) -> None:

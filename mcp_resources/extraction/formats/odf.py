@@ -197,9 +197,10 @@ def _page(page: Any, number: int, styles: Styles, left: Omissions) -> list[Any]:
         if role == "title":
             for each in find(frame, "line-break", "tab", "s"):
                 remove(each, " ")
-            blocks.append(
-                _paragraph(" ".join("".join(p.itertext()) for p in find(frame, "p")), "h")
-            )
+            blocks.append(heading := _paragraph("", "h"))
+            for each in find(frame, "p"):
+                each.tag, each.tail = f"{_TEXT}span", " "
+                heading.append(each)
         elif (table := frame.find(f"{_TABLE}table")) is not None:
             blocks.append(table)
         elif role != "page-number":

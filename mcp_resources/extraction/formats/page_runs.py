@@ -120,7 +120,8 @@ def join(runs: list[Run]) -> Run:
     """The runs of one line as one, with the raised and lowered ones written as such."""
     if len(runs) == 1:
         return runs[0]
-    main = max(runs, key=lambda run: (round(run.size), len(run.text)))
+    # A large bullet or box does not make its line a heading.
+    main = max(runs, key=lambda e: (e.text != notation.UNKNOWN, round(e.size), len(e.text)))
     if not main.askew:
         runs = sorted(runs, key=lambda run: run.box.left)
     mixed = is_right_to_left(run.text for run in runs)

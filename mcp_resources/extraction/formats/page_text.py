@@ -144,11 +144,8 @@ def _end_of_table(rows: Rows, first: int, tables: set[Run]) -> int:
         if row[0] in tables or gap > 3.6 or index - end > 6:
             break
         if len(row) > 1:
-            if (
-                gap > 2.2
-                and index > first + 1
-                and len(row) > max(map(len, rows[first:end][-9:])) + 1
-            ):
+            widest = max(map(len, (rows[first], *rows[max(first, end - 9) : end])))
+            if gap > 2.2 and index > first + 1 and len(row) > widest + 1:
                 break
             end = index + 1
         elif sum(run.box.across(row[0].box) < 0 for run in full) > 1:

@@ -35,6 +35,7 @@ class _Font(NamedTuple):
     name: str
     embedded: bool
     invisible: bool
+    pictorial: bool
 
 
 class Word(NamedTuple):
@@ -140,7 +141,11 @@ class Glyphs:
             font = self._font(index)
             if code in (2, 0xFFFE) and raw.FPDFText_IsHyphen(text, index):
                 letter, mapped = "-", True
-            elif code >> 8 == 0xF0 or (not mapped and notation.is_symbol_font(font.name)):
+            elif (
+                code >> 8 == 0xF0
+                or (font.pictorial and code < 0x7F)
+                or (not mapped and notation.is_symbol_font(font.name))
+            ):
                 letter, mapped = notation.symbol(font.name, code), True
             elif code < 32 or 0x7F <= code < 0xA0 or 0xD800 <= code < 0xF900 or code == 0xFFFD:
                 mapped = False
@@ -177,6 +182,7 @@ class Glyphs:
                 family.partition("-")[0].replace("Wingdings2", "Wingdings 2"),
                 bool(owner) and raw.FPDFFont_GetIsEmbedded(raw.FPDFTextObj_GetFont(owner)) == 1,
                 raw.FPDFTextObj_GetTextRenderMode(owner) == raw.FPDF_TEXTRENDERMODE_INVISIBLE,
+                bool(re.search("dingbat|wingding|webding", family, re.I)),
             )
         return self._fonts[key]
 

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -16,6 +17,8 @@ from mcp_resources.extraction.formats.pdf_glyphs import turned
 THICKEST_RULE = 3
 # A path with more is a drawing.
 MOST_SEGMENTS = 4000
+# The sides of a tick box, in points.
+SMALLEST_BOX, LARGEST_BOX = 5, 20
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _PASSWORD = 1 << 13
@@ -25,10 +28,11 @@ _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 
 
 class Drawing:
-    """A page's straight lines, the area of its images, and how much else it draws."""
+    """A page's straight lines, small squares and images, and how much else it draws."""
 
     def __init__(self, page: Any, angle: int) -> None:
         self.rules: list[Box] = []
+        self.squares: list[Box] = []
         self.images: list[Box] = []
         self.curves = 0
         self._angle = angle
@@ -57,7 +61,7 @@ class Drawing:
             raw.FPDFPathSegment_GetPoint(segment, x, y)
             point, kind = matrix.on_point(x.value, y.value), raw.FPDFPathSegment_GetType(segment)
             if kind == raw.FPDF_SEGMENT_LINETO:
-                line = turned(self._angle, *map(min, last, point), *map(max, last, point))
+                line = Box(*map(min, last, point), *map(max, last, point))
                 outlines[-1] += [line] * (min(line.width, line.height) < 1)
             elif kind == raw.FPDF_SEGMENT_MOVETO:
                 outlines.append([])
@@ -68,7 +72,16 @@ class Drawing:
             # A wide fill is the shade of a cell or a line of text, and parts nothing.
             thin = min(max(e.width for e in lines), max(e.height for e in lines)) <= THICKEST_RULE
             if stroked.value or (filled.value and thin):
-                self.rules += lines
+                self.rules += (turned(self._angle, *line) for line in lines)
+            if stroked.value and len(lines) in (3, 4) and _is_small_square(lines):
+                self.squares.append(reduce(Box.join, lines))
+
+
+def _is_small_square(sides: list[Box]) -> bool:
+    lengths = [max(side.width, side.height) for side in sides]
+    whole = reduce(Box.join, sides)
+    lengths += (whole.width, whole.height)
+    return min(lengths) > SMALLEST_BOX and max(lengths) < min(LARGEST_BOX, 1.25 * min(lengths))
 
 
 def annotations(page: Any, angle: int, words: list[Run], omissions: Omissions) -> Iterator[Run]:

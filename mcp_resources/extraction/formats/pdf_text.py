@@ -9,7 +9,7 @@ from typing import Any
 import pypdfium2 as pdfium
 from PIL import Image
 
-from mcp_resources.extraction.formats import ocr, page_text, pdf_marks
+from mcp_resources.extraction.formats import ocr, page_text, pdf_doubts, pdf_marks, pdf_ticks
 from mcp_resources.extraction.formats.boxes import Box
 from mcp_resources.extraction.formats.omissions import HIDDEN_TEXT, Omissions
 from mcp_resources.extraction.formats.pdf_glyphs import Glyphs, Word
@@ -73,13 +73,17 @@ class TextReader:
         elif layered:
             sentence = "The text of the scanned pages is the file's own OCR, and may have mistakes."
             notes.append(self.omissions.caution(sentence))
+        else:
+            notes += map(self.omissions.caution, pdf_doubts.cautions(runs, number))
         for run in runs:
             self._sizes[round(run.size)] += len(run.text)
         runs += pdf_marks.annotations(page, glyphs.angle, runs.copy(), self.omissions)
         self.has_text |= bool(runs)
+        ticks = list(pdf_ticks.find(drawing.squares, glyphs.angle, runs, proof.crop))
+        rules = [e for e in drawing.rules if not any(_is_within(e, tick.box) for tick in ticks)]
         by_size = self._sizes and not layered
         body_size = self._sizes.most_common(1)[0][0] if by_size else None
-        return "\n\n".join([page_text.write(runs, drawing.rules, body_size), *notes])
+        return "\n\n".join([page_text.write(ticks + runs, rules, body_size), *notes])
 
     def _shown(self, words: list[Word], proof: "_Proof", images: list[Box]) -> list[Word]:
         """The words that are not invisible, covered, off the page or in the colour of the paper."""
@@ -114,6 +118,10 @@ class TextReader:
         return text
 
 
+def _is_within(rule: Box, box: Box) -> bool:
+    return box.join(rule) == box
+
+
 class _Proof:
     """The page as it is drawn."""
 
@@ -132,16 +140,19 @@ class _Proof:
         image: Image.Image = bitmap.to_pil()
         return image
 
+    def crop(self, box: Box) -> Image.Image | None:
+        """A part of the page, unless it is too small to judge."""
+        left, right = ((x - self.bounds.left) * self.scale for x in (box.left, box.right))
+        top, bottom = ((self.bounds.bottom - y) * self.scale for y in (box.bottom, box.top))
+        corners = (max(int(left), 0), max(int(top), 0))
+        ends = (min(int(right) + 1, self.pixels.width), min(int(bottom) + 1, self.pixels.height))
+        if ends[0] - corners[0] < 2 or ends[1] - corners[1] < 2:
+            return None
+        return self.pixels.crop((*corners, *ends))
+
     def is_blank(self, box: Box | None = None) -> bool:
         """Whether a part of the page, or all of it, is of one colour."""
-        part = self.pixels
-        if box:
-            left, right = ((x - self.bounds.left) * self.scale for x in (box.left, box.right))
-            top, bottom = ((self.bounds.bottom - y) * self.scale for y in (box.bottom, box.top))
-            corners = (max(int(left), 0), max(int(top), 0))
-            ends = (min(int(right) + 1, part.width), min(int(bottom) + 1, part.height))
-            if ends[0] - corners[0] < 2 or ends[1] - corners[1] < 2:
-                return False
-            part = part.crop((*corners, *ends))
+        if (part := self.crop(box) if box else self.pixels) is None:
+            return False
         extremes: Any = part.getextrema()
         return all(high - low <= SAME_GREY for low, high in extremes)

@@ -32,6 +32,25 @@ class _State(NamedTuple):
     font: bytes | None = None
     data: bool = False
     part: bytes = b"body"
+    table_depth: bytes | None = None
+
+
+class _NestedRows:
+    """A nested row's columns are defined after its cells, and the converter needs them before."""
+
+    def __init__(self) -> None:
+        self._first_cells: dict[bytes | None, int] = {}
+        self._definition: int | None = None
+
+    def follow(self, word: bytes, depth: bytes | None, output: bytearray) -> None:
+        if word == b"nestcell":
+            self._first_cells.setdefault(depth, len(output))
+        elif word == b"trowd":
+            self._definition = len(output)
+        elif word == b"nestrow":
+            first = self._first_cells.pop(depth, len(output))
+            if self._definition and self._definition > first:
+                output[first:first] = output[self._definition :]
 
 
 def read(job: Job) -> Extraction:
@@ -94,7 +113,7 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
     body, fonts = bytearray(), {number: name.decode() for number, name in _FONT.findall(data)}
     margins: list[bytearray] = []
     stack, state, script, hiding = list[_State](), _State(), "", False
-    stand_in = False
+    stand_in, nested_rows = False, _NestedRows()
     for token, word, number in _tokens(data):
         output = body if state.part == b"body" else margins[-1]
         is_text = word in _CHARACTERS or (not word and token not in (b"{", b"}", b"\\*"))
@@ -137,6 +156,9 @@ def _prepare(data: bytes, omissions: Omissions) -> bytes:
             omissions.hide(COMMENT, word == b"annotation")
             if word in (b"pict", b"footnote") and (state.hidden or state.deleted):
                 token = b"\\*\\hidden "
+            elif word == b"nonesttables":  # Text for programs that cannot nest tables.
+                token, state = b"\\*\\hidden ", state._replace(data=True)
+            nested_rows.follow(word, state.table_depth, output)
             # A space ends the word, in case the text that followed it is dropped.
             token += b" " * (word != b"bin" and not token.endswith(b" "))
         output += token
@@ -149,6 +171,8 @@ def _changed(state: _State, word: bytes, number: bytes | None) -> _State:
     on = number != b"0"
     if word == b"f":
         return state._replace(font=number)
+    if word == b"itap":
+        return state._replace(table_depth=number)
     if word == b"v":
         return state._replace(hidden=on)
     if word == b"deleted":

@@ -31,7 +31,7 @@ _UNCALCULATED = re.compile(
 _SCRIPT = re.compile(
     rb"(vertAlign val=\"su(per|b)script\"(?:[^<]*<(?!(?:\w+:)?t[ >]))*+[^<]*<[^<>]*>)([^<]*)"
 )
-_MARGIN = re.compile(rb"<(?:\w+:)?(?:odd|first|even)(Header|Footer)>([^<]+)")
+_MARGIN = re.compile(rb"<(?:\w+:)?(?:odd|first|even)(Header|Footer)\b[^<>/]*>([^<]+)")
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[\w+-]{6}|\d+|[A-Z])')
 
 
