@@ -58,7 +58,9 @@ async def run(servers: list[Server], tokens: list[str]) -> list[float]:
 def main() -> None:
     with harness.scratch_site() as site:
         write(folder := site / "skills")
-        harness.manage("mcp_import", str(folder), "--uri-prefix", "skill://", "--skills")
+        harness.manage(
+            "mcp_import", str(folder), "--uri-prefix", "skill://", "--skills", "--publish"
+        )
         # The server would index the bundle meanwhile, which is no part of a list's cost.
         harness.manage("mcp_reindex")
         tokens = harness.tokens()

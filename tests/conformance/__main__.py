@@ -42,7 +42,9 @@ def main(suite, scratch):
     subprocess.run([sys.executable, "manage.py", "migrate", "-v0"], check=True, **site)
     catalogue = Path(scratch, "skills.json")
     catalogue.write_text(json.dumps({"format": 1, "resourceTemplates": [SKILL_ENTRY]}), "utf-8")
-    subprocess.run([sys.executable, "manage.py", "mcp_import", catalogue], check=True, **site)
+    subprocess.run(
+        [sys.executable, "manage.py", "mcp_import", catalogue, "--publish"], check=True, **site
+    )
     port = free_port()
     serve = f"-m uvicorn project.asgi:application --port {port} --log-level warning".split()
     with subprocess.Popen([sys.executable, *serve], **site) as server:
