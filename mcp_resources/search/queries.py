@@ -5,6 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
+from functools import partial
 from itertools import chain
 
 from mcp_resources.catalogue.children import Listing
@@ -17,6 +18,7 @@ from mcp_resources.search.contents import items, scope
 from mcp_resources.search.contents.content_hits import ContentHits
 from mcp_resources.search.datasources.document_hits import DocumentHits
 from mcp_resources.search.hits import POOL_NAME, Found, Hit, Searcher
+from mcp_resources.search.skill_hits import instructions_first
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +35,7 @@ async def find(query: str, searcher: Searcher, limit: int) -> Found:
         while search.is_cut_short and len(hits) < limit:
             rest = await search.run(query, limit)
             hits = [*hits, *(hit for hit in rest if hit not in hits)][:limit]
+        hits = await instructions_first(hits, searcher, partial(search.run, query))
     finally:
         for each in search.contents.values():
             each.close()
