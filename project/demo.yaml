@@ -83,6 +83,31 @@ resourceTemplates:
       text: Hello, {{ name }}!
       choices:
         name: [world, team, everyone]
+  - uriTemplate: demo://prompts/rewrite/{tone}/{text}
+    name: rewrite
+    title: Rewrite a text
+    description: A prompt. Your host offers it by its name, and asks for the tone and the text.
+    tags: [demo]
+    prompt: true
+    type: text
+    config:
+      text: |
+        Rewrite this text in a {{ tone }} tone, and keep every fact.
+
+        {{ text }}
+      choices:
+        tone: [friendly, formal, plain]
+  - uriTemplate: skill://meeting-notes/{+path}
+    name: meeting-notes
+    title: Meeting notes
+    description: An Agent Skill, which is a folder of files. Edit them on the Files tab.
+    tags: [demo]
+    type: bundle
+    config:
+      skills: true
+      files:
+        SKILL.md: LS0tCm5hbWU6IG1lZXRpbmctbm90ZXMKZGVzY3JpcHRpb246IFR1cm5zIGEgdHJhbnNjcmlwdCBpbnRvIG1pbnV0ZXMuIFVzZSBpdCB3aGVuIGFza2VkIHRvIHdyaXRlIHVwIGEgbWVldGluZy4KLS0tCkZpbGwgaW4gdGVtcGxhdGUubWQuIEdpdmUgZWFjaCBhY3Rpb24gYW4gb3duZXIgYW5kIGEgZGF0ZS4K
+        template.md: IyBNaW51dGVzCgojIyBEZWNpc2lvbnMKCiMjIEFjdGlvbnMK
 collections:
   - slug: handbook
     title: Handbook

@@ -41,6 +41,8 @@ class LiveEntry(NamedTuple):
     descriptor: str
     first_version_id: int = 0
     """It orders entries by when they were first published."""
+    prompt: str | None = None
+    """Its name, if it is also a prompt."""
 
 
 class LiveCollection(NamedTuple):
@@ -71,6 +73,9 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
             "entry_id", "pk"
         )
     )
+    prompts = dict(
+        of(Entry.objects.filter(live__prompt=True), "pk").values_list("pk", "live__name")
+    )
     rows = of(Entry.objects.filter(live__isnull=False), "pk").values_list(
         *("pk", "kind", "address", "status", "visibility", Cast("scopes", TextField())),
         *("live_id", "live__type", "live__label", "live__descriptor"),
@@ -97,6 +102,7 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
             _pinned_versions(older[pk], address, version_id) if pk in older else (),
             descriptor,
             first.get(pk, version_id),
+            prompts.get(pk),
         )
     return entries
 

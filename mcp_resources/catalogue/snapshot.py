@@ -45,6 +45,8 @@ class Snapshot:
         self.addresses = AddressIndex()
         self.listers: dict[int, LiveEntry] = {}
         """The published templates whose handlers list children."""
+        self.prompts: dict[int, LiveEntry] = {}
+        """The published entries that are also prompts."""
         self.derived: dict[int, str] = {}
         """The type of each published entry whose handler looks at other entries."""
         self.audiences: Counter[tuple[Access, frozenset[str]]] = Counter()
@@ -104,6 +106,8 @@ class Snapshot:
         self.addresses.add(entry)
         if entry.handler is not None:
             self.audiences[entry.access, entry.tags] += 1
+            if entry.prompt:
+                self.prompts[entry.id] = entry
             if entry.handler.derived:
                 self.derived[entry.id] = entry.handler.type
             if entry.template is not None and any(
@@ -115,6 +119,7 @@ class Snapshot:
         del self.entries[entry.id]
         self.addresses.remove(entry)
         self.listers.pop(entry.id, None)
+        self.prompts.pop(entry.id, None)
         self.derived.pop(entry.id, None)
         if entry.handler is not None:
             audience = (entry.access, entry.tags)

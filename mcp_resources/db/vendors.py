@@ -1,5 +1,6 @@
 """What the app does differently on SQLite and on PostgreSQL."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,6 +28,14 @@ def writing() -> Iterator[None]:
             # This matches no row. It only takes the lock, while waiting is still possible.
             Generation.objects.filter(pk=0).update(value=0)
         yield
+
+
+def take_turn(name: str) -> None:
+    """Wait for other transactions that took this turn to end. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            key = zlib.crc32(f"mcp_resources {name}".encode())
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
 
 
 @contextmanager

@@ -67,6 +67,14 @@ class DefinitionFields(models.Model):
             "and models, and not for other servers, which may be huge."
         ),
     )
+    prompt = models.BooleanField(
+        _("offer it as a prompt"),
+        default=False,
+        help_text=_(
+            "Users pick it by its name, often as a slash command, and its content becomes their "
+            "message. A template's variables are its arguments."
+        ),
+    )
     digest = models.CharField(max_length=64, editable=False)
     upload = models.ForeignKey(
         Upload, models.PROTECT, null=True, editable=False, related_name="%(class)s_set"

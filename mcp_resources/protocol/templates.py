@@ -125,7 +125,8 @@ class Template:
             return found and found | {self.rest: f"{found[self.rest]}{unquote(uri[len(head) :])}"}
         if self._anchor in uri:
             for form in self._forms:
-                if (params := form.match(uri)) is not None:
+                # Callers limit a URI's length, and a prompt's may pass the SDK's own limit.
+                if (params := form.match(uri, max_uri_length=len(uri))) is not None:
                     return params
         return None
 

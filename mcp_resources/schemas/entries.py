@@ -45,6 +45,8 @@ class DefinitionSpec(Metadata):
     direct_fetch: bool = False
     indexed: bool | None = None
     """Whether the content is searched. None leaves that to the type."""
+    prompt: bool = False
+    """Whether the entry is also a prompt, under its name."""
 
     @field_validator("uri", "uri_template")
     @classmethod

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
-from mcp_resources.auth import named_groups
-from mcp_resources.catalogue import invocation
-from mcp_resources.core import threads
-from mcp_resources.core.access import Access
+from mcp_resources.catalogue import declared, invocation
 from mcp_resources.handlers.context import Context
 from mcp_resources.handlers.decorators.declarations import Declaration
 from mcp_resources.protocol import cursors
@@ -20,14 +17,8 @@ T = TypeVar("T")
 
 async def visible(request: Request, declarations: Collection[D]) -> list[D]:
     """The tools or prompts that the caller may see. A collection selects them by tag."""
-    names = {name for declaration in declarations for name in declaration.rule.groups}
-    ids = await threads.query(named_groups.resolve, named_groups.DECORATORS, names) if names else {}
-    view = request.view()
-    return [
-        declaration
-        for declaration in declarations
-        if view.includes(Access.by_name(declaration.rule, ids), declaration.tags)
-    ]
+    ids = await declared.group_ids(declarations)
+    return declared.in_view(request.view(), declarations, ids)
 
 
 async def find(request: Request, declarations: Mapping[str, D], name: str) -> D | None:

@@ -76,7 +76,11 @@ def test_what_is_published_in_a_browser_is_read_by_both_sdks_until_it_is_retired
 def test_the_demo_shows_every_kind_of_metadata_and_hides_what_it_should(site):
     client = WebsocketClient(site, site.token, STATELESS)
     listed = client.resources()
-    assert {entry["name"] for entry in listed.values()} == {"welcome", "holidays", "colour"}
+    names = {"welcome", "holidays", "colour", "meeting-notes", "template.md"}
+    assert {entry["name"] for entry in listed.values()} == names
+    assert client.text("skill://meeting-notes/SKILL.md").startswith("---\nname: meeting-notes")
+    rewrite = client.call("prompts/get", name="rewrite", arguments={"tone": "plain", "text": "Hi"})
+    assert rewrite["messages"][0]["content"]["text"].endswith("every fact.\n\nHi\n")
     welcome = listed["demo://welcome"]
     assert welcome.keys() >= {"title", "description", "mimeType", "size", "icons", "annotations"}
     assert welcome["_meta"].keys() == {"catalogue", "com.example/owner"}

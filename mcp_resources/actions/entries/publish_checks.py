@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
+from mcp_resources.actions.entries import prompt_names
 from mcp_resources.actions.syncing import fetched_files
 from mcp_resources.auth.verification import principal_of
 from mcp_resources.catalogue import preview
@@ -54,6 +55,7 @@ def prepare(
         given_digest = definition.columns["digest"]
         definition, fetched = fetched_files.fill(definition)
     check(definition, user)
+    prompt_names.check_against_code(definition)
     descriptor = preview.describe(definition)
     direct = definition.direct_fetch or definition.handler.direct_fetch
     if definition.address.lower().startswith("https:"):

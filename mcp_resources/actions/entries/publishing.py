@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from mcp_resources import signals
 from mcp_resources.actions import permissions
-from mcp_resources.actions.entries import bulk, drafts, publish_checks
+from mcp_resources.actions.entries import bulk, drafts, prompt_names, publish_checks
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.entries.team_addresses import ForeignAddresses
 from mcp_resources.actions.syncing import fetched_files
@@ -98,6 +98,8 @@ def write_versions(
                 _send(signals.entry_retired, entry=entry, user=user)
             entry.live, entry.status = versions[entry], RETIRED if retired else PUBLISHED
         bulk.update(entries, "live", "status")
+        if not retired:
+            prompt_names.check_published(entries)
         bulk.record(user, ((entry, action, versions[entry].label) for entry in entries))
         bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))
         if action == Event.Action.PUBLISHED:

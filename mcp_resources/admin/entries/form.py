@@ -198,13 +198,14 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
         def folded(title: Any, *names: str) -> Fieldset:
             return title, {"fields": names, "classes": ["collapse"]}
 
-        main = ["address", "name", "title", "description", "tags", "owner", "type"]
+        main = ["address", "name", "title", "description", "prompt", "tags", "owner", "type"]
+        others = [name for name in self.generated if name not in main]
         size = ["size"] if self.instance.KIND == Entry.Kind.RESOURCE else []
         return [
             (None, {"fields": ["encoding", *main] if "encoding" in self.fields else main}),
             *(self._config_fieldset(type) for type in self.handlers),
             ACCESS_FIELDSET,
-            (_("Format and version"), {"fields": ["mime_type", "version", *self.generated]}),
+            (_("Format and version"), {"fields": ["mime_type", "version", *others]}),
             folded(_("Icons"), "icons", "icon_file"),
             folded(_("Annotations"), "audience", "priority", "last_modified"),
             folded(_("Metadata"), "meta", *size),

@@ -15,14 +15,17 @@ from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries import diffs, history, preview_rendering
 from mcp_resources.admin.entries.stored_file import StoredFile
-from mcp_resources.catalogue import listing, loading, preview
+from mcp_resources.auth.verification import principal_of
+from mcp_resources.catalogue import listing, loading, preview, prompts
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.core import conf
 from mcp_resources.handlers import registry
+from mcp_resources.handlers.context import Call
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol import jsonrpc, templates
 from mcp_resources.server.identity import Identity
+from mcp_resources.server.methods import prompts as prompt_methods
 from mcp_resources.server.methods import reads
 
 
@@ -40,7 +43,11 @@ class PreviewForm(forms.Form):
         self.fields["version"] = history.version_field(entry, _("Version"))
         self.variables = templates.variable_names(entry.address)
         for name in self.variables:
-            self.fields[f"var-{name}"] = forms.CharField(label=name, required=False, strip=False)
+            # A prompt's argument can be a text of many lines.
+            widget = forms.Textarea({"rows": 3}) if entry.prompt else None
+            self.fields[f"var-{name}"] = forms.CharField(
+                label=name, required=False, strip=False, widget=widget
+            )
 
     def values(self) -> dict[str, str]:
         """The variables, by name."""
@@ -56,7 +63,13 @@ def page(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> HttpRe
         context = _context(model_admin, request, entry, version, form.values())
         if read := context.get("read"):
             context["reply"] = _pretty(_reply(entry, read))
-            context["descriptor"] = _pretty(_descriptor(entry, version, read.definition))
+            descriptor = _descriptor(entry, version, read.definition)
+            context["descriptor"] = _pretty(descriptor)
+            if read.definition.prompt:
+                call = Call(principal_of(request.user))
+                sent = prompt_methods.from_contents(call, read.encoded, read.uri)
+                context["prompt_messages"] = _pretty(sent)
+                context["prompt"] = _pretty(prompts.describe(descriptor, read.definition.template))
     return model_admin.render(
         request, "preview.html", title=_("Preview"), original=entry, form=form, **context
     )

@@ -125,9 +125,11 @@ class Client(ABC):
         """What the client sees now. Raises ``RpcError`` if it may not see its collection."""
         return self.runtime.view(self.auth.principal, self.slug)
 
-    def listen(self, *, lists: bool, meta: Mapping[str, Any] | None = None) -> Listener:
+    def listen(
+        self, *, lists: bool, prompts: bool = False, meta: Mapping[str, Any] | None = None
+    ) -> Listener:
         """A new listener, which sends ``meta`` with each of its notifications."""
-        return Listener(self, self.runtime.subscriptions, lists, meta or {})
+        return Listener(self, self.runtime.subscriptions, lists, prompts, meta or {})
 
     def throttle(self) -> None:
         """Count something other than a request against the caller's rate."""

@@ -139,7 +139,7 @@ class Connection(Client):
 
     def store_handshake(self, revision: Revision, capabilities: Mapping[str, Any]) -> None:
         self.revision, self.capabilities = revision, capabilities
-        self._listener = self._listener or self.listen(lists=True)
+        self._listener = self._listener or self.listen(lists=True, prompts=True)
 
     async def subscribe(self, uri: str) -> None:
         assert self._listener is not None

@@ -27,7 +27,7 @@ class Exchange(Client):
 
     async def stream(self, opened: Callable[[], Awaitable[None]]) -> None:
         """Be the session's stream of notifications until it ends. ``opened`` starts the reply."""
-        relay, listener = self.runtime.relay, self.listen(lists=True)
+        relay, listener = self.runtime.relay, self.listen(lists=True, prompts=True)
         try:
             session = self._require_session()
             with relay.followed.using(session):

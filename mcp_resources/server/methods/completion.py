@@ -5,8 +5,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from mcp_resources.catalogue import prompts as entry_prompts
+from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import ResolvedResource, View, template_resource
 from mcp_resources.core.exceptions import InvalidParams
+from mcp_resources.handlers.decorators.prompts import Prompt
 from mcp_resources.protocol import templates
 from mcp_resources.server import params, registry, tools_and_prompts
 from mcp_resources.server.clients.base import Request, Result
@@ -31,8 +34,12 @@ async def complete(request: Request) -> Result:
         address, typed = params.uri(request, ref.get("uri")), params.uri(request, typed)
         values, exhausted = await _for_template(request, address, name, typed, known)
     elif ref.get("type") == "ref/prompt":
-        values = await _for_prompt(request, params.required(ref, "name", str), name, typed, known)
-        exhausted = len(values) < MAX_CANDIDATES
+        prompt = await prompts.find(request, params.required(ref, "name", str))
+        if isinstance(prompt, LiveEntry):
+            values, exhausted = await _for_entry(request, prompt, name, typed, known)
+        else:
+            values = await _for_prompt(request, prompt, name, typed, known)
+            exhausted = len(values) < MAX_CANDIDATES
     else:
         raise InvalidParams('"ref" must have the type "ref/resource" or "ref/prompt".')
     completion: dict[str, Any] = {
@@ -50,9 +57,8 @@ def candidates(values: Iterable[Any] | None) -> list[str]:
 
 
 async def _for_prompt(
-    request: Request, prompt_name: str, name: str, typed: str, known: dict[str, str]
+    request: Request, prompt: Prompt, name: str, typed: str, known: dict[str, str]
 ) -> list[str]:
-    prompt = await prompts.find(request, prompt_name)
     if name not in prompt.signature.fields:
         raise InvalidParams(f"The prompt's arguments are: {', '.join(prompt.signature.fields)}.")
     if name not in prompt.complete:
@@ -60,6 +66,19 @@ async def _for_prompt(
     ctx = tools_and_prompts.context(request, prompt)
     ctx.params = prompt.signature.accepted(known)
     return await tools_and_prompts.run(prompt, prompt.complete[name], ctx, candidates, typed)
+
+
+async def _for_entry(
+    request: Request, entry: LiveEntry, name: str, typed: str, known: dict[str, str]
+) -> tuple[list[str], bool]:
+    if entry.template is None or name not in entry.template.variables:
+        raise entry_prompts.unknown_argument(entry)
+    # A prompt's argument can be a long text, which neither has completions nor narrows any.
+    limit = request.runtime.settings.MAX_URI_BYTES
+    if len(typed.encode()) > limit:
+        return [], True
+    short = {key: value for key, value in known.items() if len(value.encode()) <= limit}
+    return await _for_template(request, entry.key, name, typed, short)
 
 
 async def _for_template(

@@ -1,29 +1,45 @@
 """``prompts/list`` and ``prompts/get``."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from mcp_resources.catalogue import prompts as entry_prompts
+from mcp_resources.catalogue.encoding import EncodedContents
+from mcp_resources.catalogue.loading import LiveEntry
+from mcp_resources.core import conf
 from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.content import Message
-from mcp_resources.handlers.context import Context
+from mcp_resources.handlers.context import Call, Context
 from mcp_resources.handlers.decorators import prompts
 from mcp_resources.handlers.decorators.prompts import Prompt
-from mcp_resources.server import content_blocks, input_requests, params, registry, tools_and_prompts
+from mcp_resources.server import (
+    content_blocks,
+    input_requests,
+    params,
+    read_log,
+    registry,
+    tools_and_prompts,
+)
 from mcp_resources.server.clients.base import Request, Result
+from mcp_resources.server.methods import reads
 
-registry.capability("prompts", when=lambda request: prompts.registered)
+Messages = list[dict[str, Any]]
+
+# Always, since an operator can publish the first prompt while a client is connected.
+registry.capability("prompts", {"listChanged": True})
 
 
 @registry.method("prompts/list")
 async def list_prompts(request: Request) -> Result:
     """One page of the prompts that the caller may get."""
     trim = request.revision.trim
-    descriptors = (
-        trim(each.descriptor) | {"arguments": list(map(trim, each.descriptor["arguments"]))}
-        for each in await tools_and_prompts.visible(request, prompts.registered.values())
-    )
-    return tools_and_prompts.page(request, "prompts", descriptors)
+    declared = await tools_and_prompts.visible(request, prompts.registered.values())
+    descriptors = [each.descriptor for each in declared]
+    descriptors += map(entry_prompts.descriptor, entry_prompts.in_view(request.view()))
+    trimmed = (trim(d) | {"arguments": list(map(trim, d["arguments"]))} for d in descriptors)
+    return tools_and_prompts.page(request, "prompts", trimmed)
 
 
 @registry.method("prompts/get")
@@ -34,25 +50,58 @@ async def get_prompt(request: Request) -> Result:
     return await input_requests.with_input(request, partial(_get, request, name, arguments))
 
 
-async def find(request: Request, name: str) -> Prompt:
+async def find(request: Request, name: str) -> Prompt | LiveEntry:
     """The prompt with this name. A hidden one is as unknown as a missing one."""
-    if (prompt := await tools_and_prompts.find(request, prompts.registered, name)) is None:
+    found: Prompt | LiveEntry | None
+    if name in prompts.registered:
+        found = await tools_and_prompts.find(request, prompts.registered, name)
+    else:
+        found = entry_prompts.find(request.view(), name)
+    if found is None:
         raise tools_and_prompts.unknown("prompt", name)
-    return prompt
+    return found
 
 
 async def _get(request: Request, name: str, arguments: dict[str, str]) -> Result:
     prompt = await find(request, name)
+    if isinstance(prompt, LiveEntry):
+        descriptor = entry_prompts.descriptor(prompt)
+        messages = await _read(request, entry_prompts.uri_for(prompt, arguments))
+    else:
+        descriptor, messages = prompt.descriptor, await _call(request, prompt, arguments)
+    described = {key: text for key, text in descriptor.items() if key == "description"}
+    return {**described, "messages": messages}
+
+
+async def _read(request: Request, uri: str) -> Messages:
+    settings = request.runtime.settings
+    # An argument can be a whole document, which is no matter for the log.
+    logged = uri[: settings.MAX_URI_BYTES]
+    try:
+        resource = request.view().resolve(uri)
+    except NotFound as error:
+        read_log.record(request, logged, None, error)
+        raise
+    with read_log.recording(request, replace(resource, uri=logged)):
+        contents = await reads.fetch(request, resource)
+    return from_contents(request, contents, uri)
+
+
+def from_contents(call: Call, contents: EncodedContents, uri: str) -> Messages:
+    """What a read of an entry gave, as a prompt's messages."""
+    ctx = Context(call, conf.current().READ_TIMEOUT)
+    return _messages(ctx, entry_prompts.message_contents(contents, uri))
+
+
+async def _call(request: Request, prompt: Prompt, arguments: dict[str, str]) -> Messages:
     ctx = tools_and_prompts.context(request, prompt)
     # Hosts send a field that the user left blank as empty text.
     optional = prompt.signature.fields.keys() - prompt.signature.required
     given = {key: value for key, value in arguments.items() if value or key not in optional}
-    messages = await tools_and_prompts.run(prompt, prompt.run, ctx, partial(_messages, ctx), given)
-    described = {key: text for key, text in prompt.descriptor.items() if key == "description"}
-    return {**described, "messages": messages}
+    return await tools_and_prompts.run(prompt, prompt.run, ctx, partial(_messages, ctx), given)
 
 
-def _messages(ctx: Context, value: Any) -> list[dict[str, Any]]:
+def _messages(ctx: Context, value: Any) -> Messages:
     if value is None:
         raise NotFound
     items = value if isinstance(value, list | tuple | Iterator) else [value]

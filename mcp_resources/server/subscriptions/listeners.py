@@ -16,6 +16,7 @@ from mcp_resources.protocol import jsonrpc
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.server.background import BackgroundTasks
 from mcp_resources.server.clients.outbox import Outbox
+from mcp_resources.server.subscriptions import prompt_watches
 from mcp_resources.server.subscriptions.child_watches import LIST_CHANGED, ChildWatches
 from mcp_resources.server.subscriptions.watches import Watch
 
@@ -46,6 +47,7 @@ class Listener:
         client: Subscriber,
         subscriptions: "Subscriptions",
         lists: bool,
+        prompts: bool,
         meta: Mapping[str, Any],
     ) -> None:
         self.client = client
@@ -55,6 +57,7 @@ class Listener:
         self.ended = asyncio.Event()
         self.seen = self.view()
         """The view that the client was last told of."""
+        self.prompts = prompt_watches.PromptWatch(self.view, self.notify) if prompts else None
         self._meta = meta
         # Notifications for a listen request are held back until it is acknowledged.
         self._held: dict[bytes, None] | None = {} if meta else None
@@ -132,6 +135,8 @@ class Listener:
     def view_changed(self) -> None:
         """Tell the client what a change to its groups or scopes means for it."""
         self.subscriptions.notify_list_changes([self], set(), set())
+        if self.prompts:
+            prompt_watches.recheck([self.prompts], self.subscriptions.tasks)
         if self.lists:
             self.subscriptions.child_watches.follow(self, recheck=True)
         for watch in self.watches.values():
@@ -177,6 +182,9 @@ class Subscriptions:
         regrouped = update.collections is not None
         if changed or regrouped:
             self.notify_list_changes(self.listeners, *_audiences(update))
+        if regrouped or any(entry.prompt for entry in changed):
+            watches = [each.prompts for each in self.listeners if each.prompts]
+            prompt_watches.recheck(watches, self.tasks)
         if regrouped or any(entry.template for entry in changed):
             self.child_watches.templates_changed(self._snapshot().listers)
         # A changed template can affect any URI. Rechecking an unaffected watch sends nothing.

@@ -17,12 +17,13 @@ async def listen(request: Request) -> Result:
     """Acknowledge what can be sent, then send it until either side ends the request."""
     wanted = params.required(request.params, "notifications", dict)
     lists = bool(params.optional(wanted, "resourcesListChanged", bool))
+    prompts = bool(params.optional(wanted, "promptsListChanged", bool))
     asked = params.optional(wanted, "resourceSubscriptions", list)
     if not request.client.can_push:
         raise Refusal(406, "A subscription is a stream: accept text/event-stream.")
     request.view()
     meta = {"_meta": {SUBSCRIPTION_KEY: request.id}}
-    listener = request.client.listen(lists=lists, meta=meta)
+    listener = request.client.listen(lists=lists, prompts=prompts, meta=meta)
     try:
         listener.check_room(len(asked or ()))
         uris = list(dict.fromkeys(params.uri(request, uri) for uri in asked or ()))
@@ -35,6 +36,8 @@ async def listen(request: Request) -> Result:
 
         verdicts = await asyncio.gather(*map(accepted, uris))
         agreed: dict[str, object] = {"resourcesListChanged": True} if lists else {}
+        if prompts:
+            agreed["promptsListChanged"] = True
         if asked is not None:
             agreed["resourceSubscriptions"] = [
                 u for u, ok in zip(uris, verdicts, strict=True) if ok
