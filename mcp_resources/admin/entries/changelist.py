@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest
@@ -116,3 +118,11 @@ class TagFilter(_Filter):
 
     def condition(self, value: str) -> Q:
         return Q(tags__name=value)
+
+
+def check_unchanged_since_listed(request: HttpRequest, entries: Iterable[Entry]) -> None:
+    """Refuse a list's action on entries that changed after the operator opened that list."""
+    if listed_at := forms.FloatField(required=False).clean(request.POST.get("listed_at")):
+        message = _("%s was changed after you opened the list. Look at it, and try again.")
+        if changed := [each for each in entries if each.updated_at.timestamp() > listed_at]:
+            raise ValidationError([message % each.address for each in changed])

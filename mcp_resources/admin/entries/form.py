@@ -230,6 +230,12 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
             self.active.remove("size")
         for name in self.slots.keys() - self.active:
             self.errors.pop(name, None)
+        if "type" in self.changed_data and "type" not in self.outdated:
+            # Their change is in the fields of the old type, which this page no longer shows.
+            for name in self.config_names.get(self.instance.type, ()):
+                if name in self.outdated:
+                    message = _("Changing the type would discard what they saved: %s")
+                    self.add_error("type", message % self.display_stored(name))
         return super().clean()
 
     def revision(self) -> str:

@@ -20,6 +20,7 @@ from mcp_resources.admin.entries.changelist import (
     StatusFilter,
     TagFilter,
     TypeFilter,
+    check_unchanged_since_listed,
 )
 from mcp_resources.admin.forms.base import ActionForm
 from mcp_resources.admin.forms.owner_field import OwnerFilter
@@ -99,6 +100,7 @@ class EntryAdmin(ActionAdmin):
         from mcp_resources.actions.entries import publishing
 
         with self.reporting(request):
+            check_unchanged_since_listed(request, entries)
             count = len(publishing.publish(entries, user=request.user))
             done = ngettext("Published %d entry.", "Published %d entries.", count)
             self._report_count(request, count, done, _("There was nothing new to publish."))

@@ -26,10 +26,13 @@ from mcp_resources.admin.forms.widgets import LineInput, ManyFiles
 from mcp_resources.core import conf, media
 from mcp_resources.core.access import GROUPS
 from mcp_resources.handlers.definition import stored_json
-from mcp_resources.models import Entry
+from mcp_resources.models import Entry, Event
 from mcp_resources.protocol import uris
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.validation import validate
+
+UPLOADED = "upload"
+"""The detail in an entry's history by which a later upload knows an earlier one's draft."""
 
 
 class UploadForm(OwnerField, AccessFields):
@@ -85,7 +88,7 @@ class UploadForm(OwnerField, AccessFields):
                 failures.append((uri, ValidationError({"uploads": error.messages})))
         if failures:
             raise name_entries(failures)
-        drafts.write_drafts(list(by_uri.values()), user=self.user)
+        drafts.write_drafts(list(by_uri.values()), user=self.user, detail=UPLOADED)
         return [entry for entry, _spec in by_uri.values()]
 
     def _draft(self, uri: str, file: Any) -> drafts.Draft:
@@ -97,6 +100,7 @@ class UploadForm(OwnerField, AccessFields):
             data = {"uri": uri, "name": file.name, "tags": tags, "access": self.access_rule()}
             data |= self.chosen_owner()
         elif self.cleaned_data["replace"]:
+            _check_no_work_is_lost(entry)
             tags = [*tags, *(tag.name for tag in entry.tags.all())]
             # The label belongs to the old content.
             data = stored_json(entry) | {"version": None, "tags": tags}
@@ -153,6 +157,15 @@ def page(model_admin: EntryAdmin, request: HttpRequest) -> HttpResponse:
     return model_admin.render(
         request, "upload.html", title=_("Upload files"), form=form, can_publish=can_publish
     )
+
+
+def _check_no_work_is_lost(entry: Entry) -> None:
+    """Refuse an entry whose draft someone has edited: an upload would replace or publish that."""
+    if entry.live is None or entry.has_unpublished_changes:
+        saves = entry.events.filter(action__in=(Event.Action.CREATED, Event.Action.EDITED))
+        if saves.order_by("pk").values_list("detail", flat=True).last() != UPLOADED:
+            message = _("This entry has unpublished changes. Replace its file on its own page.")
+            raise ValidationError(message)
 
 
 def _warn(request: HttpRequest, message: Any, entries: list[Entry]) -> None:

@@ -180,6 +180,10 @@ class SharedForm(ActionForm):
         names = list(dict.fromkeys([*first["fields"], "shown"]))
         return [(title, first | {"fields": names}), *others]
 
+    def display_stored(self, name: str) -> str:
+        """A field's stored value, as a person reads it."""
+        return _display(self.fields[name], self[name].initial)
+
     def _stale_message(self) -> str:
         notice = _("Someone else saved this while you were editing, so nothing was saved yet.")
         if self._conflicts:
@@ -199,7 +203,7 @@ class SharedForm(ActionForm):
             return _("They replaced this file.")
         if is_write_only(field):
             return _("They may have changed this too.")
-        theirs = _display(field, self[name].initial)
+        theirs = self.display_stored(name)
         if not isinstance(field.widget, forms.Textarea):
             return _("They changed this too, to: %s") % (theirs or _("(empty)"))
         mine = as_sent(self._sent(name))

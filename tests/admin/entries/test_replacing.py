@@ -141,3 +141,18 @@ def test_an_upload_leaves_a_retired_entry_retired_and_says_so(admin_client):
     [_saved, warning] = messages(upload(admin_client, "a.txt"))
     assert "stay retired" in warning
     assert Entry.objects.values_list("status", "type").get() == ("retired", "upload")
+
+
+def test_an_upload_neither_publishes_nor_replaces_an_unpublished_edit(admin_client):
+    upload(admin_client, "a.txt", b"one")
+    entry = Entry.objects.get()
+    send(admin_client, url(entry), title="Unfinished")
+    assert "unpublished changes" in errors(upload(admin_client, "a.txt", b"two"))["uploads"][0]
+    entry.refresh_from_db()
+    assert (entry.title, entry.live.title, entry.live.number) == ("Unfinished", "", 1)
+
+
+def test_an_upload_replaces_the_draft_of_an_earlier_one(admin_client):
+    send(admin_client, ROOT + "resource/upload/", uploads=SimpleUploadedFile("a.txt", b"one"))
+    upload(admin_client, "a.txt", b"two")
+    assert Client(catalogue.user()).read("files://a.txt") == "two"

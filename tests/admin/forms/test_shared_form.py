@@ -193,3 +193,22 @@ def test_edits_of_different_lines_always_merge(plan):
 
     base = [three_way_merge.fingerprint(line) for line in text()]
     assert three_way_merge.merge_lines(base, text(True), text(False)) == (text(True, False), False)
+
+
+def test_a_change_of_type_shows_the_text_that_it_would_discard(overtaken):
+    page = url(catalogue.publish("docs://a"))
+    told = overtaken(page, {TEXT: "Their new text"}, {"type": "upload", **blob(b"mine")})
+    assert "Their new text" in errors(told)["type"][0]
+
+
+def test_a_list_does_not_publish_an_edit_that_came_after_it(admin_client):
+    entry = catalogue.publish("docs://a")
+    listed = {"listed_at": inputs(admin_client.get(ROOT + "resource/"))["listed_at"]}
+    send(admin_client, url(entry), title="Unfinished")
+    action = {"action": "publish", "_selected_action": entry.pk}
+    admin_client.post(ROOT + "resource/", action | listed)
+    assert Entry.objects.get().live.title == ""
+
+    listed = {"listed_at": inputs(admin_client.get(ROOT + "resource/"))["listed_at"]}
+    admin_client.post(ROOT + "resource/", action | listed)
+    assert Entry.objects.get().live.title == "Unfinished"
