@@ -42,10 +42,12 @@ SYSTEM: Final = SystemUser()
 
 def allows(user: Any, action: Action, subject: Subject) -> bool:
     """Whether the user may do this action to this object."""
-    # Whoever may issue tokens may also view and revoke their own.
-    is_own_token = subject is Token or (isinstance(subject, Token) and subject.user_id == user.pk)
-    if is_own_token and action in ("view", "change") and _has(user, _permission("add", Token)):
-        return True
+    # Everyone may view and revoke their own tokens, and whoever issues them does so in the admin.
+    if action in ("view", "change"):
+        if isinstance(subject, Token) and subject.user_id == user.pk:
+            return True
+        if subject is Token and _has(user, _permission("add", Token)):
+            return True
     return _has(user, _permission(action, subject)) and not _needs_other_team(user, action, subject)
 
 

@@ -59,7 +59,7 @@ def issue(
 def revoke(tokens: Iterable[Token], *, user: Any) -> list[Token]:
     """Revoke tokens, in every process within a second. Returns those that were not revoked yet."""
     revoked = [token for token in tokens if token.revoked_at is None]
-    permissions.require(user, "change", Token, *revoked)
+    permissions.require(user, "change", *revoked)
     now = timezone.now()
     with changes.recording() as touched:
         for batch in batches(token.pk for token in revoked):
