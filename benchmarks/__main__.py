@@ -8,6 +8,8 @@ NAMES = [
     "costs",
     "live",
     "backends",
+    "bundles",
+    "skills",
     "scale",
     "lists",
     "admin",
