@@ -18,6 +18,15 @@ logger = logging.getLogger("mcp_resources.reads")
 _OUTCOMES = {NotFound: "not found", InvalidParams: "bad value", Cancelled: "cancelled"}
 
 
+def resolve(request: Request, uri: str, label: str | None = None) -> ResolvedResource:
+    """The resource that a read reaches. If there is none, that is recorded."""
+    try:
+        return request.view().resolve(uri, label)
+    except ReadError as error:
+        record(request, uri, None, error)
+        raise
+
+
 @contextmanager
 def recording(request: Request, resource: ResolvedResource) -> Iterator[None]:
     """Record the block as one read, however it ends."""

@@ -62,7 +62,7 @@ async def fetch(
     if template := text_rendering.template_at(view, uri):
         title, rendering = text_rendering.explain(template)
     else:
-        resource = view.resolve(uri)
+        resource = read_log.resolve(request, uri)
         with read_log.recording(request, resource):
             rendering = await _read(request, resource)
         title, page = await citation(request.runtime.reader, request, resource)
