@@ -1,16 +1,18 @@
 """Whether lists are whole, what they cost, and how soon ``list_changed`` comes.
 
-``python -m benchmarks.lists 0.1`` runs it at a tenth of its size.
+``python -m benchmarks.lists 0.1`` runs it at a tenth of its size, and ``1 hosts`` one part of it.
 """
 
 import asyncio
 import json
+import multiprocessing
 import statistics
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from itertools import chain
+from multiprocessing.connection import Connection
 from typing import Any
 
 import uvloop
@@ -21,6 +23,7 @@ from benchmarks.load import META, Websocket, expect
 from tests.support.upstreams import upstream_server
 
 SCALE = float(sys.argv[1]) if sys.argv[1:] else 1
+PARTS = sys.argv[2:] or ["children", "hosts"]
 FEW_ROWS, MANY_ROWS = int(100_000 * SCALE), int(500_000 * SCALE)
 DOCUMENTS = int(50_000 * SCALE)
 GROUPS, HOSTS = int(2000 * SCALE), int(500 * SCALE)
@@ -88,21 +91,36 @@ def faults(found: list[str], wanted: int) -> int:
 
 @asynccontextmanager
 async def bystander(server: Server, token: str) -> AsyncIterator[list[float]]:
-    """The milliseconds that each of another client's reads takes meanwhile."""
-    client, waits = await Websocket.open(server.port, [token]), []
-    await client.read(FIXED)
+    """The milliseconds that each of another client's reads took meanwhile, once the block ends.
 
+    It has a process of its own, or it would time this one's other clients and not the server.
+    """
+    (ours, theirs), waits = multiprocessing.Pipe(), []
+    arguments = (server.port, token, theirs)
+    multiprocessing.get_context("spawn").Process(
+        target=stand_by, args=arguments, daemon=True
+    ).start()
+    theirs.close()
+    await asyncio.to_thread(ours.recv)
+    yield waits
+    ours.send("stop")
+    waits += await asyncio.to_thread(ours.recv)
+
+
+def stand_by(port: int, token: str, pipe: Connection) -> None:
     async def read() -> None:
-        while True:
+        client, waits = await Websocket.open(port, [token]), []
+        await client.read(FIXED)
+        pipe.send("ready")
+        while not pipe.poll():
             started = time.perf_counter()
             await client.read(FIXED)
             waits.append((time.perf_counter() - started) * 1000)
             await asyncio.sleep(0.02)
+        await client.close()
+        pipe.send(waits)
 
-    reading = asyncio.create_task(read())
-    yield waits
-    reading.cancel()
-    await client.close()
+    uvloop.run(read())
 
 
 def scoped(address: str, type: str, scope: str, **config: Any) -> dict[str, Any]:
@@ -268,17 +286,29 @@ def fill_groups() -> list[str]:
     return tokens
 
 
-async def many_hosts(server: Server, tokens: list[str]) -> Rows:
+def add_data_source() -> None:
+    """A data source with one document, which every host sees."""
+    from django.utils import timezone
+
+    from mcp_resources.actions import datasources
+    from mcp_resources.actions.permissions import SYSTEM
+
+    source = datasources.save({"slug": "handbook"}, user=SYSTEM)
+    source.documents.create(name="a.md", state="indexed", indexed_at=timezone.now())
+    datasources.publish([source], user=SYSTEM)
+
+
+async def many_hosts(server: Server, tokens: list[str], seen: int) -> Rows:
     async def relist(host: Host) -> int:
         await host.changes.get()
         return len(await walk(host))
 
     hosts = [await Host.listening(server, token) for token in tokens]
-    expect({len(await walk(host)) for host in hosts}, {ENTRIES_PER_GROUP + 1})
+    expect({len(await walk(host)) for host in hosts}, {seen})
     async with bystander(server, tokens[0]) as waits:
         cpu, relisted = server.cpu(), asyncio.gather(*map(relist, hosts))
-        await asyncio.to_thread(harness.publish, [catalogues.entry("news://today", text="news")])
-        expect(set(await asyncio.wait_for(relisted, 60)), {ENTRIES_PER_GROUP + 2})
+        await asyncio.to_thread(harness.publish, [catalogues.entry(f"news://{seen}", text="news")])
+        expect(set(await asyncio.wait_for(relisted, 60)), {seen + 1})
         cpu = server.cpu() - cpu
         await asyncio.sleep(0.1)
     await asyncio.gather(*(host.close() for host in hosts))
@@ -305,11 +335,15 @@ def main() -> None:
                 return uvloop.run(trial(server, *args))
 
         header, database = ["Measure", "Result", "Target"], harness.database()
-        trials = (slow_back_end, upstream_resource, model_rows)
-        harness.table(f"Templates' children, {database}", header, chain(*map(run, trials)))
-        harness.table(f"Many hosts, {database}", header, run(many_hosts, fill_groups()))
-        # Last, since its templates are public, and would add queries to each host's list.
-        harness.table(f"A data source, {database}", header, run(documents))
+        if "children" in PARTS:
+            trials = (slow_back_end, upstream_resource, model_rows, documents)
+            harness.table(f"Templates' children, {database}", header, chain(*map(run, trials)))
+        if "hosts" in PARTS:
+            tokens, seen = fill_groups(), ENTRIES_PER_GROUP + 1
+            harness.table(f"Many hosts, {database}", header, run(many_hosts, tokens, seen))
+            add_data_source()
+            title = f"Many hosts that also see a data source, {database}"
+            harness.table(title, header, run(many_hosts, tokens, seen + 2))
     harness.finish()
 
 

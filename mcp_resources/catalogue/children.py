@@ -121,16 +121,12 @@ class Children:
     async def key(self, entry: LiveEntry, call: Call) -> Key:
         """Equal for callers who get the same list of a template's children."""
         resource = template_resource(entry)
-        key, handler = cache_key(resource, call), resource.handler
-        if handler.shared or conf.current().HANDLER_CONTEXT or not keyed_children.is_keyed(entry):
-            return key
-        try:
-            config = (await self.reader.context(resource, call)).config
-            audience = handler.list_audience(config, call.principal)
-        except Exception:
-            logger.debug("%s has no audience, so no list is shared.", entry.key, exc_info=True)
-            return key
-        return *key[:2], (audience, call.headers.get(b"host"))
+        if keyed_children.is_keyed(entry):
+            try:
+                return keyed_children.list_key(entry, await self.reader.context(resource, call))
+            except Exception:
+                logger.debug("%s has no audience, so no list is shared.", entry.key, exc_info=True)
+        return cache_key(resource, call)
 
     def outdate(self, entry: LiveEntry) -> None:
         """Drop a template's per-caller listings, since a caller may have lost access to a row."""

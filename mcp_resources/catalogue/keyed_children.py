@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from mcp_resources.catalogue.encoding import describe
 from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.catalogue.reading import Reader
+from mcp_resources.catalogue.reading import Key, Reader, cache_key
 from mcp_resources.catalogue.visibility import template_resource
 from mcp_resources.core import conf
 from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.content import Child
-from mcp_resources.handlers.context import Call
+from mcp_resources.handlers.context import Call, ReadContext
 from mcp_resources.protocol import uris
 
 BATCH = 1000
@@ -32,14 +32,27 @@ def is_keyed(entry: LiveEntry) -> bool:
     return entry.handler is not None and entry.handler.implements("list_after")
 
 
+def list_key(entry: LiveEntry, ctx: ReadContext) -> Key:
+    """Equal for callers who get the same children."""
+    resource = template_resource(entry)
+    if resource.handler.shared or conf.current().HANDLER_CONTEXT:
+        return cache_key(resource, ctx.call)
+    audience = resource.handler.list_audience(ctx)
+    return entry.key, entry.version_id, (audience, ctx.call.headers.get(b"host"))
+
+
 async def batches(
     reader: Reader, entry: LiveEntry, call: Call, after: str | None = None, size: int = BATCH
 ) -> AsyncGenerator[list[KeyedChild], None]:
     """The children that follow a key, whichever entry serves them. Raises ``ReadError``."""
+    # A copy of the request, since others may share a fetch after its client has gone.
+    caller = Call(call.principal, call.headers)
     while True:
         try:
-            ctx = await reader.context(template_resource(entry), call)
-            batch = await reader.hook(ctx, "list_after", partial(_encode, after, size), after, size)
+            ctx = await reader.context(template_resource(entry), caller)
+            encode = partial(_encode, after, size)
+            fetch = partial(reader.hook, ctx, "list_after", encode, after, size)
+            batch = await reader.fetches.join_next((list_key(entry, ctx), after, size), fetch)
         except NotFound:
             return
         yield batch

@@ -164,6 +164,7 @@ class Page:
         room = self.size + 1 - len(self.rows)
         async with aclosing(keyed_children.batches(reader, entry, call, after, room)) as batches:
             async for batch in batches:
+                await reader.turns.wait()
                 current = view()
                 for key, uri, descriptor, original in batch:
                     row = self._child(current, entry, prefix + key, uri, descriptor)

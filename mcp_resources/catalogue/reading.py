@@ -17,6 +17,7 @@ from mcp_resources.core import conf, reply_memory, threads
 from mcp_resources.core.caches import Budget
 from mcp_resources.core.exceptions import InputRequired, NotFound
 from mcp_resources.core.singleflight import SingleFlight
+from mcp_resources.core.turns import Turns
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.context import Binding, Call, ReadContext, Resolver
@@ -51,6 +52,10 @@ class Reader:
         self._contents = self.budget.cache(EncodedContents)
         self._loads: SingleFlight[int, Binding] = SingleFlight()
         self._reads: SingleFlight[Key, EncodedContents] = SingleFlight()
+        self.fetches: SingleFlight[Hashable, Any] = SingleFlight()
+        """The calls of ``list_after`` that callers with the same list share."""
+        self.turns = Turns()
+        """Taken before each step of building a page of a list."""
 
     def read_now(self, resource: ResolvedResource, call: Call) -> EncodedContents | None:
         """The content if it is available without waiting, or else None: then await ``read``."""

@@ -8,6 +8,9 @@ from typing import Any, Generic, TypeVar
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
+# How long ``join_next`` gathers callers behind work that is under way.
+GATHER_SECONDS = 0.1
+
 
 class SingleFlight(Generic[K, T]):
     """Work in progress, by key. It is cancelled when the last caller stops waiting."""
@@ -15,6 +18,7 @@ class SingleFlight(Generic[K, T]):
     def __init__(self) -> None:
         self._tasks: dict[K, asyncio.Task[T]] = {}
         self._waiting: Counter[asyncio.Task[T]] = Counter()
+        self._begun: dict[K, asyncio.Task[T]] = {}
 
     async def join(self, key: K, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Await the task for this key. If there is none, ``start`` provides its coroutine."""
@@ -31,6 +35,21 @@ class SingleFlight(Generic[K, T]):
                 task.cancel()
                 if self._tasks.get(key) is task:
                     del self._tasks[key]
+
+    async def join_next(self, key: K, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Like ``join``, but only work that has not begun is shared, so no result is stale."""
+
+        async def start_next() -> T:
+            if key in self._begun:
+                await asyncio.wait([self._begun[key]], timeout=GATHER_SECONDS)
+            task = self._begun[key] = self._tasks.pop(key)
+            try:
+                return await start()
+            finally:
+                if self._begun.get(key) is task:
+                    del self._begun[key]
+
+        return await self.join(key, start_next)
 
     def outdate(self, matches: Callable[[K], bool]) -> None:
         """Make later callers start afresh, because what is under way may be stale."""

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-    from mcp_resources.core.access import Principal
     from mcp_resources.handlers.context import ReadContext
     from mcp_resources.protocol.fields import Metadata
 
@@ -112,9 +111,12 @@ class ResourceHandler:
         """A value that differs when what ``list_after`` gives does, and costs less than a walk."""
         return None
 
-    def list_audience(self, config: Any, principal: "Principal") -> Hashable:
-        """A value that is equal for callers to whom ``list_after`` gives the same."""
-        return principal
+    def list_audience(self, ctx: "ReadContext") -> Hashable:
+        """A value that is equal for callers to whom ``list_after`` gives the same.
+
+        It runs on the event loop, so it must be a ``def`` that does no I/O.
+        """
+        return ctx.principal
 
     def index(self, ctx: "ReadContext", only: Mapping[str, dict[str, Any]] | None) -> Any:
         """In place of ``list``, for search: a ``Child`` or ``Searchable`` for each resource.

@@ -1,6 +1,6 @@
 """``resources/list`` and ``resources/templates/list``."""
 
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Hashable
 from typing import Any
 
 import orjson
@@ -32,46 +32,43 @@ def _list(request: Request, member: str, sections: str) -> Result | Later:
     templates = listing.held_templates(request.view(), sections)
     listings = request.runtime.children.listings(templates, request)
     if isinstance(listings, list):
-        return _page(request, member, sections, position, listings)
-    return _page_later(request, member, sections, position, listings)
+        cached = request.runtime.pages.get(_key(request, member, position, listings))
+        if cached is not None:
+            return cached
+    return _page(request, member, sections, position, listings)
 
 
-async def _page_later(
+def _key(request: Request, member: str, position: str, listings: Listings) -> Hashable:
+    sources = tuple(each.serial for _, each in listings)
+    return member, request.view().audience, request.revision, position, sources
+
+
+async def _page(
     request: Request,
     member: str,
     sections: str,
     position: str,
-    listings: Coroutine[Any, Any, Listings],
+    listings: Listings | Coroutine[Any, Any, Listings],
 ) -> Result:
-    result = _page(request, member, sections, position, await listings)
-    return await result if isinstance(result, Coroutine) else result
-
-
-def _page(
-    request: Request, member: str, sections: str, position: str, listings: Listings
-) -> Result | Later:
-    runtime, view = request.runtime, request.view()
-    sources = tuple(each.serial for _, each in listings)
-    key = (member, view.audience, request.revision, position, sources)
+    runtime = request.runtime
+    if not isinstance(listings, list):
+        listings = await listings
+    # After a publish, every subscribed host lists at once.
+    await runtime.reader.turns.wait()
+    key = _key(request, member, position, listings)
     if (cached := runtime.pages.get(key)) is not None:
         return cached
     page = listing.Page(sections, runtime.settings.PAGE_SIZE)
-    page.fill(view, listings, position)
+    page.fill(request.view(), listings, position)
     if page.keyed:
-        return _keyed_page(request, member, page)
+        await runtime.child_watches.settle(request.client.listeners)
+        await page.fill_by_key(runtime.reader, request.view, request)
     result = _result(request, member, page)
-    if page.gaps:
+    if page.keyed or page.gaps:
         return result
     encoded = orjson.dumps(result)[1:-1]
     runtime.pages.put(key, encoded, len(encoded) + len(position) + 500)
     return encoded
-
-
-async def _keyed_page(request: Request, member: str, page: listing.Page) -> Result:
-    runtime = request.runtime
-    await runtime.child_watches.settle(request.client.listeners)
-    await page.fill_by_key(runtime.reader, request.view, request)
-    return _result(request, member, page)
 
 
 def _result(request: Request, member: str, page: listing.Page) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
-from mcp_resources.core.access import Principal
+from mcp_resources.core.access import Access
 from mcp_resources.core.exceptions import InvalidConfig, InvalidParams, NotFound
 from mcp_resources.db import keysets, uploads
 from mcp_resources.extraction import formats
@@ -71,6 +71,10 @@ class DataSourceHandler(ResourceHandler):
             description="Leave it empty if the template has {dataSourceId}.",
         )
 
+    def load(self, config: Config) -> list[tuple[DataSource, list[Access]]]:
+        """The sources that lists draw on. A change to any source or entry loads them again."""
+        return visibility.published_sources(**({"slug": config.source} if config.source else {}))
+
     def read(self, ctx: ReadContext) -> Content:
         document = self._find(ctx)
         parts = document.parts.order_by("position")
@@ -97,7 +101,7 @@ class DataSourceHandler(ResourceHandler):
     def list_after(
         self, ctx: ReadContext, key: str | None, limit: int
     ) -> Iterator[tuple[str, Child]]:
-        found = _shown_after(ctx, self._documents(ctx), _parse_key(key), limit)
+        found = _shown_after(ctx, _documents_of(_listed_sources(ctx)), _parse_key(key), limit)
         for document in islice(found, limit):
             uri = ctx.expand(dataSourceId=document.source_id, path=document.name)
             child = Child(
@@ -106,13 +110,18 @@ class DataSourceHandler(ResourceHandler):
             yield f"{document.source_id}/{document.name}", child
 
     def list_fingerprint(self, ctx: ReadContext) -> Hashable:
-        documents = self._documents(ctx)
+        documents = _documents_of(_listed_sources(ctx))
         followed = _shown_after(ctx, documents.exclude(origin=""), None, _BATCH)
         names = hash(tuple(hash((each.source_id, each.name)) for each in followed))
         return keysets.digest(documents.filter(origin=""), _KEY), names
 
-    def list_audience(self, config: Any, principal: Principal) -> Hashable:
-        return principal.user_id is None, principal.groups, principal.scopes
+    def list_audience(self, ctx: ReadContext) -> Hashable:
+        sources, principal = _listed_sources(ctx), ctx.principal
+        ids = frozenset(source.pk for source in sources)
+        if any(source.follows_id for source in sources):
+            # Other entries can hide a followed file from some of those who see its source.
+            return ids, principal.user_id is None, principal.groups, principal.scopes
+        return ids
 
     def check(self, definition: Definition) -> None:
         slug, template = definition.config.source, definition.template
@@ -139,14 +148,23 @@ class DataSourceHandler(ResourceHandler):
             sources = visibility.visible_sources(ctx.principal, pk=_parse_id(given))
         else:
             sources = visibility.visible_sources(ctx.principal)
-        documents = Document.objects.filter(source__in=sources, indexed_at__isnull=False)
-        return documents.only("source", "name", "origin", "origin_version")
+        return _documents_of(sources)
 
     def _find(self, ctx: ReadContext) -> Document:
         named = self._documents(ctx).filter(name=ctx.params["path"])
         if "%2F" not in ctx.uri and (found := visibility.shown(named, ctx.versions_serving)):
             return found[0]
         raise NotFound
+
+
+def _listed_sources(ctx: ReadContext) -> list[DataSource]:
+    """Not queried afresh, since a list is shared by the audience that these same rules gave."""
+    return visibility.open_to(ctx.principal, ctx.loaded)
+
+
+def _documents_of(sources: list[DataSource]) -> QuerySet[Document]:
+    documents = Document.objects.filter(source__in=sources, indexed_at__isnull=False)
+    return documents.only("source", "name", "origin", "origin_version")
 
 
 def _parse_key(key: str | None) -> tuple[int, str] | None:

@@ -5,7 +5,7 @@ from typing import Any, Final, TypeVar
 
 from django.db.models import Q, QuerySet
 
-from mcp_resources.core.access import Principal
+from mcp_resources.core.access import Access, Principal
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.models import DataSource, Document, Entry
@@ -34,21 +34,31 @@ def live_templates(test: Callable[[ResourceHandler], object]) -> QuerySet[Entry]
     return templates.filter(live__type__in=types)
 
 
-def visible_sources(principal: Principal, **filters: Any) -> list[DataSource]:
-    """The data sources that exist for a caller. It queries, so it is never out of date."""
+def published_sources(**filters: Any) -> list[tuple[DataSource, list[Access]]]:
+    """The data sources that are served, each with the rules that a caller must pass."""
     sources = DataSource.objects.filter(
         Q(follows=None) | Q(follows__status=Entry.Status.PUBLISHED),
         status=DataSource.Status.PUBLISHED,
         **filters,
     )
     return [
-        source
+        (source, [each.access for each in (source, source.follows) if each is not None])
         for source in sources.select_related("follows").prefetch_related(
             "groups", "follows__groups"
         )
-        if source.access.allows(principal)
-        and (source.follows is None or source.follows.access.allows(principal))
     ]
+
+
+def open_to(
+    principal: Principal, sources: Iterable[tuple[DataSource, list[Access]]]
+) -> list[DataSource]:
+    """Those of ``published_sources`` that exist for a caller."""
+    return [source for source, rules in sources if all(rule.allows(principal) for rule in rules)]
+
+
+def visible_sources(principal: Principal, **filters: Any) -> list[DataSource]:
+    """The data sources that exist for a caller. It queries, so it is never out of date."""
+    return open_to(principal, published_sources(**filters))
 
 
 def shown(

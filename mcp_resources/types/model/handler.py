@@ -13,7 +13,6 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
 from mcp_resources.core import conf
-from mcp_resources.core.access import Principal
 from mcp_resources.core.exceptions import InvalidConfig, InvalidParams, NotFound
 from mcp_resources.db import keysets
 from mcp_resources.handlers.base import ResourceHandler
@@ -116,9 +115,9 @@ class ModelHandler(ResourceHandler):
         selection = Selection.of(ctx)
         return keysets.digest(selection.listed(ctx), selection.key_paths)
 
-    def list_audience(self, config: Any, principal: Principal) -> Hashable:
-        allowed = allowed_models().get(config.model.lower())
-        return None if allowed is not None and allowed.rows is None else principal
+    def list_audience(self, ctx: ReadContext) -> Hashable:
+        allowed = allowed_models().get(ctx.config.model.lower())
+        return None if allowed is not None and allowed.rows is None else ctx.principal
 
     def exists(self, ctx: ReadContext) -> bool:
         selection = Selection.of(ctx)
