@@ -1,5 +1,6 @@
 """Render a resource's contents as text, for the ``fetch`` tool, the document page and search."""
 
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import orjson
@@ -14,6 +15,8 @@ from mcp_resources.extraction.values import Unreadable
 from mcp_resources.handlers.content import Content
 
 TITLE_CHARACTERS = 255
+# HTML at these addresses is code for a client to use: a skill's template, or an MCP app.
+_CODE_SCHEMES = ("skill:", "ui:")
 
 
 class Rendering(NamedTuple):
@@ -25,18 +28,40 @@ class Rendering(NamedTuple):
     caption: str = ""
 
 
+def is_converted(name: str, mime_type: str | None) -> bool:
+    """Whether this is text to a read, but of a format whose source no person reads."""
+    format = formats.identify(name, mime_type)
+    if format == "html":
+        # A site without the extra "knowledge" can only serve a page's source.
+        return not name.startswith(_CODE_SCHEMES) and find_spec("anydoc") is not None
+    return format in ("ipynb", "eml", "rtf")
+
+
+def text_type(name: str, mime_type: str | None) -> str | None:
+    """The MIME type to search a content's text as."""
+    return "text/markdown" if is_converted(name, mime_type) else mime_type
+
+
+def is_plain(encoded: EncodedContents, uri: str) -> bool:
+    """Whether the contents are rendered as they are, which does not block."""
+    return encoded.is_text and not any(
+        is_converted(each.uri or uri, each.mime_type) for each in encoded.contents(uri)
+    )
+
+
 def of(content: Content, name: str, timeout: float | None = None) -> str | None:
     """The text of a content, or None if it has none. It blocks, and raises ``Unreadable``."""
     data, mime_type = content.data, content.mime_type
     if isinstance(data, str):
-        if formats.identify(name, mime_type) not in ("ipynb", "eml", "rtf"):
+        if not is_converted(name, mime_type):
             return data
-        data = data.encode()  # These are text to a read, but no person reads their source.
+        # A byte order mark overrules the encoding that a page still declares.
+        data = data.encode("utf-8-sig" if formats.identify(name, mime_type) == "html" else "utf-8")
     # Back ends often say only "application/octet-stream", and an address need have no extension.
     if data.startswith(b"%PDF-"):
         mime_type = "application/pdf"
     format = formats.identify(name, mime_type)
-    if format in ("text", "html"):
+    if format in ("text", "html") and not is_converted(name, mime_type):
         try:
             return media.read_text(data, media.charset(mime_type))
         except AmbiguousEncoding as error:

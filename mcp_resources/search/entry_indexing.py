@@ -7,9 +7,10 @@ queue takes it up. All entries together are one source of the queue, with the id
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import orjson
@@ -170,11 +171,12 @@ def _texts(
                 text = texts.Text(item.text, item.markup)
                 data["extracted_with"] = item.data.get("extracted_with", "")
             elif sha256 := files.get(pk):
-                text = _file_text(entry, mime_type, sha256, held.get(sha256))
+                text = _text(entry, mime_type, partial(_file, sha256, held.get(sha256), mime_type))
                 data["extracted_with"] = extractor.stamp()
             else:
                 stored = config.get(_content_field(entry))
-                text = texts.searchable(stored if isinstance(stored, str) else "", mime_type)
+                typed = stored if isinstance(stored, str) else ""
+                text = _text(entry, mime_type, partial(Content, typed, mime_type=mime_type))
             yield entry, descriptor, text, data
 
 
@@ -192,10 +194,16 @@ def _indexed_texts(ids: list[int]) -> dict[int, engine.Item]:
     return {int(item.stamp): item for item in items if item.text}
 
 
-def _file_text(entry: LiveEntry, mime_type: str, sha256: str, data: bytes | None) -> texts.Text:
+def _file(sha256: str, data: bytes | None, mime_type: str) -> Content:
+    return Content.from_file(data or uploads.load(sha256), mime_type)
+
+
+def _text(entry: LiveEntry, mime_type: str, load: Callable[[], Content]) -> texts.Text:
     try:
-        content = Content.from_file(data or uploads.load(sha256), mime_type)
-        return texts.searchable(text_rendering.of(content, entry.key) or "", mime_type)
+        if not (content := load()).data:
+            return texts.Text()
+        text = text_rendering.of(content, entry.key) or ""
+        return texts.searchable(text, text_rendering.text_type(entry.key, mime_type))
     except ReadError as error:
         logger.warning("%s can be found by its description alone: %s", entry.key, error)
         if not isinstance(error, Unreadable):

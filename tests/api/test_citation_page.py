@@ -1,5 +1,7 @@
 """The page that a tool's result cites."""
 
+import html
+
 import pytest
 from playwright.sync_api import expect
 
@@ -85,7 +87,7 @@ def test_the_page_goes_with_the_tools(get, configure):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_browser_shows_a_cited_document_and_runs_none_of_it(browse, dial):
-    publish("a://page.html", f"apple {SCRIPT}", title=f"Apple {SCRIPT}")
+    publish("a://page.html", f"apple {html.escape(SCRIPT)}{SCRIPT}", title=f"Apple {SCRIPT}")
     bees = source("bees", {"hive.png": png()})
     client, page = dial(), browse(user(permissions=["connect"]))
 

@@ -13,12 +13,14 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries.preview_rendering import MAX_CHARACTERS
+from mcp_resources.catalogue import text_rendering
 from mcp_resources.core import conf, media
 from mcp_resources.core.exceptions import AmbiguousEncoding, ReadError
 from mcp_resources.db import uploads
 from mcp_resources.extraction import extractor, formats
 from mcp_resources.extraction.values import Extraction, Section, Unreadable
 from mcp_resources.handlers import registry
+from mcp_resources.handlers.content import Content
 from mcp_resources.models import Entry
 
 # How long a form, or the saving of many files, waits to learn what is hidden in them.
@@ -78,14 +80,12 @@ class StoredFile:
     def extraction(self) -> Extraction:
         """What ``fetch`` and search make of it. Raises ``ReadError``."""
         timeout = conf.current().READ_TIMEOUT
-        found = extractor.extract(
+        if self.format == "html" and not text_rendering.is_converted(self.name, self.mime_type):
+            source = text_rendering.of(Content(self.data, mime_type=self.mime_type), self.name)
+            return Extraction([Section(source or "")])
+        return extractor.extract(
             self.data, self.name, self.mime_type, figures=False, timeout=timeout
         )
-        if self.format == "html" and (
-            source := media.decode_text(self.data, media.charset(self.mime_type))
-        ):
-            found.sections = [Section(source)]  # A page is served as its source.
-        return found
 
 
 @lru_cache(256)

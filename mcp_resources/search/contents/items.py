@@ -82,7 +82,7 @@ def item(uri: str, child: Child, body: Body) -> engine.Item:
         name=name,
         title=title or own.title or name,
         about=description or own.description or "",
-        **texts.searchable(text or "", mime_type)._asdict(),
+        **texts.searchable(text or "", text_rendering.text_type(uri, mime_type))._asdict(),
     )
 
 

@@ -94,7 +94,7 @@ async def fetch(
 
 async def _read(request: Request, resource: ResolvedResource) -> text_rendering.Rendering:
     contents = await reads.fetch(request, resource)
-    if contents.size < _SMALL_BYTES and contents.is_text:
+    if contents.size < _SMALL_BYTES and text_rendering.is_plain(contents, resource.uri):
         return text_rendering.render(contents, resource.uri)
     # Content that can change is cached by its digest, so that no stale text is served.
     fixed = resource.handler.static and resource.handler.shared
