@@ -12,6 +12,7 @@ from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import teams
+from mcp_resources.core import conf
 from mcp_resources.core.access import Access
 from mcp_resources.models import DataSource, Entry, Tag, Token
 
@@ -96,7 +97,7 @@ def require_for_scopes(user: Any, scopes: set[str]) -> None:
 
 def require_for_live_access(user: Any, obj: Entry | DataSource, old: Access, new: Access) -> None:
     """Widening access to what is published counts as publishing, and closing it as retiring."""
-    if obj.status != obj.Status.PUBLISHED:
+    if not _is_released(obj):
         return
     name = obj.address if isinstance(obj, Entry) else obj.slug
     if new.widens(old):
@@ -114,9 +115,30 @@ def require_to_set_access(user: Any, current: Mapping[Publishable, Access], new:
     narrow it, and neither of them could undo that.
     """
     for obj, old in current.items():
-        only_widens = obj.status == obj.Status.PUBLISHED and (new == old or new.widens(old))
+        only_widens = _is_released(obj) and (new == old or new.widens(old))
         if not (only_widens and allows(user, "publish", obj)):
             require(user, "change", obj)
+
+
+def require_for_expiry(user: Any, entry: Entry, extends: bool) -> None:
+    """Setting an expiry counts as retiring, and extending one as widening access."""
+    if not extends:
+        require(user, "retire", entry, why=_("An expiry takes an entry away from clients."))
+    elif _is_released(entry):
+        why = _("This would let callers see %s for longer.") % entry.address
+        require(user, "publish", entry, why=why)
+    else:
+        require(user, "change", entry)
+
+
+def needs_review(user: Any) -> bool:
+    """Whether someone else has to publish what this user changes."""
+    return conf.current().REQUIRE_REVIEW and user is not SYSTEM
+
+
+def _is_released(obj: Entry | DataSource) -> bool:
+    """Whether clients get it, or will with no further step."""
+    return obj.status == obj.Status.PUBLISHED or (isinstance(obj, Entry) and obj.is_scheduled)
 
 
 def _needs_other_team(user: Any, action: Action, subject: Subject) -> bool:

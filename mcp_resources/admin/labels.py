@@ -1,10 +1,12 @@
 """The badges and list columns that several models' admins share."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from django.contrib import admin
+from django.utils import formats, timezone
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
@@ -26,10 +28,38 @@ def state(entry: Entry) -> SafeString:
     labels: list[tuple[str, Any]] = [(entry.status, entry.get_status_display())]
     if entry.has_unpublished_changes:
         labels.append(("changed", _("Unpublished changes")))
+    if entry.is_submitted:
+        labels.append(("changed", _("Waits for review")))
+    if entry.is_scheduled:
+        labels.append(("scheduled", _("Scheduled")))
+    if entry.has_expired:
+        labels.append(("gone", _("Expired")))
     if registry.serving(entry.type, entry.address) is None:
         known = registry.find(entry.type) is not None
         labels.append(("gone", _("Function is gone") if known else _("Type is gone")))
     return badges(*labels)
+
+
+def moment(when: datetime | None) -> str:
+    """A time in the operator's time zone, which it names."""
+    assert when is not None
+    local = when.astimezone(zone := timezone.get_current_timezone())
+    return f"{formats.date_format(local, 'DATETIME_FORMAT')} ({zone})"
+
+
+def times(entry: Entry) -> str:
+    """When an entry goes live and expires, in sentences."""
+    sentences = []
+    if entry.is_scheduled:
+        sentences.append(_("A version goes live on %s.") % moment(entry.publish_at))
+    elif entry.is_embargoed:
+        sentences.append(_("What is published waits until %s.") % moment(entry.publish_at))
+    if entry.expires_at:
+        ending = (
+            _("Clients have not seen it since %s.") if entry.has_expired else _("It expires on %s.")
+        )
+        sentences.append(ending % moment(entry.expires_at))
+    return " ".join(sentences)
 
 
 @admin.display(description=_("tags"))

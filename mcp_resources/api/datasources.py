@@ -14,12 +14,13 @@ from rest_framework.response import Response
 from mcp_resources.actions import datasources, documents
 from mcp_resources.actions.entries import editing
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404, timestamp
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404
 from mcp_resources.models import DataSource, Document
 from mcp_resources.protocol.digests import json_digest
 from mcp_resources.protocol.fields import Line, WireModel
 from mcp_resources.schemas.datasources import SourceSpec, source_json
 from mcp_resources.schemas.entries import Status
+from mcp_resources.schemas.times import timestamp
 from mcp_resources.schemas.validation import without_nulls
 
 State = Literal["queued", "indexing", "indexed", "failed"]

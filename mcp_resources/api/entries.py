@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -14,16 +14,18 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_resources.actions.entries import drafts, editing, publishing
+from mcp_resources.actions.entries import drafts, editing, publishing, reviews
 from mcp_resources.actions.syncing import looks, reports
 from mcp_resources.actions.transfer import exporting
 from mcp_resources.api.openapi_models import read_only, shape
-from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404, timestamp
+from mcp_resources.api.viewsets import CrudViewSet, Json, Operation, Paging, get_or_404
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.models import Entry, Version
 from mcp_resources.protocol.fields import Line, Storable, WireModel
 from mcp_resources.schemas.access import Visibility
 from mcp_resources.schemas.entries import ADDRESS_KEYS, EntryState, Status, in_order
+from mcp_resources.schemas.reviews import ReviewStep
+from mcp_resources.schemas.times import timestamp
 from mcp_resources.schemas.validation import validate
 
 Address = Annotated[str, Storable]
@@ -40,6 +42,8 @@ class EntryFilters(Paging):
     tag: list[Line] = Field([], max_length=20, description="Repeat it to demand several tags.")
     search: Line | None = Field(None, description="Part of the address, name or title.")
     has_unpublished_changes: bool | None = None
+    submitted: bool | None = Field(None, description="Whether it waits for a review.")
+    waits_for_me: bool | None = Field(None, description="Whether it waits, and you may approve it.")
 
 
 class ResourceFilters(EntryFilters):
@@ -70,6 +74,19 @@ class Repository(WireModel):
     skipped_count: int
 
 
+class LastReviewStep(WireModel):
+    action: Literal["submitted", "approved", "rejected", "unsubmitted"]
+    user: str
+    at: datetime
+    comment: str
+
+
+def _if_set(annotation: Any, description: str) -> Any:
+    return annotation | None, Field(
+        None, description=description, json_schema_extra={"readOnly": True}
+    )
+
+
 _CONFIG: Any = {"config": (dict[str, Any], Field(description="What the entry's type takes."))}
 _UNSHOWN = ("live__config", "live__descriptor", "live__icons")
 _ADDRESSES = ("uri", "uri_template")
@@ -96,8 +113,11 @@ def _shapes(name: str, address: str, example: Json) -> tuple[type[BaseModel], ..
         live_version=read_only(str | None, "The label that was last published."),
         has_unpublished_changes=read_only(bool),
         updated_at=read_only(datetime),
+        submitted=_if_set(bool, "Present while the draft waits for a review."),
+        scheduled=_if_set(bool, "Present while a version waits for `publishAt`."),
+        review=_if_set(LastReviewStep, "The last step of a review, if there has been one."),
     )
-    summary = shape(f"{name}Summary", full, without=["config"])
+    summary = shape(f"{name}Summary", full, without=["config", "review"])
     return new, shape(f"{name}Patch", new, partial=True, example={"tags": ["hr"]}), full, summary
 
 
@@ -129,11 +149,22 @@ class Entries(CrudViewSet):
         if filters.has_unpublished_changes is not None:
             changed = Entry.with_unpublished_changes()
             entries = entries.filter(changed if filters.has_unpublished_changes else ~changed)
+        for wanted, waiting in (
+            (filters.submitted, reviews.submitted()),
+            (filters.waits_for_me, reviews.waiting_for(self.request.user)),
+        ):
+            if wanted is not None:
+                among = Q(pk__in=waiting.values("pk"))
+                entries = entries.filter(among if wanted else ~among)
         # Select only ids, which an index covers. Otherwise SQLite sorts all the rows for a page.
         return entries.values("id")
 
     def represent(self, row: Entry) -> Json:
-        return _entry_json(row, self.definition(row), exporting.states_json([row]))
+        data = _entry_json(row, self.definition(row), exporting.states_json([row]))
+        if step := reviews.steps(row).first():
+            who = {"action": step.action, "user": step.username, "at": timestamp(step.at)}
+            data["review"] = who | {"comment": step.detail}
+        return data
 
     def definition(self, entry: Entry, version: Version | None = None) -> Json:
         """A draft or a version. A lost upload fails a read, but not the reply to a saved change."""
@@ -170,7 +201,7 @@ class Entries(CrudViewSet):
 
     @Operation(response="Shape")
     def publish(self, request: Request, id: str) -> Response:
-        """Make the draft live, after a trial read."""
+        """Make the draft live after a trial read, now or at its `publishAt`."""
         entry = self.find(id)
         publishing.publish([entry], user=request.user)
         return self.reply(entry)
@@ -181,6 +212,38 @@ class Entries(CrudViewSet):
         entry = self.find(id)
         publishing.retire([entry], user=request.user)
         return self.reply(entry)
+
+    @Operation(request=ReviewStep, response="Shape")
+    def submit(self, request: Request, id: str) -> Response:
+        """Ask for a review of the draft. A later edit, or another `publishAt`, withdraws it."""
+        entry = self.find(id)
+        if not (reviews.submit([entry], **self.review_step()) or entry.is_submitted):
+            raise ValidationError(_("There was nothing new to submit."))
+        return self.reply(entry)
+
+    @Operation(request=ReviewStep, response="Shape")
+    def approve(self, request: Request, id: str) -> Response:
+        """Publish what was submitted. Send `If-Match` to be sure that it is what you read."""
+        entry = self.find(id)
+        reviews.approve(entry, **self.review_step())
+        return self.reply(entry)
+
+    @Operation(request=ReviewStep, response="Shape")
+    def reject(self, request: Request, id: str) -> Response:
+        """Hand what was submitted back to its authors."""
+        entry = self.find(id)
+        reviews.reject(entry, **self.review_step())
+        return self.reply(entry)
+
+    def review_step(self) -> Json:
+        """The arguments of a step of a review."""
+        request = self.request
+        comment = validate(ReviewStep, dict(request.data)).comment or ""
+        return {
+            "user": request.user,
+            "comment": comment,
+            "site_url": request.build_absolute_uri("/"),
+        }
 
     @Operation(request=Rollback, response="Shape")
     def rollback(self, request: Request, id: str) -> Response:
@@ -277,6 +340,8 @@ def _entry_json(entry: Entry, definition: Json, states: dict[int, Json]) -> Json
         "liveVersion": entry.live.label if entry.live else None,
         "hasUnpublishedChanges": entry.has_unpublished_changes,
         "updatedAt": timestamp(entry.updated_at),
+        **({"submitted": True} if entry.is_submitted else {}),
+        **({"scheduled": True} if entry.is_scheduled else {}),
     }
 
 

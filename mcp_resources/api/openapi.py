@@ -15,6 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from mcp_resources.api.routes import PREFIX, ROUTES, Route
 from mcp_resources.api.viewsets import Json, Operation
 from mcp_resources.core.access import MANAGE_SCOPE
+from mcp_resources.schemas.reviews import ReviewStep
 
 _SCHEMAS = "#/components/schemas/"
 _PARAMETER = re.compile(r"<(\w+)>")
@@ -131,7 +132,7 @@ def _operation(route: Route, method: str, view_set: Any, models: dict[Any, None]
     }
     if request:
         content = _content(_ref(request.__name__), *operation.media_types)
-        described["requestBody"] = {"required": True, "content": content}
+        described["requestBody"] = {"required": request is not ReviewStep, "content": content}
     return described
 
 

@@ -44,7 +44,7 @@ def _table(stem: str, view_set: str, *verbs: str) -> list[Route]:
 def _entries(stem: str, view_set: str) -> list[Route]:
     version = {"get": "retrieve_version", "patch": "update_version"}
     return [
-        *_table(stem, view_set, "publish", "retire", "rollback"),
+        *_table(stem, view_set, "publish", "retire", "rollback", "submit", "approve", "reject"),
         Route(f"{stem}/<id>/versions/", f"{stem}-versions", view_set, {"get": "list_versions"}),
         Route(f"{stem}/<id>/versions/<number>/", f"{stem}-version", view_set, version),
     ]

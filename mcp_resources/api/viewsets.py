@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, ClassVar, TypeVar
 
 import orjson
@@ -278,8 +277,3 @@ def get_or_404(rows: QuerySet[Any], **numbers: str) -> Any:
         for row in rows.filter(**numbers):
             return row
     raise NotFound(_("Not found."))
-
-
-def timestamp(moment: datetime | None) -> str | None:
-    """A time in UTC, with or without ``USE_TZ``."""
-    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z") if moment else None

@@ -1,5 +1,7 @@
 """Load entries and collections from the database, as the values that a snapshot holds."""
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Collection as Keys
 from typing import Any, NamedTuple
@@ -32,7 +34,7 @@ class LiveEntry(NamedTuple):
     """The normalised URI or template."""
     template: Template | None
     handler: ResourceHandler | None
-    """None if the entry is retired or its code is gone. It still occupies its address."""
+    """None if it is retired or expired, or its code is gone. It still occupies its address."""
     access: Access
     tags: frozenset[str]
     version_id: int
@@ -41,6 +43,8 @@ class LiveEntry(NamedTuple):
     descriptor: str
     first_version_id: int = 0
     """It orders entries by when they were first published."""
+    expires_at: float = math.inf
+    """In seconds since the epoch."""
     prompt: str | None = None
     """Its name, if it is also a prompt."""
 
@@ -76,6 +80,9 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
     prompts = dict(
         of(Entry.objects.filter(live__prompt=True), "pk").values_list("pk", "live__name")
     )
+    expiring = of(Entry.objects.filter(expires_at__isnull=False), "pk")
+    expiries = {pk: at.timestamp() for pk, at in expiring.values_list("pk", "expires_at")}
+    now = time.time()
     rows = of(Entry.objects.filter(live__isnull=False), "pk").values_list(
         *("pk", "kind", "address", "status", "visibility", Cast("scopes", TextField())),
         *("live_id", "live__type", "live__label", "live__descriptor"),
@@ -90,11 +97,12 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
             rules[rule] = Access(visibility, rule[1], frozenset(orjson.loads(scopes)))
         template = registry.template(type, address) if kind == "template" else None
         names = frozenset(tags.get(pk, ()))
+        expires_at = expiries.get(pk, math.inf)
         entries[pk] = LiveEntry(
             pk,
             template.text if template else uris.normalise(address),
             template,
-            registry.serving(type, address) if status == "published" else None,
+            registry.serving(type, address) if status == "published" and now < expires_at else None,
             rules[rule],
             shared.setdefault(names, names),
             version_id,
@@ -102,6 +110,7 @@ def load_entries(ids: Keys[int] | None = None) -> dict[int, LiveEntry]:
             _pinned_versions(older[pk], address, version_id) if pk in older else (),
             descriptor,
             first.get(pk, version_id),
+            expires_at,
             prompts.get(pk),
         )
     return entries

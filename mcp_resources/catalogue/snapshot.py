@@ -1,6 +1,8 @@
 """The catalogue as one process holds it, and the step from one generation to the next."""
 
+import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -51,6 +53,9 @@ class Snapshot:
         """The type of each published entry whose handler looks at other entries."""
         self.audiences: Counter[tuple[Access, frozenset[str]]] = Counter()
         """How many published entries have each access rule and set of tags."""
+        self.next_expiry = math.inf
+        """No entry expires before this time, in seconds since the epoch."""
+        self._expiring: dict[int, LiveEntry] = {}
         for entry in entries:
             self._add(entry)
         self.fixed_index = AccessIndex(self.addresses.exact.values())
@@ -71,6 +76,16 @@ class Snapshot:
         ids = touched[Kind.ENTRY]
         collections = load_collections() if touched[Kind.COLLECTION] else None
         return Update(self._differences(ids, load_entries(ids) if ids else {}), collections, None)
+
+    def expired(self) -> Update | None:
+        """The update that hides the entries whose time has come. It needs no database."""
+        if (now := time.time()) < self.next_expiry:
+            return None
+        expiring = self._expiring.values()
+        later = (entry.expires_at for entry in expiring if entry.expires_at > now)
+        self.next_expiry = min(later, default=math.inf)
+        due = (entry for entry in expiring if entry.expires_at <= now)
+        return Update([(entry, entry._replace(handler=None)) for entry in due], None, None)
 
     def apply(self, update: Update) -> "Snapshot":
         """The snapshot after an update: this one patched, or the one that was rebuilt."""
@@ -106,6 +121,9 @@ class Snapshot:
         self.addresses.add(entry)
         if entry.handler is not None:
             self.audiences[entry.access, entry.tags] += 1
+            if entry.expires_at < math.inf:
+                self._expiring[entry.id] = entry
+                self.next_expiry = min(self.next_expiry, entry.expires_at)
             if entry.prompt:
                 self.prompts[entry.id] = entry
             if entry.handler.derived:
@@ -121,6 +139,7 @@ class Snapshot:
         self.listers.pop(entry.id, None)
         self.prompts.pop(entry.id, None)
         self.derived.pop(entry.id, None)
+        self._expiring.pop(entry.id, None)
         if entry.handler is not None:
             audience = (entry.access, entry.tags)
             self.audiences[audience] -= 1

@@ -43,4 +43,6 @@ def _current() -> Snapshot:
         while (head := log.head()) != _position:
             touched = None if _position is None else log.between(_position, head)
             _snapshot, _position = _snapshot.apply(_snapshot.prepare(touched)), head
+        if update := _snapshot.expired():
+            _snapshot.apply(update)
         return _snapshot

@@ -36,6 +36,7 @@ class Settings:
     SERVER_INFO: Mapping[str, Any] = field(default_factory=dict)
     INSTRUCTIONS: str = ""
     BUILT_IN_TOOLS: bool = True
+    REQUIRE_REVIEW: bool = False
     TELEMETRY: bool = False
     UPLOAD_STORAGE: str = ""
     HANDLER_CONTEXT: Any = None

@@ -11,6 +11,7 @@ from mcp_resources.handlers.base import ResourceHandler
 from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.config_fields import PORTABLE, STORED, File, file_fields
 from mcp_resources.models import DeferredEdit, Entry, Version
+from mcp_resources.models.entries import DefinitionFields
 from mcp_resources.protocol.fields import check_storable
 from mcp_resources.protocol.templates import Template
 from mcp_resources.schemas.entries import FIELDS, DefinitionSpec, column_values
@@ -96,9 +97,9 @@ class Definition(DefinitionSpec):
         return column_values(data) | {"upload_id": upload and upload.sha256}
 
 
-def stored_json(entry: Entry, version: Version | DeferredEdit | None = None) -> dict[str, Any]:
+def stored_json(entry: Entry, version: DefinitionFields | None = None) -> dict[str, Any]:
     """An entry's draft or a version under its JSON names, even if its type is gone."""
-    row = version or entry
+    row: Any = version or entry
     address = "uriTemplate" if entry.kind == Entry.Kind.TEMPLATE else "uri"
     data = {key: value for key, column, empty in FIELDS if (value := getattr(row, column)) != empty}
     return {address: entry.address, **to_jsonable_python(data), "config": row.config}

@@ -110,6 +110,12 @@ class Entry(DefinitionFields, AccessControlMixin, OwnerMixin):
         verbose_name=_("live version"),
     )
     tags = models.ManyToManyField(Tag, verbose_name=_("tags"), blank=True, related_name="entries")
+    publish_at = models.DateTimeField(_("goes live"), null=True, blank=True)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    # Whether a ``ScheduledVersion`` waits for ``publish_at``.
+    is_scheduled = models.BooleanField(default=False, db_default=False, editable=False)
+    # The digest of the draft that waits for a review, if one does.
+    submitted_digest = models.CharField(max_length=64, default="", db_default="", editable=False)
     # Raised by every change, so that a writer can tell that someone else came first.
     edits = models.PositiveIntegerField(default=0, editable=False)
     updated_at = models.DateTimeField(_("last changed"), default=timezone.now, editable=False)
@@ -137,6 +143,21 @@ class Entry(DefinitionFields, AccessControlMixin, OwnerMixin):
             models.Index(
                 fields=["owner"], condition=models.Q(owner__isnull=False), name="mcp_entry_owner"
             ),
+            models.Index(
+                fields=["expires_at"],
+                condition=models.Q(expires_at__isnull=False),
+                name="mcp_entry_expiry",
+            ),
+            models.Index(
+                fields=["publish_at"],
+                condition=models.Q(is_scheduled=True),
+                name="mcp_entry_scheduled",
+            ),
+            models.Index(
+                fields=["submitted_digest"],
+                condition=models.Q(submitted_digest__gt=""),
+                name="mcp_entry_submitted",
+            ),
         ]
         constraints = [
             models.CheckConstraint(
@@ -158,6 +179,26 @@ class Entry(DefinitionFields, AccessControlMixin, OwnerMixin):
     def has_unpublished_changes(self) -> bool:
         """Whether the draft differs from the version that was last published."""
         return self.live is not None and self.live.digest != self.digest
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether publishing the draft would change anything."""
+        return self.status != self.Status.PUBLISHED or self.has_unpublished_changes
+
+    @property
+    def is_submitted(self) -> bool:
+        """Whether the draft waits for a review."""
+        return bool(self.digest) and self.submitted_digest == self.digest
+
+    @property
+    def is_embargoed(self) -> bool:
+        """Whether a version that is published now has to wait for ``publish_at``."""
+        return self.publish_at is not None and self.publish_at > timezone.now()
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether ``expires_at`` has come."""
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @staticmethod
     def with_unpublished_changes() -> models.Q:
@@ -242,6 +283,20 @@ class DeferredEdit(InternalModel, DefinitionFields):
     """An imported edit that becomes the draft once the definition before it is published."""
 
     entry = models.OneToOneField(Entry, models.CASCADE, related_name="deferred_edit")
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    config = models.JSONField(_("config"), default=dict)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ScheduledVersion(InternalModel, DefinitionFields):
+    """A definition that was published or approved, and waits for its entry's ``publish_at``."""
+
+    entry = models.OneToOneField(Entry, models.CASCADE, related_name="scheduled_version")
+    descriptor = models.TextField(editable=False)
     config = models.JSONField(_("config"), default=dict)
 
     def __str__(self) -> str:
@@ -262,6 +317,14 @@ class Event(InternalModel):
         RETIRED = "retired", _("Retired")
         KEPT = "kept", _("Version kept available")
         WITHDRAWN = "withdrawn", _("Version withdrawn")
+        SUBMITTED = "submitted", _("Submitted for review")
+        APPROVED = "approved", _("Approved")
+        REJECTED = "rejected", _("Rejected")
+        UNSUBMITTED = "unsubmitted", _("Submission withdrawn")
+        UNSENT = "unsent", _("E-mail not sent")
+        TIMED = "timed", _("Times changed")
+        SCHEDULED = "scheduled", _("Scheduled")
+        UNSCHEDULED = "unscheduled", _("Schedule cancelled")
 
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="events")
     action = models.CharField(_("action"), max_length=16, choices=Action)
@@ -272,6 +335,8 @@ class Event(InternalModel):
     # Outlives the user. Empty for a management command.
     username = models.CharField(_("user"), max_length=255, blank=True)
     at = models.DateTimeField(_("time"), default=timezone.now)
+    # Set on a publish of something other than the draft, whose edits are then still unreviewed.
+    spared_draft = models.BooleanField(default=False, db_default=False, editable=False)
 
     def __str__(self) -> str:
         return f"{self.get_action_display()} {self.detail}".strip()

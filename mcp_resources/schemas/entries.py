@@ -20,6 +20,7 @@ from mcp_resources.protocol.templates import Template
 from mcp_resources.schemas.access import AccessSpec
 from mcp_resources.schemas.owners import Owner
 from mcp_resources.schemas.tags import TagName
+from mcp_resources.schemas.times import Moment
 from mcp_resources.schemas.validation import json_names
 
 Status = Literal["draft", "published", "retired"]
@@ -74,12 +75,16 @@ class DefinitionSpec(Metadata):
 
 
 class EntryState(WireModel):
-    """The fields of an entry that no version freezes. None leaves one as it is."""
+    """The fields of an entry that no version freezes. None leaves one, but clears a time."""
 
     owner: Owner = None
     tags: list[TagName] | None = None
     access: AccessSpec | None = None
     status: Status | None = None
+    publish_at: Moment | None = Field(
+        None, description="When a version that was published or approved goes live."
+    )
+    expires_at: Moment | None = Field(None, description="From then on, clients do not see it.")
 
 
 ADDRESS_KEYS = ("uri", "uriTemplate")

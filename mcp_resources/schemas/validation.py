@@ -12,6 +12,8 @@ from mcp_resources.core import encodings
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 
+_CLEARABLE = ("owner", "publishAt", "expiresAt")
+
 Encoding = Annotated[str, pydantic.Field(max_length=40), pydantic.AfterValidator(encodings.check)]
 """The name of a text encoding, or an empty string for none."""
 
@@ -38,9 +40,9 @@ def json_names(model: type[pydantic.BaseModel]) -> list[str]:
 def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that are not null. Validation then gives the others their defaults.
 
-    A null ``owner`` stays, since it asks for no owner, which is not the default.
+    A null ``owner`` or time stays, since it asks for none, which is not the default.
     """
-    return {key: value for key, value in data.items() if value is not None or key == "owner"}
+    return {key: value for key, value in data.items() if value is not None or key in _CLEARABLE}
 
 
 def messages_by_field(error: ValidationError) -> dict[str, list[str]]:

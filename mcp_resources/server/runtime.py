@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from contextvars import Context
 
 from mcp_resources.auth.credential_cache import AuthState, CredentialCache
@@ -30,6 +31,7 @@ from mcp_resources.server.identity import Identity
 from mcp_resources.server.readiness import Readiness
 from mcp_resources.server.subscriptions.child_watches import ChildWatches
 from mcp_resources.server.subscriptions.listeners import Subscriptions
+from mcp_resources.server.timetable import Timetable
 
 logger = logging.getLogger(__name__)
 
@@ -81,7 +83,10 @@ class Runtime:
         self.subscriptions = Subscriptions(
             self.reader, self.tasks, self.child_watches, lambda: self.snapshot
         )
-        self.follower = Follower(self._load, self._apply)
+        self.timetable = Timetable()
+        self.follower = Follower(
+            self._load, self._apply, self._tick, lambda: self.snapshot.next_expiry
+        )
         self.readiness = Readiness(self.follower)
         self.relay = Relay(self.follower, self.tasks)
         self.scheduler = Scheduler()
@@ -147,12 +152,21 @@ class Runtime:
         await self.usage.flush()
 
     def _load(self, touched: Touched | None) -> tuple[Update, Records]:
+        self.timetable.load(touched)
         return self.snapshot.prepare(touched), self.relay.load(touched)
+
+    async def _tick(self) -> None:
+        if expired := self.snapshot.expired():
+            self._update(defaultdict(set), expired)
+        await self.timetable.advance()
 
     async def _apply(self, touched: Touched | None, loaded: tuple[Update, Records]) -> None:
         update, records = loaded
         # Sessions go first, so that a new subscription is told of changes in the same step.
         self.relay.apply(records)
+        self._update(touched, update)
+
+    def _update(self, touched: Touched | None, update: Update) -> None:
         self.snapshot = self.snapshot.apply(update)
         if update.entries or update.collections is not None:
             self.pages.budget.clear()

@@ -7,15 +7,25 @@ add one with ``@invariant``.
 import json
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 
+from mcp_resources.actions.entries import due_versions
 from mcp_resources.catalogue.snapshot import Snapshot
-from mcp_resources.models import Collection, Connection, DataSource, Entry, Tag
+from mcp_resources.models import (
+    Collection,
+    Connection,
+    DataSource,
+    Entry,
+    ScheduledVersion,
+    Tag,
+    Version,
+)
 from tests.support import admin_forms
 from tests.support.admin_forms import ROOT
-from tests.teams.operators import text_entry
+from tests.teams.operators import Operator, text_entry
 
 SEED, STEPS = 1, 110
 MOVES, INVARIANTS = [], []
@@ -226,6 +236,37 @@ def look_around(turn):
     turn.api("GET", turn.rng.choice([f"{in_api}/", "export/"]))
 
 
+def review(turn, entry, verb):
+    if turn.rng.random() < 0.5:
+        turn.api("POST", f"{paths(entry)[1]}/{entry.pk}/{verb}/", {"comment": turn.word()})
+    else:
+        page = f"{paths(entry)[0]}/{entry.pk}/review/"
+        turn.submit(page, comment=turn.word(), **{f"_{verb}": "1"})
+
+
+@move
+def edit_and_submit(turn):
+    entry = turn.pick(Entry)
+    start = turn.rng.choice([None, None, "2990-01-01T00:00:00Z"])
+    turn.api("PATCH", f"{paths(entry)[1]}/{entry.pk}/", {"title": turn.word(), "publishAt": start})
+    review(turn, entry, "submit")
+
+
+@move
+def decide(turn):
+    waiting = list(Entry.objects.exclude(submitted_digest="").order_by("pk"))
+    entry = turn.rng.choice(waiting) if waiting else turn.pick(Entry)
+    review(turn, entry, turn.rng.choice(["approve", "approve", "reject"]))
+
+
+@move
+def let_time_pass(turn):
+    Entry.objects.filter(owner__name=turn.team.name, is_scheduled=True).update(
+        publish_at=timezone.now()
+    )
+    due_versions.publish_due()
+
+
 @invariant
 def the_other_teams_things_are_unchanged(turn):
     assert turn.other.state() == turn.before[1]
@@ -261,6 +302,54 @@ def no_entry_is_in_the_other_teams_collection_or_uses_its_things(turn):
     assert not own.filter(tags__collections__owner__name=turn.other.name).exists()
     if Connection.objects.filter(pk=turn.other.connection.pk).exists():
         assert not own.filter(config__connection=turn.other.connection.name).exists()
+
+
+class Authorship:
+    """Who has changed each draft, worked out from the moves and not from the history."""
+
+    def __init__(self):
+        self.authors, self.reviewed = defaultdict(set), 0
+        self.drafts, self.released = self._state()
+
+    def _state(self):
+        tables = (Version, ScheduledVersion)
+        released = {row for model in tables for row in model.objects.values_list("entry", "digest")}
+        return dict(Entry.objects.values_list("pk", "digest")), released
+
+    def check(self, operator):
+        """No unreviewed edit goes live, or is scheduled."""
+        drafts, released = self._state()
+        for pk, digest in released - self.released:
+            if Entry.objects.get(pk=pk).address.startswith("knowledge:"):
+                continue  # The site itself publishes these, with the first data source.
+            assert digest == self.drafts.get(pk)
+            assert operator not in self.authors.pop(pk)
+            self.reviewed += 1
+        for pk, digest in drafts.items():
+            if (pk, digest) in released:
+                self.authors.pop(pk, None)
+            elif digest != self.drafts.get(pk):
+                self.authors[pk].add(operator)
+        self.drafts, self.released = drafts, released
+
+
+def test_no_unreviewed_edit_goes_live(ruby, jade, configure):
+    configure(REQUIRE_REVIEW=True)
+    rng, authorship = random.Random(SEED), Authorship()
+    reviewers = {team: Operator(f"reviewer-of-{team.name}", team.name) for team in (ruby, jade)}
+    publishing = [add_an_entry_by_api, add_an_entry_by_form, act_by_api, act_on_a_selection]
+    moves = [*publishing, import_a_file, let_time_pass, *[edit_and_submit, decide, decide] * 3]
+    for step in range(STEPS):
+        turn, act = Turn(rng, *rng.sample([ruby, jade], 2)), rng.choice(moves)
+        if rng.random() < (0.2 if act is edit_and_submit else 0.6):
+            turn.operator = reviewers[turn.team]
+        print(step, turn.operator.user, act.__name__)
+        act(turn)
+        authorship.check(turn.operator)
+        for check in INVARIANTS:
+            check(turn)
+    # Refusing everything would pass the checks too.
+    assert authorship.reviewed >= 3
 
 
 def test_neither_team_sees_or_changes_the_others_things(ruby, jade):

@@ -13,8 +13,10 @@ from mcp_resources.actions.entries import (
     ownership,
     publish_checks,
     rebasing,
+    submissions,
     tags_and_access,
     team_addresses,
+    times,
 )
 from mcp_resources.actions.validation import EntrySpec, refresh_content_fields, validate_entry
 from mcp_resources.catalogue.loading import load_entries
@@ -24,7 +26,7 @@ from mcp_resources.db import bulk_writes, changes, uploads
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
 from mcp_resources.handlers.definition import Definition
-from mcp_resources.models import DeferredEdit, Entry, Event, Version
+from mcp_resources.models import DeferredEdit, Entry, Event, ScheduledVersion, Version
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Template
 from mcp_resources.schemas.entries import COLUMNS
@@ -100,7 +102,8 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
                         entry: rebasing.rebase(waiting[entry.pk], entry, definition)
                         for entry, definition in redefined
                         if entry.pk in waiting
-                    }
+                    },
+                    user=None,
                 )
             for entry, definition in redefined:
                 assign(entry, definition)
@@ -108,12 +111,14 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             bulk.record(user, ((entry, Event.Action.CREATED, detail) for entry in new))
             bulk.record(user, ((entry, Event.Action.EDITED, detail) for entry in edited))
             bulk.update(edited, "address", "address_key", *COLUMNS)
+            submissions.withdraw(edited, user=user)
+            timed = times.write_times([(e, s.state) for e, s in drafts], user=user)
             retagged_or_restricted = _write_tags_and_access(drafts, user)
             reassigned = ownership.write_owners([(e, s.state.owner) for e, s in drafts], user=user)
             uploads.discard(replaced)
     except IntegrityError as error:
         raise Conflict(_("Someone else took this address in the meantime.")) from error
-    return list(dict.fromkeys((*new, *edited, *retagged_or_restricted, *reassigned)))
+    return list(dict.fromkeys((*new, *edited, *retagged_or_restricted, *reassigned, *timed)))
 
 
 def assign(entry: Entry, definition: Definition) -> None:
@@ -143,7 +148,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
         bulk.lock(entries)
         files = [entry.upload_id for entry in entries]
         for ids in batches(entry.pk for entry in entries):
-            for model in (Version, DeferredEdit):
+            for model in (Version, DeferredEdit, ScheduledVersion):
                 files += model.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)
@@ -222,19 +227,27 @@ def deferred_edits(entries: Iterable[Entry]) -> dict[int, DeferredEdit]:
     return {
         edit.entry_id: edit
         for ids in batches(entry.pk for entry in entries)
-        for edit in DeferredEdit.objects.filter(entry__in=ids)
+        for edit in DeferredEdit.objects.filter(entry__in=ids).select_related("author")
     }
 
 
-def defer_edits(edits: Mapping[Entry, Definition | None]) -> None:
-    """Replace the deferred edit of each of these locked entries. None removes it."""
-    replaced = _pop_deferred_edits(edits).values()
+def defer_edits(edits: Mapping[Entry, Definition | None], *, user: Any) -> None:
+    """Replace the deferred edit of each of these locked entries. None removes it.
+
+    ``user`` becomes their author. With None, each keeps its own.
+    """
+    replaced = _pop_deferred_edits(edits)
     given = {entry: edit for entry, edit in edits.items() if edit}
     store_files(given.values())
     DeferredEdit.objects.bulk_create(
-        DeferredEdit(entry=entry, **edit.columns) for entry, edit in given.items()
+        DeferredEdit(
+            entry=entry,
+            author_id=replaced[entry.pk].author_id if user is None else user.pk,
+            **edit.columns,
+        )
+        for entry, edit in given.items()
     )
-    uploads.discard(edit.upload_id for edit in replaced)
+    uploads.discard(edit.upload_id for edit in replaced.values())
 
 
 def resume_edits(published: Iterable[Entry], *, user: Any) -> None:
@@ -245,7 +258,12 @@ def resume_edits(published: Iterable[Entry], *, user: Any) -> None:
         for column in COLUMNS:
             setattr(entry, column, getattr(edit, column))
     bulk.update(list(edits), *COLUMNS)
-    bulk.record(user, ((entry, Event.Action.EDITED, IMPORTED_EDIT) for entry in edits))
+    submissions.withdraw(edits, user=user)
+    # The edit is its importer's, who must not be the one to approve it.
+    for author in {edit.author for edit in edits.values()}:
+        own = (entry for entry, edit in edits.items() if edit.author == author)
+        lines = ((entry, Event.Action.EDITED, IMPORTED_EDIT) for entry in own)
+        bulk.record(author or permissions.SYSTEM, lines)
 
 
 def _pop_deferred_edits(entries: Iterable[Entry]) -> dict[int, DeferredEdit]:

@@ -13,6 +13,7 @@ from mcp_resources.actions.entries import (
     publish_checks,
     publishing,
     tags_and_access,
+    times,
 )
 from mcp_resources.actions.validation import refresh_content_fields, validate_entry
 from mcp_resources.db import changes
@@ -30,8 +31,8 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
     A new ``status`` publishes or retires the entry. If that fails, nothing is saved.
     """
     entry = entry or Entry()
-    # A change of access alone has a check of its own, which a publisher can pass.
-    if not (entry.pk and is_only_access(fields)):
+    # A change of access or expiry alone has a check of its own, which a publisher can pass.
+    if not (entry.pk and (is_only_access(fields) or fields.keys() == {"expiresAt"})):
         permissions.require_to_save(user, entry)
     fields = with_complete_access(fields, entry)
     spec = None
@@ -55,6 +56,7 @@ def apply(fields: Mapping[str, Any], entry: Entry | None = None, *, user: Any) -
         if spec:
             drafts.write_drafts([(entry, spec)], user=user)
         else:
+            times.set_times(entry, fields, user=user)
             if state.tags is not None:
                 gone = [tag.name for tag in entry.tags.all() if tag.name not in state.tags]
                 tags_and_access.tag([entry], add=state.tags, remove=gone, user=user)

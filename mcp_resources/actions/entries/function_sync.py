@@ -200,7 +200,7 @@ def _sync(match: FunctionMatch, inherited: list[Access], covers: list[LiveEntry]
         if is_new or uncovered or (has_moved and entry.live) or (is_outdated and not is_retired):
             # A version's descriptor holds the address, which its digest leaves out.
             publishing.write_versions(
-                {entry: prepared}, user=SYSTEM, retired=is_retired, reuse=False
+                {entry: prepared}, user=SYSTEM, retired=is_retired, reuse=False, at_once=True
             )
             lines.append(f"{address} stays retired." if is_retired else f"Published {address}.")
         rule = declared.rule

@@ -20,7 +20,8 @@ from mcp_resources.handlers import registry
 from mcp_resources.handlers.config_fields import STORED
 from mcp_resources.handlers.definition import Definition, stored_json
 from mcp_resources.handlers.synced import Fetched
-from mcp_resources.models import Entry, Version
+from mcp_resources.models import Entry
+from mcp_resources.models.entries import DefinitionFields
 from mcp_resources.protocol.fields import OUR_META_KEY
 from mcp_resources.schemas.validation import validate
 
@@ -37,7 +38,7 @@ class PreparedVersion:
     """The digest of that definition before."""
 
 
-def stored_definition(entry: Entry, version: Version | None = None) -> Definition:
+def stored_definition(entry: Entry, version: DefinitionFields | None = None) -> Definition:
     """An entry's draft or one of its versions, validated against today's handler."""
     return validate(Definition, stored_json(entry, version), STORED)
 

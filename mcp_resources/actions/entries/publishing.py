@@ -13,7 +13,14 @@ from django.utils.translation import gettext as _
 
 from mcp_resources import signals
 from mcp_resources.actions import permissions
-from mcp_resources.actions.entries import bulk, drafts, prompt_names, publish_checks
+from mcp_resources.actions.entries import (
+    bulk,
+    drafts,
+    prompt_names,
+    publish_checks,
+    submissions,
+    times,
+)
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.entries.team_addresses import ForeignAddresses
 from mcp_resources.actions.syncing import fetched_files
@@ -31,7 +38,15 @@ PUBLISHED, RETIRED = Entry.Status.PUBLISHED, Entry.Status.RETIRED
 
 
 def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
-    """Make each entry's draft live, all or none. Returns the entries that changed."""
+    """Make each entry's draft live, now or at its ``publishAt``, all or none.
+
+    Returns the entries that changed.
+    """
+    return publish_prepared(prepare_drafts(entries, user=user), user=user)
+
+
+def prepare_drafts(entries: Iterable[Entry], *, user: Any) -> dict[Entry, PreparedVersion]:
+    """Check the drafts that have something to publish. Call it outside any transaction."""
     entries = list(entries)
     permissions.require(user, "publish", Entry, *entries)
     for batch in batches(entries):
@@ -39,7 +54,7 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
     principal = principal_of(user)
     prepared, failures = {}, []
     for entry in entries:
-        if entry.status != PUBLISHED or entry.has_unpublished_changes:
+        if entry.is_pending:
             try:
                 prepared[entry] = publish_checks.prepare(
                     publish_checks.stored_definition(entry), user=user, principal=principal
@@ -48,6 +63,11 @@ def publish(entries: Iterable[Entry], *, user: Any) -> list[Entry]:
                 failures.append((entry.address, error))
     if failures:
         raise name_entries(failures)
+    return prepared
+
+
+def publish_prepared(prepared: Mapping[Entry, PreparedVersion], *, user: Any) -> list[Entry]:
+    """Publish what ``prepare_drafts`` gave."""
     with changes.recording():
         # A Config that has gained a default since the draft was saved gives another digest.
         respelled = [e for e in prepared if e.digest != prepared[e].definition.columns["digest"]]
@@ -66,11 +86,13 @@ def write_versions(
     action: Event.Action = Event.Action.PUBLISHED,
     retired: bool = False,
     reuse: bool = True,
+    at_once: bool = False,
 ) -> list[Entry]:
     """Freeze prepared definitions as versions of saved entries, and make them live.
 
     With ``retired`` the entries end up retired, and no client ever sees the versions.
     Without ``reuse`` each gets a new version, even if its last has the same digest.
+    Without ``at_once`` a publish waits for its entry's ``publishAt``.
     """
     entries = list(prepared)
     permissions.require(user, "publish", *entries)
@@ -87,9 +109,18 @@ def write_versions(
             if checked.definition.columns["upload_id"] != entry.upload_id
         )
         _keep_fetched(prepared)
-        versions = _versions(prepared, reuse=reuse and action == Event.Action.PUBLISHED)
+        is_publish = action == Event.Action.PUBLISHED
+        digests = {e: checked.definition.columns["digest"] for e, checked in prepared.items()}
+        versions = _versions(prepared, reuse=reuse and is_publish)
+        if is_publish:
+            submissions.require_second_person(digests, user)
+            submissions.close(entry for entry in entries if entry.digest == digests[entry])
+        if is_publish and not (at_once or retired):
+            held = {entry: prepared[entry] for entry in entries if entry.is_embargoed}
+            times.schedule(held, user=user)
+            entries = [entry for entry in entries if entry not in held]
         bulk_writes.create(
-            Version, [version for version in versions.values() if version.pk is None]
+            Version, [versions[entry] for entry in entries if versions[entry].pk is None]
         )
         for entry in entries:
             if not retired:
@@ -102,26 +133,30 @@ def write_versions(
             prompt_names.check_published(entries)
         bulk.record(user, ((entry, action, versions[entry].label) for entry in entries))
         bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))
-        if action == Event.Action.PUBLISHED:
+        if is_publish:
+            submissions.spare_drafts(e for e in entries if e.digest != digests[e])
+            times.supersede({entry: digests[entry] for entry in entries}, user=user)
             drafts.resume_edits(entries, user=user)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries)
-    return entries
+    return list(prepared)
 
 
 def retire(entries: Iterable[Entry], *, user: Any, detail: str = "") -> list[Entry]:
-    """Hide entries from clients, without deleting anything. Returns those that were published."""
+    """Hide entries from clients, and cancel their schedules. Returns those that changed."""
     entries = list(entries)
     permissions.require(user, "retire", Entry, *entries)
     with changes.recording() as touched:
         bulk.lock(entries)
         retired = [entry for entry in entries if entry.status == PUBLISHED]
+        changed = [entry for entry in entries if entry.status == PUBLISHED or entry.is_scheduled]
+        times.cancel(entries, user=user)
         for entry in retired:
             entry.status = RETIRED
             _send(signals.entry_retired, entry=entry, user=user)
         bulk.update(retired, "status")
         bulk.record(user, ((entry, Event.Action.RETIRED, detail) for entry in retired))
         touched[changes.Kind.ENTRY].update(entry.pk for entry in retired)
-    return retired
+    return changed
 
 
 def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> Version:
@@ -136,6 +171,7 @@ def roll_back(entry: Entry, version: Version, *, label: str = "", user: Any) -> 
         if draft_follows:
             drafts.assign(entry, definition)
             bulk.update([entry], *COLUMNS)
+            submissions.withdraw([entry], user=user)
             uploads.discard([replaced])
     assert entry.live is not None
     return entry.live

@@ -8,16 +8,24 @@ from django.utils.translation import gettext as _
 
 from mcp_resources.actions import permissions
 from mcp_resources.actions.bundles import held_changes
-from mcp_resources.actions.entries import bulk, drafts, publish_checks, publishing
+from mcp_resources.actions.entries import (
+    bulk,
+    drafts,
+    publish_checks,
+    publishing,
+    review_mail,
+    submissions,
+)
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.syncing import fetched_files
 from mcp_resources.actions.syncing.fetched_files import with_commit
 from mcp_resources.actions.validation import EntrySpec
+from mcp_resources.core import conf
 from mcp_resources.db import changes
 from mcp_resources.handlers.bundle_files import Files
 from mcp_resources.handlers.definition import Definition
 from mcp_resources.handlers.synced import SyncedHandler
-from mcp_resources.models import Entry, SyncState
+from mcp_resources.models import Entry, Event, SyncState
 from mcp_resources.schemas.entries import EntryState
 
 
@@ -45,7 +53,9 @@ def take_newest(entry: Entry, state: SyncState) -> Outcome:
     # Any publish would make a deferred edit the draft, over the one that is there.
     has_deferred = bool(drafts.deferred_edits([entry]))
     is_edited = has_deferred or not _differs_only_by_commit(draft, live)
-    if head != live.config.commit and (has_deferred or (is_edited and _must_wait(live))):
+    # And it would take the place of edits that are scheduled.
+    is_in_the_way = is_edited and (_must_wait(live) or entry.is_scheduled)
+    if head != live.config.commit and (has_deferred or is_in_the_way):
         SyncState.objects.filter(entry=entry).update(blocked=head)
         return Outcome.BLOCKED
 
@@ -71,6 +81,9 @@ def take_newest(entry: Entry, state: SyncState) -> Outcome:
         bulk.lock([entry])
         if wanted is not draft:
             _write_draft(entry, wanted, SYSTEM)
+            if outcome == Outcome.DRAFTED:
+                submissions.start([entry], fetched.message, user=SYSTEM)
+                review_mail.send(Event.Action.SUBMITTED, [entry], SYSTEM, fetched.message, "")
         if prepared:
             publishing.write_versions({entry: prepared}, user=SYSTEM)
         fetched_files.remember({entry: fetched})
@@ -91,7 +104,7 @@ def pin_commit(entry: Entry, *, user: Any) -> None:
 
 
 def _must_wait(live: Definition) -> bool:
-    return bool(live.config.on_new_commit == "draft")
+    return conf.current().REQUIRE_REVIEW or live.config.on_new_commit == "draft"
 
 
 def _is_held(live: Definition, new: Definition, is_edited: bool) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 from django.core.exceptions import ValidationError
 from django.db.models import Max
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions import owners, permissions, teams
@@ -17,8 +18,10 @@ from mcp_resources.actions.entries import (
     ownership,
     publish_checks,
     publishing,
+    submissions,
     tags_and_access,
     team_addresses,
+    times,
 )
 from mcp_resources.actions.entries.publish_checks import PreparedVersion
 from mcp_resources.actions.syncing import fetched_files
@@ -74,6 +77,8 @@ class Planner:
         self._labels = publishing.used_labels(entries)
         self._own_drafts = _own_drafts(entries, run.user)
         self._deferred = drafts.deferred_edits(entries)
+        self._scheduled = times.scheduled_digests(entries)
+        self._authored = set(submissions.own_drafts(entries, run.user))
         self._held: dict[str, str] = {}
         self._pruned: set[int] = set()
         if run.uri_prefix:
@@ -113,13 +118,19 @@ class Planner:
                 self.going_live[item.key] = item.definition
             if status == PUBLISHED and self._must_stay_draft(item):
                 status = Entry.Status.DRAFT
+            if status in (PUBLISHED, RETIRED) and self._needs_review(item, entry):
+                if status == RETIRED and entry.status == PUBLISHED:
+                    raise submissions.self_publishing(entry.address)
+                note = _("%s waits as a draft, for someone else to publish. Submit it for review.")
+                self._run.report.notes.append(note % item.place.name)
+                status = Entry.Status.DRAFT
             if item.key in self._held and entry.pk is None:
                 plan.detail = HELD
             if has_edit:
                 self._plan_edit(plan, item, stays_draft=status == Entry.Status.DRAFT)
             self._plan_draft(plan, item)
             self._plan_restoring(plan, item)
-            self._plan_status(plan, item.definition, status)
+            self._plan_status(plan, item, status)
         kind: Kind = "resource" if item.definition.uri else "template"
         self._run.report.add(Change(kind, item.definition.address, tuple(plan.steps)))
         return plan
@@ -159,6 +170,22 @@ class Planner:
             self._run.report.notes.append(message % {"entry": item.place.name, "name": name})
             return True
         return False
+
+    def _needs_review(self, item: Item, entry: Entry) -> bool:
+        """Whether ``REQUIRE_REVIEW`` keeps the importer from publishing the file's definition."""
+        if not permissions.needs_review(self._run.user) or self._is_scheduled(item, entry):
+            return False
+        if entry.live and _matches(entry, entry.live, item.definition):
+            return False
+        is_stored = entry.pk and all(
+            _matches(entry, None, d) for d in (item.definition, item.draft)
+        )
+        return not is_stored or entry in self._authored
+
+    def _is_scheduled(self, item: Item, entry: Entry) -> bool:
+        """Whether the file's definition already waits for the file's time."""
+        is_same = self._scheduled.get(entry.pk) == item.definition.columns["digest"]
+        return is_same and "publish_at" not in times.differences(entry, item.state)
 
     def _plan_edit(self, plan: Plan, item: Item, stays_draft: bool) -> None:
         """Defer the file's edit while its definition is unpublished and so occupies the draft."""
@@ -216,14 +243,21 @@ class Planner:
             if rule := self._run.changed_access(item.place, access, old):
                 plan.steps.append("restricted")
                 permissions.require_for_live_access(self._run.user, entry, old, rule)
+        if new_times := times.differences(entry, item.state):
+            times.check(entry, new_times, self._run.user)
+            if times.extends(entry, new_times):
+                message = _("This would let callers see it for longer.")
+                self._run.needs_force(item.place, "expiresAt", message)
+            if entry.pk:
+                plan.steps.append("timed")
         if plan.steps:
             if plan.steps[0] in ("created", "updated"):
                 drafts.check_owner(entry, draft)
                 permissions.require_for_config(self._run.user, draft)
             plan.draft = EntrySpec(draft, item.state.model_copy(update={"owner": owner}))
 
-    def _plan_status(self, plan: Plan, definition: Definition, status: str | None) -> None:
-        entry = plan.entry
+    def _plan_status(self, plan: Plan, item: Item, status: str | None) -> None:
+        entry, definition = plan.entry, item.definition
         is_live = entry.live is not None and _matches(entry, entry.live, definition)
         if status == RETIRED and not (is_live and entry.status == RETIRED):
             permissions.require(self._run.user, "retire", entry)
@@ -231,7 +265,11 @@ class Planner:
             if is_live:
                 return
         elif status == PUBLISHED and not (is_live and entry.status == PUBLISHED):
-            plan.steps.append("published")
+            if self._is_scheduled(item, entry):
+                return
+            start = times.differences(entry, item.state).get("publish_at", entry.publish_at)
+            waits = start is not None and start > timezone.now() and not item.times_draft
+            plan.steps.append("scheduled" if waits else "published")
         else:
             return
         permissions.require(self._run.user, "publish", entry)

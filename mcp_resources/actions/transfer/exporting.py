@@ -8,7 +8,7 @@ import pydantic
 from django.db.models import prefetch_related_objects
 
 from mcp_resources.actions import permissions
-from mcp_resources.actions.entries import bulk, drafts
+from mcp_resources.actions.entries import bulk, drafts, times
 from mcp_resources.actions.transfer import formats
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import uploads
@@ -23,6 +23,7 @@ from mcp_resources.schemas.connections import ConnectionSpec
 from mcp_resources.schemas.datasources import source_json
 from mcp_resources.schemas.entries import ADDRESS_KEYS, in_order
 from mcp_resources.schemas.owners import owner_json
+from mcp_resources.schemas.times import times_json
 
 
 def export(format: formats.Format = "json", *, user: Any) -> Iterator[bytes]:
@@ -87,7 +88,7 @@ def _content(value: Any, sha256: str) -> Any:
 
 
 def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:
-    """The owner, tags, access and status of each entry, in at most three queries."""
+    """The owner, tags, access, status and times of each entry, in at most three queries."""
     prefetch_related_objects([entry for entry in entries if entry.owner_id], "owner")
     tags = bulk.related_values(Entry.tags, "tag__name", entries)
     groups = bulk.related_values(Entry.groups, "group__name", entries)
@@ -97,6 +98,7 @@ def states_json(entries: list[Entry]) -> dict[int, dict[str, Any]]:
             "tags": sorted(tags[entry]),
             "access": access_json(entry, groups[entry]),
             "status": str(entry.status),
+            **times_json(entry),
         }
         for entry in entries
     }
@@ -110,7 +112,7 @@ def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
         found = Entry.objects.select_related("live").in_bulk(ids)
         entries = [found[pk] for pk in ids if pk in found and not _is_orphan(found[pk])]
         states = states_json(entries)
-        deferred = drafts.deferred_edits(entries)
+        deferred, scheduled = drafts.deferred_edits(entries), times.scheduled_digests(entries)
         for entry in entries:
             data, edit = definition_json(entry, entry.live), deferred.get(entry.pk)
             edited = edit is not None or entry.has_unpublished_changes
@@ -118,7 +120,13 @@ def _entries(kind: Entry.Kind, user: Any) -> Iterator[dict[str, Any]]:
             last = None if entry.has_unpublished_changes else edit
             if edited and (draft := definition_json(entry, last)) != data:
                 data["draft"] = {k: v for k, v in draft.items() if k not in ADDRESS_KEYS}
-            yield in_order(data | states[entry.pk])
+            state = states[entry.pk]
+            if entry.status == Entry.Status.PUBLISHED and entry.is_embargoed:
+                # Beside the live version, the time would hold that back on another site.
+                data.get("draft", {})["publishAt"] = state.pop("publishAt")
+            elif entry.live is None and scheduled.get(entry.pk) == entry.digest:
+                state["status"] = str(Entry.Status.PUBLISHED)
+            yield in_order(data | state)
 
 
 def _is_orphan(entry: Entry) -> bool:

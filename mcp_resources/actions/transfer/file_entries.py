@@ -28,6 +28,7 @@ SECTIONS = (*_UNIQUE_KEYS, *_ENTRY_SECTIONS)
 # The REST API's read-only fields are ignored, so that its replies can be imported.
 _REPLY_ONLY = {
     *("id", "liveVersion", "hasUnpublishedChanges", "updatedAt"),
+    *("submitted", "scheduled", "review"),
     *("lacksSecret", "syncedAt", "syncError", "problems"),
 }
 
@@ -44,6 +45,8 @@ class Item:
     definition: Definition
     draft: Definition
     state: EntryState
+    times_draft: bool = False
+    """Whether ``publishAt`` is that of the draft alone, beside a definition that is live."""
 
     @property
     def has_edit(self) -> bool:
@@ -109,6 +112,10 @@ def entries(listed: Iterable[Any], folder: Folder | None, faults: Faults) -> lis
 
 def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Faults) -> Item | None:
     draft = data.pop("draft", None)
+    times_draft = isinstance(draft, dict) and "publishAt" in draft and "publishAt" not in data
+    if times_draft:
+        draft = dict(draft)
+        data["publishAt"] = draft.pop("publishAt")
     section = place.path.partition(".")[0]
     for other, key in _ENTRY_SECTIONS.items():
         if other != section and data.get(key) is not None:
@@ -123,7 +130,7 @@ def _item(place: Place, data: dict[str, Any], folder: Folder | None, faults: Fau
     if spec is None or draft_spec is None:
         return None
     key = Entry.key_of(spec.definition.address)
-    return Item(place, key, spec.definition, draft_spec.definition, spec.state)
+    return Item(place, key, spec.definition, draft_spec.definition, spec.state, times_draft)
 
 
 def _draft_with_address(draft: Any, data: dict[str, Any]) -> dict[str, Any]:

@@ -130,10 +130,12 @@ def _write(planned: list[Plan], user: Any) -> None:
         for detail, alike in by_detail.items():
             drafts.write_drafts(alike, user=user, detail=detail)
         drafts.store_files(definition for plan in planned for definition in plan.restoring)
-        drafts.defer_edits({p.entry: p.deferred for p in planned if p.replaces_deferred})
-        for step in ("published", "retired"):
+        drafts.defer_edits({p.entry: p.deferred for p in planned if p.replaces_deferred}, user=user)
+        for step in ("published", "scheduled", "retired"):
             if prepared := {p.entry: p.release for p in planned if p.release and step in p.steps}:
-                publishing.write_versions(prepared, user=user, retired=step == "retired")
+                publishing.write_versions(
+                    prepared, user=user, retired=step == "retired", at_once=step == "published"
+                )
     except ReadError as error:
         raise ValidationError({NON_FIELD_ERRORS: str(error)}) from error
     if retiring := [p.entry for p in planned if "retired" in p.steps and not p.release]:

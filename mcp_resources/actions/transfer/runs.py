@@ -19,7 +19,16 @@ from mcp_resources.schemas.access import AccessSpec
 
 Kind = Literal["resource", "template", "collection", "connection", "datasource", "group"]
 Step = Literal[
-    "created", "updated", "restored", "reassigned", "tagged", "restricted", "published", "retired"
+    "created",
+    "updated",
+    "restored",
+    "reassigned",
+    "tagged",
+    "restricted",
+    "timed",
+    "published",
+    "scheduled",
+    "retired",
 ]
 
 IMPORTED = "import"
@@ -41,7 +50,9 @@ LABELS = {
     "reassigned": gettext_lazy("owner changed"),
     "tagged": gettext_lazy("tags changed"),
     "restricted": gettext_lazy("access changed"),
+    "timed": gettext_lazy("times changed"),
     "published": gettext_lazy("published"),
+    "scheduled": gettext_lazy("scheduled"),
     "retired": gettext_lazy("retired"),
 }
 

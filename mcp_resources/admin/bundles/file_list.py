@@ -10,9 +10,9 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions.bundles import editing, held_changes
+from mcp_resources.actions.bundles import editing
 from mcp_resources.admin import labels
-from mcp_resources.admin.entries import diffs, history
+from mcp_resources.admin.entries import diffs, history, review
 from mcp_resources.admin.entries.model_admin import EntryAdmin
 from mcp_resources.core.exceptions import Conflict
 from mcp_resources.handlers import registry
@@ -62,10 +62,10 @@ def page(model_admin: EntryAdmin, request: HttpRequest, entry: Entry) -> HttpRes
         live = Files.within(entry.live.config)
         added, changed, _removed = files.since(live)
         changes = dict.fromkeys(added, _("Added")) | dict.fromkeys(changed, _("Changed"))
-        reasons = held_changes.reasons_to_wait(entry.address, live, files)
-        context["cautions"] = labels.at_most(10, [f"{p}: {why}." for p, why in reasons.items()])
+        context["cautions"] = review.cautions(entry)
         context["differences"] = diffs.between(entry, entry.live, None)
-    is_pending = entry.status != Entry.Status.PUBLISHED or entry.has_unpublished_changes
+    if version is None and entry.is_pending:
+        context |= model_admin.buttons(request, entry)
     selection = _selection(version or entry)
     preview = f"{model_admin.url('preview', entry.pk)}?version={history.choice_of(version)}"
     rows = [
@@ -89,9 +89,6 @@ def page(model_admin: EntryAdmin, request: HttpRequest, entry: Entry) -> HttpRes
         page=shown,
         rows=rows,
         can_edit=can_edit,
-        can_publish=not version
-        and is_pending
-        and model_admin.has_publish_permission(request, entry),
         **context,
     )
 
@@ -129,6 +126,8 @@ def _act(model_admin: EntryAdmin, request: HttpRequest, entry: Entry) -> None:
         raise Conflict(_("Someone else changed this entry, so nothing was done. Check it again."))
     if "_publish" in request.POST:
         model_admin.publish(request, [entry])
+    elif "_submit" in request.POST:
+        model_admin.submit(request, [entry])
     elif paths := request.POST.getlist("path"):
         report(request, editing.change_files(entry, remove=paths, user=request.user))
     else:

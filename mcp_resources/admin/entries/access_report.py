@@ -71,6 +71,8 @@ class AccessExplainer:
             return _("It is a draft.")
         if entry.status == Entry.Status.RETIRED:
             return _("It is retired.")
+        if entry.has_expired:
+            return _("It has expired.")
         if live.handler is None:
             return _("Its type or function is gone.")
         if cause := self.refusal or self._obstacle(live.access, principal):
@@ -86,7 +88,7 @@ class AccessExplainer:
         if cause := self.refusal or self._obstacle(source.access, self.view.principal):
             return cause
         if (entry := source.follows) is not None:
-            if entry.status != Entry.Status.PUBLISHED:
+            if entry.status != Entry.Status.PUBLISHED or entry.has_expired:
                 return _("The entry that it follows is not published.")
             if cause := self._obstacle(entry.access, self.view.principal):
                 return _("The entry that it follows is closed. %s") % cause

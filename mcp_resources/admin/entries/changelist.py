@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import permissions
@@ -27,6 +28,7 @@ def brief(entries: Entries) -> Entries:
     return entries.only(
         *("kind", "address", "name", "title", "type", "status", "digest", "live"),
         *("visibility", "scopes", "edits", "updated_at", "owner"),
+        *("expires_at", "is_scheduled", "submitted_digest"),
     ).prefetch_related(
         "tags", "groups", "owner", Prefetch("live", Version.objects.only("label", "digest"))
     )
@@ -89,12 +91,21 @@ class StatusFilter(_Filter):
     parameter_name = "status"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Iterable[tuple[str, Any]]:
-        more = [("changed", _("Unpublished changes")), ("gone", _("Type or function is gone"))]
+        more = [
+            ("changed", _("Unpublished changes")),
+            ("scheduled", _("Scheduled")),
+            ("expired", _("Expired")),
+            ("gone", _("Type or function is gone")),
+        ]
         return [*Entry.Status.choices, *more]
 
     def condition(self, value: str) -> Q:
         if value == "changed":
             return Entry.with_unpublished_changes()
+        if value == "scheduled":
+            return Q(pk__in=Entry.objects.filter(is_scheduled=True))
+        if value == "expired":
+            return Q(pk__in=Entry.objects.filter(expires_at__lte=timezone.now()))
         return gone() if value == "gone" else super().condition(value)
 
 

@@ -35,7 +35,16 @@ class Line(NamedTuple):
 
 def between(entry: Entry, old: Version | None, new: Version | None) -> dict[str, list[Line]]:
     """The lines of each field that differs. None stands for the draft."""
-    sides = [stored_json(entry, each) for each in (old, new)]
+    return _between(stored_json(entry, old), stored_json(entry, new))
+
+
+def to_publish(entry: Entry) -> dict[str, list[Line]]:
+    """What the draft would change. All of it is new if nothing was published before."""
+    old = stored_json(entry, entry.live) if entry.live else {"config": {}}
+    return _between(old, stored_json(entry))
+
+
+def _between(*sides: dict[str, Any]) -> dict[str, list[Line]]:
     old_files, new_files = (Files.within(side["config"]) for side in sides)
     handler = registry.find(sides[1]["type"])
     if handler and handler.fetched_fields and not new_files.reference["count"]:

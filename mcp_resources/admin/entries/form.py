@@ -10,7 +10,7 @@ from django.utils.html import conditional_escape
 from django.utils.translation import gettext_lazy as _
 
 from mcp_resources.actions import teams
-from mcp_resources.actions.entries import drafts, ownership, tags_and_access
+from mcp_resources.actions.entries import drafts, ownership, tags_and_access, times
 from mcp_resources.admin.entries.stored_file import StoredFile
 from mcp_resources.admin.forms import config_fields
 from mcp_resources.admin.forms.base import ACCESS_FIELDSET, AccessFields, Fieldset
@@ -26,6 +26,7 @@ from mcp_resources.admin.forms.fields import (
 from mcp_resources.admin.forms.merging import MergingForm, Path, Slot
 from mcp_resources.admin.forms.owner_field import OwnerField
 from mcp_resources.admin.forms.table_fields import IconsField, ValuesField
+from mcp_resources.admin.forms.time_fields import TIME_FIELDSET, TimeFields
 from mcp_resources.admin.forms.widgets import LineInput, TextArea
 from mcp_resources.admin.forms.zip_field import ZipField
 from mcp_resources.core import media
@@ -60,7 +61,7 @@ _PATHS: dict[str, Path] = {
 _MAX_ICON_BYTES = 190 * KIB
 
 
-class EntryForm(OwnerField, AccessFields, MergingForm):
+class EntryForm(OwnerField, TimeFields, AccessFields, MergingForm):
     """Holds the fields of every type, and saves those of the chosen one."""
 
     address = ExactText(required=True, widget=LineInput("vTextField mcp-wide"))
@@ -205,6 +206,7 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
             (None, {"fields": ["encoding", *main] if "encoding" in self.fields else main}),
             *(self._config_fieldset(type) for type in self.handlers),
             ACCESS_FIELDSET,
+            TIME_FIELDSET,
             (_("Format and version"), {"fields": ["mime_type", "version", *others]}),
             folded(_("Icons"), "icons", "icon_file"),
             folded(_("Annotations"), "audience", "priority", "last_modified"),
@@ -268,9 +270,11 @@ class EntryForm(OwnerField, AccessFields, MergingForm):
         access = self.access_rule() if touched.intersection(AccessFields.base_fields) else None
         if new or touched.intersection((*self.active, "icon_file", "encoding")):
             data = self._definition() | {"tags": tags, "access": access} | self.chosen_owner()
-            return drafts.save(data, entry, user=self.user)
+            return drafts.save(data | self.chosen_times(), entry, user=self.user)
         # Restricting an entry must work even if its type is gone, or its config no longer valid.
         with changes.recording():
+            if chosen := self.chosen_times():
+                times.set_times(entry, chosen, user=self.user)
             if tags is not None:
                 dropped = [name for name in self.stored_tags if name not in tags]
                 tags_and_access.tag([entry], add=tags, remove=dropped, user=self.user)

@@ -12,6 +12,7 @@ from django.urls import URLPattern
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from mcp_resources.actions import permissions
 from mcp_resources.admin import labels
 from mcp_resources.admin.base import ActionAdmin
 from mcp_resources.admin.entries.changelist import (
@@ -50,7 +51,16 @@ class EntryAdmin(ActionAdmin):
     ordering = ["-pk"]
     list_per_page = 50
     show_full_result_count = False
-    actions = ["publish", "retire", "tag", "untag", "restrict", "reassign", "delete_selected"]
+    actions = [
+        "publish",
+        "submit",
+        "retire",
+        "tag",
+        "untag",
+        "restrict",
+        "reassign",
+        "delete_selected",
+    ]
 
     def get_pages(self) -> list[URLPattern]:
         return [
@@ -59,6 +69,7 @@ class EntryAdmin(ActionAdmin):
             self.page("<int:pk>/content/", "content", "entries.preview.fragment"),
             self.page("<int:pk>/download/", "download", "entries.preview.download"),
             self.page("<int:pk>/history/", "history", "entries.history.page"),
+            self.page("<int:pk>/review/", "review", "entries.review.page"),
             self.page("<int:pk>/diff/", "diff", "entries.history.diff"),
             self.page("<int:pk>/roll-back/<int:number>/", "roll_back", "entries.history.roll_back"),
             self.page("<int:pk>/sync/", "sync", "entries.repository.sync"),
@@ -101,9 +112,27 @@ class EntryAdmin(ActionAdmin):
 
         with self.reporting(request):
             check_unchanged_since_listed(request, entries)
-            count = len(publishing.publish(entries, user=request.user))
+            changed = publishing.publish(entries, user=request.user)
+            count = sum(not entry.is_scheduled for entry in changed)
+            if held := len(changed) - count:
+                done = ngettext("Scheduled %d entry.", "Scheduled %d entries.", held)
+                self.message_user(request, done % held, messages.SUCCESS)
+                if not count:
+                    return
             done = ngettext("Published %d entry.", "Published %d entries.", count)
             self._report_count(request, count, done, _("There was nothing new to publish."))
+
+    @admin.action(description=_("Submit for review"), permissions=["change"])
+    def submit(self, request: HttpRequest, entries: Entries | Sequence[Entry]) -> None:
+        from mcp_resources.actions.entries import reviews
+
+        with self.reporting(request):
+            site_url = request.build_absolute_uri("/")
+            count = len(reviews.submit(entries, user=request.user, site_url=site_url))
+            done = ngettext(
+                "Submitted %d entry for review.", "Submitted %d entries for review.", count
+            )
+            self._report_count(request, count, done, _("There was nothing new to submit."))
 
     @admin.action(description=_("Retire"), permissions=["retire"])
     def retire(self, request: HttpRequest, entries: Entries) -> None:
@@ -151,6 +180,20 @@ class EntryAdmin(ActionAdmin):
 
     # One entry
 
+    def buttons(self, request: HttpRequest, entry: Entry | None) -> dict[str, bool]:
+        """Whether a page offers to publish, and to submit, an entry or what it is about to add."""
+        from mcp_resources.actions.entries import submissions
+
+        needs_review = permissions.needs_review(request.user)
+        may_publish = self.has_publish_permission(request, entry)
+        is_own = needs_review and (not entry or bool(submissions.own_drafts([entry], request.user)))
+        return {
+            "can_publish": may_publish and not is_own,
+            # Whoever can publish alone finds it on the entry's review page.
+            "can_submit": self.has_change_permission(request, entry)
+            and (needs_review or not may_publish),
+        }
+
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
@@ -159,7 +202,7 @@ class EntryAdmin(ActionAdmin):
         entry = context["original"]
         published = entry is not None and entry.status == Entry.Status.PUBLISHED
         context.update(
-            can_publish=self.has_publish_permission(request, entry),
+            self.buttons(request, entry),
             can_retire=published and self.has_retire_permission(request, entry),
             can_delete=not published and self.has_delete_permission(request, entry),
             **(preview.summary(self, request, entry) if entry else {}),
@@ -174,7 +217,7 @@ class EntryAdmin(ActionAdmin):
 
         # Only the form can ask for an encoding, so the operator stays on it.
         must_ask = bool(request.FILES and stored_file.warn(self, request, [obj]))
-        if not self.accepts_post(request):
+        if not (self.accepts_post(request) or "_submit" in request.POST):
             if obj.status == Entry.Status.PUBLISHED and obj.has_unpublished_changes:
                 note = _("Clients get version %s until you publish the changes.") % obj.live
                 self.message_user(request, note, messages.WARNING)
@@ -185,6 +228,8 @@ class EntryAdmin(ActionAdmin):
             self.message_user(request, _("Saved %s.") % obj, messages.SUCCESS)
         if "_publish" in request.POST:
             self.publish(request, [obj])
+        elif "_submit" in request.POST:
+            self.submit(request, [obj])
         else:
             self.retire(request, self.get_queryset(request).filter(pk=obj.pk))
         if not self.has_view_permission(request, obj):
@@ -215,6 +260,7 @@ class ResourceAdmin(EntryAdmin):
         return [
             self.page("upload/", "upload", "entries.upload_files.page"),
             self.page("who-sees-what/", "access_report", "entries.access_report.page"),
+            self.page("reviews/", "reviews", "entries.review.waiting"),
             self.page("search/", "search", "entries.search_page.page"),
             self.page("import/", "import_export", "entries.import_export.page"),
             self.page("export/", "export", "entries.import_export.export"),

@@ -103,6 +103,7 @@ def summary(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> dic
     handler = registry.find(entry.type)
     context: dict[str, Any] = {
         "state": labels.state(entry),
+        "times": labels.times(entry),
         "is_gone": registry.serving(entry.type, entry.address) is None,
         "is_code_owned": handler is not None and handler.code_owned,
     }
@@ -110,7 +111,8 @@ def summary(model_admin: ActionAdmin, request: HttpRequest, entry: Entry) -> dic
         context["hidden_warning"] = file.hidden_warning()
     if entry.has_unpublished_changes:
         context["differences"] = diffs.between(entry, entry.live, None)
-    if entry.live and entry.status == Entry.Status.PUBLISHED and entry.kind == Entry.Kind.RESOURCE:
+    is_served = entry.status == Entry.Status.PUBLISHED and not entry.has_expired
+    if entry.live and is_served and entry.kind == Entry.Kind.RESOURCE:
         handler = registry.serving(entry.live.type, entry.address)
         if handler is not None and handler.static:
             context |= _context(model_admin, request, entry, entry.live, {})

@@ -150,13 +150,13 @@ def page(model_admin: EntryAdmin, request: HttpRequest) -> HttpResponse:
         current = [entry for entry in entries if entry.status != Entry.Status.RETIRED]
         if current and "_publish" in request.POST:
             model_admin.publish(request, current)
+        elif current and "_submit" in request.POST:
+            model_admin.submit(request, current)
         if unsettled := stored_file.warn(model_admin, request, entries):
             return HttpResponseRedirect(model_admin.url("change", unsettled[0].pk))
         return HttpResponseRedirect(model_admin.url("changelist"))
-    can_publish = model_admin.has_publish_permission(request)
-    return model_admin.render(
-        request, "upload.html", title=_("Upload files"), form=form, can_publish=can_publish
-    )
+    buttons = model_admin.buttons(request, None)
+    return model_admin.render(request, "upload.html", title=_("Upload files"), form=form, **buttons)
 
 
 def _check_no_work_is_lost(entry: Entry) -> None:

@@ -32,19 +32,25 @@ LOAD_WAIT_SECONDS = 20.0
 class Follower(Generic[T]):
     """Polls the log. ``load`` runs on a thread of its own and ``apply`` on the event loop.
 
-    Both get what was touched, or None when everything must be taken as changed.
+    Both get what was touched, or None when everything must be taken as changed. ``tick`` runs
+    before each poll, and ``deadline`` gives the time of day from which nothing may be served
+    until it has run again.
     """
 
     def __init__(
         self,
         load: Callable[[Touched | None], T],
         apply: Callable[[Touched | None, T], Awaitable[None]],
+        tick: Callable[[], Awaitable[None]],
+        deadline: Callable[[], float],
     ) -> None:
         self.good_until = 0.0
         """Before this time, a request need not call ``catch_up``."""
         self.position: Position | None = None
         self._load = load
         self._apply = apply
+        self._tick = tick
+        self._deadline = deadline
         self._loop = asyncio.get_running_loop()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="mcp-follower")
         self._woken = asyncio.Event()
@@ -76,7 +82,7 @@ class Follower(Generic[T]):
 
     async def catch_up(self) -> bool:
         """Wait for everything committed so far. False if nothing may be served."""
-        if self._failed_at != (commits := self._commits):
+        if self._failed_at != (commits := self._commits) or time.time() >= self._deadline():
             self._woken.set()
             awaited = self._next_round
             await asyncio.wait([awaited], timeout=POLL_WAIT_SECONDS)
@@ -91,7 +97,8 @@ class Follower(Generic[T]):
     def _may_serve_stale(self) -> bool:
         """Whether the snapshot may still be served while the database is unreachable."""
         polled_at, commits = self._last_poll
-        return commits == self._commits and time.monotonic() < polled_at + TRUST_SECONDS
+        is_recent = commits == self._commits and time.monotonic() < polled_at + TRUST_SECONDS
+        return is_recent and time.time() < self._deadline()
 
     def _committed(self) -> None:
         self._commits += 1
@@ -100,8 +107,11 @@ class Follower(Generic[T]):
             self._loop.call_soon_threadsafe(self._woken.set)
 
     async def _round(self) -> bool:
-        commits, started = self._commits, time.monotonic()
+        commits = self._commits
         try:
+            await self._tick()
+            # A tick may commit, and this poll will see that.
+            commits, started = self._commits, time.monotonic()
             if polled := await self._loop.run_in_executor(self._thread, self._poll):
                 position, touched, loaded = polled
                 await self._apply(touched, loaded)
@@ -118,7 +128,8 @@ class Follower(Generic[T]):
         self._failed_at = None
         self._last_poll = (started, commits)
         # Set first and check after, since another thread may commit between the two.
-        self.good_until = started + FRESH_SECONDS
+        deadline = time.monotonic() + self._deadline() - time.time()
+        self.good_until = min(started + FRESH_SECONDS, deadline)
         if commits != self._commits:
             self.good_until = 0.0
         return True
