@@ -23,6 +23,13 @@ from mcp_resources.models import Token
 # A second click makes the browser drop the answer to the first, with the secret in it.
 RESEND_WINDOW = timedelta(minutes=1)
 
+STATES = {
+    "valid": ("published", _("Valid")),
+    "inactive": ("changed", _("Owner deactivated")),
+    "revoked": ("retired", _("Revoked")),
+    "expired": ("retired", _("Expired")),
+}
+
 
 class TokenForm(ActionForm):
     """Issues one token, even if the browser sends the form several times."""
@@ -94,9 +101,7 @@ class TokenAdmin(ActionAdmin):
 
     @admin.display(description=_("status"))
     def state(self, token: Token) -> str:
-        if token.is_valid:
-            return labels.badges(("published", _("Valid")))
-        return labels.badges(("retired", _("Revoked") if token.revoked_at else _("Expired")))
+        return labels.badges(STATES[token.state])
 
     @admin.action(description=_("Revoke"), permissions=["revoke"])
     def revoke(self, request: HttpRequest, queryset: QuerySet[Token]) -> None:

@@ -44,6 +44,10 @@ class Authorization:
     expires_at: datetime | None = None
     collection: str | None = None
     """The slug of the only endpoint at which the credential is good."""
+    credential: str = ""
+    """What identifies the credential in the audit trail. Never give the secret."""
+    client: str = ""
+    """Its name there."""
 
 
 class Verified(NamedTuple):
@@ -111,7 +115,7 @@ def verify(presented: Collection[Credential]) -> dict[Credential, Verified | Ref
         if user.pk in refused:
             outcomes[credential] = refused[user.pk]
             continue
-        principal = _principal(user, groups[user.pk], authorization.scopes)
+        principal = _principal(user, groups[user.pk], authorization)
         outcomes[credential] = Verified(
             principal, authorization.expires_at, authorization.collection
         )
@@ -127,11 +131,12 @@ def principal_of(user: Any, scopes: Iterable[str] = ()) -> Principal:
     """The principal of a user with these scopes. No user, or an inactive one, is anonymous."""
     if user is None or not user.is_authenticated or not user.is_active:
         return ANONYMOUS
-    return _principal(user, _groups([user])[user.pk], scopes)
+    return _principal(user, _groups([user])[user.pk], Authorization(tuple(scopes)))
 
 
-def _principal(user: Any, groups: Iterable[int], scopes: Iterable[str]) -> Principal:
-    return Principal(str(user.pk), user.get_username(), frozenset(groups), frozenset(scopes), user)
+def _principal(user: Any, groups: Iterable[int], held: Authorization) -> Principal:
+    identity = (str(user.pk), user.get_username(), frozenset(groups), frozenset(held.scopes))
+    return Principal(*identity, user, held.credential, held.client)
 
 
 def _groups(users: Iterable[Any]) -> defaultdict[Any, set[int]]:
@@ -150,7 +155,9 @@ def _token(token: Token | None) -> tuple[Any, Authorization]:
         raise Refusal(401, "The token is not valid.")
     if not token.is_valid:
         raise Refusal(401, "The token was revoked." if token.revoked_at else "The token expired.")
-    return token.user, Authorization(token.scopes, token.expires_at)
+    return token.user, Authorization(
+        token.scopes, token.expires_at, credential=token.prefix, client=token.name
+    )
 
 
 def _sign_in(credential: SiteCredential) -> tuple[Any, Authorization] | None:

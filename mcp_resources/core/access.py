@@ -21,6 +21,10 @@ class Principal:
     groups: frozenset[int] = frozenset()
     scopes: frozenset[str] = frozenset()
     user: Any = field(default=None, compare=False, repr=False)
+    credential: str = field(default="", compare=False, repr=False)
+    """For the audit trail: the first characters of its token, or its OAuth client's id."""
+    client: str = field(default="", compare=False, repr=False)
+    """The name of that token or client."""
 
 
 ANONYMOUS: Final = Principal()

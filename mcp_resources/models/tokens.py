@@ -37,6 +37,13 @@ class Token(models.Model):
         expired = self.expires_at is not None and self.expires_at <= timezone.now()
         return self.revoked_at is None and not expired
 
+    @property
+    def state(self) -> str:
+        """``valid``, ``revoked``, ``expired``, or ``inactive`` while its owner is deactivated."""
+        if not self.is_valid:
+            return "revoked" if self.revoked_at else "expired"
+        return "valid" if self.user.is_active else "inactive"
+
 
 class Ticket(InternalModel):
     """A single-use substitute for a credential, for a websocket client that cannot send headers."""

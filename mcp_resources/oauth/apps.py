@@ -18,6 +18,8 @@ class OAuthConfig(AppConfig):
         grants.connect_signals()
         for name in ("Grant", "Secret"):
             pruning.register(pruning.Retention(self.get_model(name), "expires_at"))
+        revoked = self.get_model("RevokedGrant")
+        pruning.register(pruning.Retention(revoked, "revoked_at", lambda: pruning.ENDED_TOKEN_DAYS))
         if (
             path := f"{self.name}.authentication.AccessToken"
         ) not in credentials.authentication_classes:

@@ -24,4 +24,10 @@ class AccessToken(BaseAuthentication):
         if not audiences.is_same_origin(grant.resource, request._request):
             raise AuthenticationFailed("the token was issued for another server.")
         scopes = grants.grantable(grant.user).intersection(token.scopes)
-        return grant.user, Authorization(scopes, token.expires_at, grant.collection or None)
+        return grant.user, Authorization(
+            scopes,
+            token.expires_at,
+            grant.collection or None,
+            grant.client.client_id,
+            grant.client.name,
+        )

@@ -14,7 +14,8 @@ from mcp_resources.auth.verification import CONNECT, digest
 from mcp_resources.core import conf
 from mcp_resources.core.access import MANAGE_SCOPE
 from mcp_resources.db.changes.log import EVERYONE
-from mcp_resources.oauth.models import Grant, GroupScopes, Secret
+from mcp_resources.db.vendors import writing
+from mcp_resources.oauth.models import Grant, GroupScopes, RevokedGrant, Secret
 
 # Not the prefix of an operator's tokens, which never reach an authentication class.
 PREFIX = "mcpo_"
@@ -53,7 +54,11 @@ def new_secret(*args: Any) -> str:
 def find(secret: str, *kinds: str) -> Secret | None:
     """The row of a code or token that has not expired. It may be spent."""
     rows = Secret.objects.filter(kind__in=kinds, expires_at__gt=timezone.now())
-    return rows.select_related("grant__user").filter(pk=digest(secret.encode())).first()
+    return (
+        rows.select_related("grant__user", "grant__client")
+        .filter(pk=digest(secret.encode()))
+        .first()
+    )
 
 
 def create(grant: Grant, code: str) -> None:
@@ -79,8 +84,26 @@ def exchange(old: Secret, access: str, refresh: str, scopes: list[str]) -> bool:
             _store_secret(old.grant, Secret.Kind.ACCESS, access, scopes, lifetime)
             _store_secret(old.grant, Secret.Kind.REFRESH, refresh, old.scopes, idle)
     if not spent and (old.kind == Secret.Kind.CODE or now - (old.spent_at or now) > REFRESH_GRACE):
-        grant.delete()
+        revoke(grant, RevokedGrant.Cause.REUSE)
     return bool(spent)
+
+
+def revoke(grants: QuerySet[Grant], cause: str = RevokedGrant.Cause.USER, *, by: str = "") -> int:
+    """End grants, and record why, or the name of the user who did. Returns how many."""
+    with writing():
+        ended = list(grants.select_related("user", "client").select_for_update(of=["self"]))
+        for grant in ended:
+            RevokedGrant.objects.create(
+                username=grant.user.get_username(),
+                client=grant.client.name,
+                client_id=grant.client.client_id,
+                resource=grant.resource,
+                created_at=grant.created_at,
+                cause=cause,
+                revoked_by=by,
+            )
+            grant.delete()
+    return len(ended)
 
 
 def connect_signals() -> None:

@@ -63,6 +63,32 @@ class Grant(models.Model):
         return f"{self.client} ({self.user})"
 
 
+class RevokedGrant(models.Model):
+    """The record of a grant that was ended. It holds names, so it outlives users and clients."""
+
+    class Cause(models.TextChoices):
+        USER = "user", _("A user")
+        CLIENT = "client", _("The client itself")
+        REUSE = "reuse", _("The server, because a code or token was used twice")
+
+    username = models.CharField(_("user"), max_length=255)
+    client = models.CharField(_("client"), max_length=100, blank=True)
+    client_id = models.CharField(_("client id"), max_length=MAX_URL_LENGTH)
+    resource = models.TextField(_("endpoint"))
+    created_at = models.DateTimeField(_("granted"))
+    revoked_at = models.DateTimeField(_("revoked"), default=timezone.now, db_index=True)
+    cause = models.CharField(max_length=8, choices=Cause)
+    revoked_by = models.CharField(max_length=255, blank=True)
+
+    class Meta:
+        verbose_name = _("revoked grant")
+        verbose_name_plural = _("revoked grants")
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.client or self.client_id} ({self.username})"
+
+
 class Secret(models.Model):
     """The digest of a grant's authorization code, access token or refresh token."""
 

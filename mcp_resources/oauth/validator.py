@@ -13,7 +13,7 @@ from oauthlib.oauth2.rfc6749 import errors
 
 from mcp_resources.auth.verification import digest, refused_accounts
 from mcp_resources.oauth import audiences, clients, grants
-from mcp_resources.oauth.models import Client, Grant, Secret
+from mcp_resources.oauth.models import Client, Grant, RevokedGrant, Secret
 
 
 class Validator(RequestValidator):  # type: ignore[misc]
@@ -145,7 +145,7 @@ class Validator(RequestValidator):  # type: ignore[misc]
 
     def revoke_token(self, token: str, token_type_hint: str | None, request: Any) -> None:
         if found := grants.find(token, Secret.Kind.ACCESS, Secret.Kind.REFRESH):
-            self.client.grants.filter(pk=found.grant_id).delete()
+            grants.revoke(self.client.grants.filter(pk=found.grant_id), RevokedGrant.Cause.CLIENT)
 
     def is_origin_allowed(self, *args: Any) -> bool:
         # The view sets the CORS headers, for errors too.

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import httpx2
 import pytest
+from bs4 import BeautifulSoup
 from django.core.serializers import serialize
 from django.db import connection, transaction
 from django.utils import timezone
@@ -15,7 +16,7 @@ from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import pruning
 from mcp_resources.oauth import grants
-from mcp_resources.oauth.models import Client, Grant, Secret
+from mcp_resources.oauth.models import Client, Grant, RevokedGrant, Secret
 from tests.oauth.hosts import give
 from tests.support.admin_forms import inputs
 from tests.support.catalogue import publish
@@ -168,6 +169,23 @@ def revoke_in_admin(host, tokens, admin):
     page, grant = "/admin/mcp_oauth/grant/", Grant.objects.get()
     assert "Notebook" in admin.get(f"{page}{grant.pk}/change/").text
     admin.post(page, {"action": "revoke", "_selected_action": grant.pk})
+
+
+def test_the_admin_shows_a_grants_true_state_and_who_ended_it(host, admin_client):
+    def column(page, name):
+        html = admin_client.get(f"/admin/mcp_oauth/{page}/").text
+        return [cell.text for cell in BeautifulSoup(html, "lxml").select(f".field-{name}")]
+
+    host.post("revoke", token=host.redeem(host.code()).json()["refresh_token"])
+    host.redeem(code := host.code())
+    host.redeem(code)
+    host.redeem(host.code())
+    assert column("grant", "state") == ["Valid"]
+    deactivate(host, None, None)
+    assert column("grant", "state") == ["Owner deactivated"]
+    revoke_in_admin(host, None, admin_client)
+    causes = [RevokedGrant.Cause.REUSE.label, RevokedGrant.Cause.CLIENT.label]
+    assert column("revokedgrant", "revoker") == ["admin", *causes]
 
 
 @pytest.mark.parametrize(

@@ -83,9 +83,16 @@ def _find_token(name: str) -> Token:
 
 
 def _row(token: Token) -> tuple[str, ...]:
-    status = "valid" if token.is_valid else "revoked" if token.revoked_at else "expired"
     owner, scopes = token.user.get_username(), ",".join(token.scopes) or "-"
-    cells = (str(token.pk), token.prefix, owner, status, _day(token.expires_at), scopes, token.name)
+    cells = (
+        str(token.pk),
+        token.prefix,
+        owner,
+        token.state,
+        _day(token.expires_at),
+        scopes,
+        token.name,
+    )
     # A terminal would obey the control characters in a name.
     return tuple(cell if cell.isprintable() else repr(cell) for cell in cells)
 
