@@ -21,6 +21,11 @@ from mcp_resources.db import vendors
 
 TAG = "mcp_resources"
 
+LOGIN_HINT = (
+    'Name the site\'s login page in LOGIN_URL, or add path("accounts/", '
+    'include("mcp_resources.members.urls")) to urlpatterns.'
+)
+
 # Each app, with what it is needed for.
 REQUIRED_APPS = {
     "django.contrib.auth": "users, groups and permissions",
@@ -176,6 +181,20 @@ def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
     ]
 
 
+@checks.register(TAG, deploy=True)
+def check_members(**kwargs: Any) -> list[CheckMessage]:
+    """Whether users who are not staff can sign in. With OAuth, W020 says so at every start."""
+    from mcp_resources.auth.challenges import has_oauth
+    from mcp_resources.members import login_page
+
+    if has_oauth() or not getattr(settings, "ROOT_URLCONF", None):
+        return []
+    if login_page.admits_everyone() or not login_page.exists():
+        return []
+    message = "Citation links lead to the admin's login, which refuses users who are not staff."
+    return [Warning(message, LOGIN_HINT, id="mcp_resources.W006")]
+
+
 def _database() -> Iterator[CheckMessage]:
     if not vendors.is_supported():
         message = f"The catalogue cannot be kept in {connection.display_name}."
@@ -207,6 +226,15 @@ def _urls() -> Iterator[CheckMessage]:
         yield Warning(
             f"The pattern {match.route} takes the app's URLs.", hint, id="mcp_resources.W004"
         )
+    yield from _login_page()
+
+
+def _login_page() -> Iterator[CheckMessage]:
+    from mcp_resources.members import login_page
+
+    if not login_page.exists():
+        message = f"Citation links lead to LOGIN_URL, and {settings.LOGIN_URL} is no page."
+        yield Warning(message, LOGIN_HINT, id="mcp_resources.W005")
 
 
 def _asgi() -> Iterator[CheckMessage]:

@@ -30,6 +30,12 @@ def scope() -> str:
     return " ".join(scopes)
 
 
+def account_prompt() -> str:
+    """The ``prompt`` that lets a user choose an account. Every provider must know ``login``."""
+    supported = client().server_metadata.get("prompt_values_supported", ())
+    return "select_account" if "select_account" in supported else "login"
+
+
 def audience() -> dict[str, Any]:
     """Authlib's options for accepting only an ID token that is meant for this site."""
     return {"aud": {"essential": True, "value": settings.OIDC_CLIENT_ID}}

@@ -86,6 +86,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+CSRF_FAILURE_VIEW = "mcp_resources.members.stale_forms.csrf_failure"
 AUTHENTICATION_BACKENDS = [
     "project.throttling.Backend",
     "django.contrib.auth.backends.ModelBackend",

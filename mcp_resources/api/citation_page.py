@@ -20,6 +20,7 @@ from mcp_resources.core import conf
 from mcp_resources.core.access import ANONYMOUS, Principal
 from mcp_resources.core.exceptions import InputRequired, InvalidParams, NotFound, ReadError
 from mcp_resources.extraction.values import Unreadable
+from mcp_resources.members import login_page
 
 # Content is escaped, and would run nothing even if it were not.
 _POLICY = (
@@ -63,7 +64,7 @@ def _respond(request: HttpRequest) -> HttpResponse:
     if signed_in:
         message = _("Your account lacks the permission %s. Ask an operator for it.") % CONNECT
         return _error_page(403, message)
-    return redirect_to_login(request.get_full_path())
+    return redirect_to_login(request.get_full_path(), login_page.url())
 
 
 def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:

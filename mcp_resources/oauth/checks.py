@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.apps import apps
 from django.conf import settings
 from django.core import checks
 from django.core.checks import CheckMessage, Error, Warning
-from django.shortcuts import resolve_url
 from django.urls import NoReverseMatch, Resolver404, get_script_prefix, resolve, reverse
 
-from mcp_resources.checks import TAG
+from mcp_resources.checks import LOGIN_HINT, TAG
 
 
 @checks.register(TAG)
@@ -37,15 +35,11 @@ def _parts() -> Iterator[CheckMessage]:
 
 
 def _login() -> Iterator[CheckMessage]:
-    try:
-        url = urlsplit(resolve_url(settings.LOGIN_URL))
-        works = url.netloc or _view_at(url.path) not in (None, "admin:login")
-    except NoReverseMatch:
-        works = False
-    if not works:
+    from mcp_resources.members import login_page
+
+    if not login_page.admits_everyone():
         message = "LOGIN_URL is no page where users who are not staff can sign in to consent."
-        hint = "Route django.contrib.auth.views.LoginView, and name it in LOGIN_URL."
-        yield Warning(message, hint, id=f"{TAG}.W020")
+        yield Warning(message, LOGIN_HINT, id=f"{TAG}.W020")
 
 
 def _discovery() -> Iterator[CheckMessage]:

@@ -3,13 +3,11 @@
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_deny
-from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.debug import sensitive_variables
 from django.views.decorators.http import require_http_methods
 from oauth2_provider.exceptions import FatalClientError, OAuthToolkitError
@@ -17,14 +15,14 @@ from oauth2_provider.http import OAuth2ResponseRedirect
 
 from mcp_resources.auth import challenges
 from mcp_resources.auth.verification import CONNECT
+from mcp_resources.members import login_page
 from mcp_resources.oauth import clients, grants, metadata, toolkit
 
 
 @never_cache
 @xframe_options_deny
 @require_http_methods(["GET", "POST"])
-@csrf_protect
-@login_required
+@login_page.required
 @sensitive_variables()
 def page(request: HttpRequest) -> HttpResponse:
     """The consent page. It checks the user's permission before it fetches a client's metadata."""
@@ -64,7 +62,7 @@ def _consent(request: HttpRequest, server: toolkit.Core) -> HttpResponse:
         "destination": destination,
         "is_local": destination in clients.LOOPBACK,
     }
-    return render(request, "mcp_resources/oauth/consent.html", context)
+    return _render(request, "consent.html", context)
 
 
 def _decide(request: HttpRequest, server: toolkit.Core, asked: Any, offered: set[str]) -> str:
@@ -95,4 +93,11 @@ def _refuse(
         "back": back,
         "destination": back and urlsplit(back).hostname,
     }
-    return render(request, "mcp_resources/oauth/refused.html", context, status=status)
+    return _render(request, "refused.html", context, status)
+
+
+def _render(
+    request: HttpRequest, name: str, context: dict[str, Any], status: int = 200
+) -> HttpResponse:
+    context = {**context, "this_page": request.get_full_path()}
+    return render(request, f"mcp_resources/oauth/{name}", context, status=status)

@@ -11,6 +11,8 @@ from django.utils.module_loading import import_string
 from django.views.decorators.csrf import csrf_exempt
 
 from mcp_resources.auth import challenges
+from mcp_resources.members import stale_forms
+from mcp_resources.oauth import own_grants
 
 _HEADERS = {
     # These views read no cookie, so any page may call them.
@@ -53,6 +55,7 @@ def _for_clients(method: str, name: str) -> Callable[..., HttpResponse]:
 
 # No transaction: one would hold SQLite's write lock while a metadata document is fetched.
 @transaction.non_atomic_requests
+@stale_forms.protect
 def _authorize(request: HttpRequest) -> HttpResponse:
     from mcp_resources.oauth import consent
 
@@ -73,6 +76,7 @@ urlpatterns = [
         name="oauth-server",
     ),
     path("mcp-oauth/authorize", _authorize, name="oauth-authorize"),
+    path("mcp-account/grants/<int:pk>/revoke/", own_grants.revoke, name="revoke-grant"),
     *(
         path(f"mcp-oauth/{name}", _for_clients("POST", f"endpoints.{name}"), name=f"oauth-{name}")
         for name in ("register", "token", "revoke")

@@ -35,7 +35,7 @@ def test_the_site_serves_reads_streams_and_the_admin(launch, dial, name):
     for client in clients:
         assert client.notification("resources/updated")["uri"] == "docs://guide"
     with httpx2.Client(base_url=server.url, verify=False, follow_redirects=True) as browser:
-        assert "Log in" in browser.get("/").text
+        assert "Sign in" in browser.get("/").text
         assert "text/css" in browser.get("/static/admin/css/base.css").headers["content-type"]
 
     # Open streams do not hold the process, though it has no time limit for them.

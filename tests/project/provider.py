@@ -39,7 +39,10 @@ class Provider:
             self.asked = request.args
             answer = urlencode({"code": "code", "state": self.asked["state"]})
             self.back = f"{self.asked['redirect_uri']}?{answer}"
-            return Response(f'<a href="{html.escape(self.back)}">Go on</a>', mimetype="text/html")
+            cancelled = self.back.replace("code=code", "error=access_denied")
+            links = {"Go on": self.back, "Cancel": cancelled}
+            page = " ".join(f'<a href="{html.escape(to)}">{name}</a>' for name, to in links.items())
+            return Response(page, mimetype="text/html")
         documents = {
             "/.well-known/openid-configuration": self.metadata,
             "/keys": lambda: {"keys": [self.key.as_dict(private=False)]},

@@ -110,12 +110,6 @@ def test_the_button_is_on_both_login_pages_only_with_a_provider(provider, db, cl
     assert client.get("/accounts/sso/").status_code == 404
 
 
-def test_a_user_who_is_not_staff_lands_on_the_connect_page(db, client):
-    user(permissions=["connect"])
-    login = {"username": "reader", "password": "reader"}
-    assert "Connect a host" in client.post("/accounts/login/", login, follow=True).text
-
-
 @pytest.mark.parametrize("page", ["/accounts/login/", "/admin/login/"])
 def test_failed_logins_lock_a_name_at_one_address_behind_a_proxy(server, page):
     user(is_staff=True)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,21 +12,21 @@ from django.urls import get_script_prefix
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from mcp_resources.actions import permissions
 from mcp_resources.admin.connect import hosts
 from mcp_resources.auth.challenges import has_oauth, is_confidential
 from mcp_resources.auth.verification import CONNECT, principal_of
-from mcp_resources.models import Collection, Token
+from mcp_resources.members import account, login_page
+from mcp_resources.models import Collection
 
 
 @never_cache
-@login_required
+@login_page.required
 def page(request: HttpRequest) -> HttpResponse:
     """A configuration for each host, for the catalogue or a collection that the user may use."""
     user: Any = request.user
-    tokens = [token for token in Token.objects.filter(user=user) if token.is_valid]
-    may_issue = user.is_staff and permissions.allows(user, "add", Token)
-    if not (tokens or may_issue or user.has_perm(CONNECT)):
+    tokens = account.valid_tokens(user)
+    may_issue = account.may_issue_tokens(user)
+    if not account.has_way_to_connect(user):
         raise PermissionDenied(_("You need the permission %s.") % CONNECT)
     principal = principal_of(user, (scope for token in tokens for scope in token.scopes))
     collections = {
