@@ -45,9 +45,10 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
     """Revoke one of the user's own tokens. A GET, as after signing in again, changes nothing."""
     from mcp_resources.actions import tokens
 
+    user: Any = request.user
     if request.method == "POST":
-        own = Token.objects.filter(user_id=request.user.pk, pk=pk)
-        report_revocation(request, next(iter(tokens.revoke(own, user=request.user)), None))
+        own = Token.objects.filter(user=user, pk=pk)
+        report_revocation(request, next(iter(tokens.revoke(own, user=user)), None))
     return redirect("mcp_resources:account")
 
 

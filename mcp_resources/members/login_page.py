@@ -48,7 +48,7 @@ def _view_at(address: str) -> ResolverMatch | None:
     """The view that an address on this site reaches, after Django's own redirects."""
     path = "/" + urlsplit(address).path.removeprefix(get_script_prefix()).lstrip("/")
     candidates = (path, f"{path}/", f"/{get_language()}{path}")
-    return next(filter(None, map(is_valid_path, candidates)), None)
+    return next((match for each in candidates if (match := is_valid_path(each))), None)
 
 
 def _is_unused_default(setting: str) -> bool:
@@ -57,7 +57,7 @@ def _is_unused_default(setting: str) -> bool:
         return False
     match = _view_at(address)
     # A pattern that captures the path, as that of a CMS does, was not written for this address.
-    return match is None or bool(match.args or match.captured_kwargs)
+    return match is None or bool(match.args or match.captured_kwargs)  # type: ignore[attr-defined]
 
 
 required = login_required(login_url=lazy(url, str)())

@@ -6,7 +6,7 @@ Signing in renews the CSRF token, so it outdates the forms in every other tab.
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.csrf import CsrfViewMiddleware
 from django.shortcuts import redirect, render
 from django.utils.decorators import decorator_from_middleware
@@ -28,7 +28,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     return render(request, "mcp_resources/members/stale_form.html", context, status=403)
 
 
-def protect(view: Callable[..., Any]) -> Callable[..., HttpResponse]:
+def protect(view: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
     """Django's ``csrf_protect``, with ``csrf_failure`` in place of the site's failure view."""
     # The exemption only keeps the site's middleware from answering first.
     return csrf_exempt(decorator_from_middleware(_CsrfCheck)(view))

@@ -1,5 +1,7 @@
 """Revoke a grant from its user's account page."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
@@ -13,9 +15,10 @@ from mcp_resources.oauth.models import Grant
 @login_page.required
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     """Revoke one of the user's own grants. A GET, as after signing in again, changes nothing."""
+    user: Any = request.user
     if request.method == "POST":
-        own = Grant.objects.filter(user_id=request.user.pk, pk=pk, expires_at__gt=timezone.now())
+        own = Grant.objects.filter(user=user, pk=pk, expires_at__gt=timezone.now())
         client = next((grant.client for grant in own), None)
-        grants.revoke(own, by=request.user.get_username())
+        grants.revoke(own, by=user.get_username())
         account.report_revocation(request, client)
     return redirect("mcp_resources:account")
