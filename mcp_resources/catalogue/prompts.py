@@ -13,6 +13,9 @@ from mcp_resources.handlers.content import Content
 from mcp_resources.handlers.decorators import prompts as code_prompts
 from mcp_resources.protocol.templates import Template
 
+# They pass through a URI, which is matched on the event loop.
+MAX_ARGUMENT_BYTES = 256 * 1024
+
 
 def in_view(view: View) -> list[LiveEntry]:
     """The entries that are prompts for a caller. A ``@prompt`` added since has taken its name."""
@@ -51,6 +54,8 @@ def uri_for(entry: LiveEntry, arguments: Mapping[str, str]) -> str:
     given = {name: value for name, value in arguments.items() if value}
     if missing := [name for name in template.required if name not in given]:
         raise InvalidParams(f"Give a value for: {', '.join(missing)}.")
+    if sum(len(value.encode()) for value in given.values()) > MAX_ARGUMENT_BYTES:
+        raise InvalidParams(f"The arguments pass the limit of {MAX_ARGUMENT_BYTES:,} bytes in all.")
     if any("\0" in value for value in given.values()):
         raise InvalidParams("An argument cannot hold the character NUL.")
     uri = template.expand(given)

@@ -8,7 +8,10 @@ _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.\-]*")
 _FORBIDDEN = re.compile(r'[\s\x00-\x1f\x7f-\x9f"<>\\^`{|}]|%(?![0-9A-Fa-f]{2})')
 _RESERVED = ":/?#[]@!$&'()*+,;="
 _NORMAL = re.compile(r"[a-z][a-z0-9+.\-]*:[\w.~\-:/?#\[\]@!$&'()*+,;=]*", re.ASCII).fullmatch
-_ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})?")
+# Escapes that are normal already are passed over, since a prompt's URI can have very many.
+_ESCAPE = re.compile(
+    r"%(?![0189A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|[46]0|5[B-E]|7[B-DF])([0-9A-Fa-f]{2})?"
+)
 _OCTETS = [quote(bytes([octet]), safe="") for octet in range(256)]
 
 

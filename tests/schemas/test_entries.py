@@ -38,6 +38,7 @@ def test_an_export_shows_every_field_in_a_fixed_order(db):
         "timeout": 2.5,
         "directFetch": True,
         "indexed": False,
+        "prompt": True,
         "type": "text",
         "config": {"text": "x"},
     }

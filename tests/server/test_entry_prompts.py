@@ -64,6 +64,7 @@ def test_a_long_text_arrives_whole_and_is_logged_as_a_read(caplog):
         ({"a": "1", "b": "2", "c": "3"}, "arguments are: a, b"),
         ({"a": "1-2", "b": "3-4"}, "cannot tell"),
         ({"a": "\0", "b": "2"}, "NUL"),
+        ({"a": "é" * 2**17, "b": "2"}, "limit of 262,144 bytes"),
     ],
 )
 def test_bad_arguments_are_refused_with_the_cause(arguments, cause):
@@ -134,6 +135,23 @@ def test_an_export_holds_the_field():
     data = b"".join(exporting.export(user=SYSTEM))
     assert json.loads(data)["resourceTemplates"][0]["prompt"] is True
     assert importing.import_file(data, user=SYSTEM).changes == []
+
+
+def test_an_import_can_move_a_name_and_cannot_repeat_one():
+    def entry(uri, status):
+        fields = {"name": "ask", "prompt": True, "type": "text", "config": {"text": uri}}
+        return {"uri": uri, "status": status, **fields}
+
+    def load(**statuses):
+        entries = [entry(f"ask://{name}", status) for name, status in statuses.items()]
+        data = json.dumps({"format": 2, "resources": entries}).encode()
+        importing.import_file(data, user=SYSTEM, publish=True)
+
+    load(old="published")
+    load(new="published", old="retired")
+    with pytest.raises(ValidationError, match="Another prompt is named"):
+        load(old="published")
+    assert said(Client(user()), "ask")["text"] == "ask://new"
 
 
 def listen(client):

@@ -22,7 +22,8 @@ def check_against_code(definition: Definition) -> None:
 
 def check_published(entries: Iterable[Entry]) -> None:
     """Refuse entries that now share a prompt's name. Call it in the transaction that wrote them."""
-    names = {each.address: each.live.name for each in entries if each.live and each.live.prompt}
+    live = {each.address: each.live for each in entries if each.status == Entry.Status.PUBLISHED}
+    names = {address: each.name for address, each in live.items() if each and each.prompt}
     if not names:
         return
     vendors.take_turn("prompt names")

@@ -86,12 +86,14 @@ def write_versions(
     action: Event.Action = Event.Action.PUBLISHED,
     retired: bool = False,
     reuse: bool = True,
+    check_names: bool = True,
     at_once: bool = False,
 ) -> list[Entry]:
     """Freeze prepared definitions as versions of saved entries, and make them live.
 
     With ``retired`` the entries end up retired, and no client ever sees the versions.
     Without ``reuse`` each gets a new version, even if its last has the same digest.
+    Without ``check_names`` the caller checks prompts' names, after its other changes.
     Without ``at_once`` a publish waits for its entry's ``publishAt``.
     """
     entries = list(prepared)
@@ -129,7 +131,7 @@ def write_versions(
                 _send(signals.entry_retired, entry=entry, user=user)
             entry.live, entry.status = versions[entry], RETIRED if retired else PUBLISHED
         bulk.update(entries, "live", "status")
-        if not retired:
+        if check_names:
             prompt_names.check_published(entries)
         bulk.record(user, ((entry, action, versions[entry].label) for entry in entries))
         bulk.record(user, ((entry, Event.Action.RETIRED, "") for entry in entries if retired))

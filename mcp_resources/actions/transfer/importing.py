@@ -10,7 +10,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_variables
 
-from mcp_resources.actions.entries import drafts, publishing
+from mcp_resources.actions.entries import drafts, prompt_names, publishing
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import (
     encoding_notes,
@@ -116,6 +116,8 @@ def _import(
                 _write(batch, run.user)
             if gone:
                 publishing.retire(gone, user=run.user, detail=PRUNED)
+            # Last, since a file can move a name from one prompt to another.
+            prompt_names.check_published(plan.entry for plan in planned if plan.release)
             for write in source_writes:
                 write()
     return report
@@ -134,7 +136,11 @@ def _write(planned: list[Plan], user: Any) -> None:
         for step in ("published", "scheduled", "retired"):
             if prepared := {p.entry: p.release for p in planned if p.release and step in p.steps}:
                 publishing.write_versions(
-                    prepared, user=user, retired=step == "retired", at_once=step == "published"
+                    prepared,
+                    user=user,
+                    retired=step == "retired",
+                    at_once=step == "published",
+                    check_names=False,
                 )
     except ReadError as error:
         raise ValidationError({NON_FIELD_ERRORS: str(error)}) from error

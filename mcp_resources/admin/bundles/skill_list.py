@@ -39,7 +39,8 @@ def page(model_admin: EntryAdmin, request: HttpRequest, entry: Entry) -> HttpRes
     """List the skills with their descriptions."""
     if not entry.config.get("skills"):
         raise Http404
-    form, failures = VersionForm(request, entry), []
+    form = VersionForm(request, entry)
+    failures: list[str] = []
     version = form.cleaned_data["version"] if form.is_valid() else None
     try:
         found = _survey(entry, version)

@@ -71,6 +71,7 @@ def _source(data: bytes) -> str:
 def _check_events(source: str) -> None:
     """Runs first, since composing expands aliases and recurses without a limit."""
     depth = 0
+    event: Any
     for event in yaml.parse(source, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
