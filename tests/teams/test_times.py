@@ -2,17 +2,23 @@
 
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
+from mcp_resources.actions import datasources
 from mcp_resources.actions.entries import due_versions, times
 from mcp_resources.actions.permissions import SYSTEM
-from mcp_resources.catalogue import sync_access
+from mcp_resources.catalogue import snapshot, sync_access
 from mcp_resources.core.access import Principal
+from mcp_resources.db.changes import log
 from mcp_resources.models import Entry
+from mcp_resources.types.datasource.visibility import visible_sources
 from tests.api.conftest import api, api_with  # noqa: F401
 from tests.support import catalogue
+from tests.support.servers import eventually
 from tests.teams.operators import text_entry
 
 FAR, FARTHER = "2990-01-01T00:00:00Z", "2991-01-01T00:00:00Z"
@@ -145,3 +151,37 @@ def test_coming_expiries_are_those_of_the_users_teams(ruby, jade):
         times.set_times(team.resource, {"expiresAt": soon(3600)}, user=SYSTEM)
     times.set_times(ruby.template, {"expiresAt": FAR}, user=SYSTEM)
     assert list(times.coming_expiries(ruby.member.user)) == [ruby.resource]
+
+
+def test_an_expiry_holds_while_the_change_log_cannot_be_read(dial, monkeypatch):
+    def fail():
+        raise OperationalError
+
+    catalogue.publish("docs://other", "other")
+    entry, client = catalogue.publish("docs://a", expiresAt=FAR), dial()
+    assert (text(client), client.text("docs://other")) == ("hello", "other")
+    monkeypatch.setattr(log, "head", fail)
+    monkeypatch.setattr(snapshot, "time", SimpleNamespace(time=entry.expires_at.timestamp))
+    eventually(lambda: not client.finds("docs://a"))
+    assert client.text("docs://other") == "other"
+
+
+def test_search_drops_what_has_expired_and_finds_it_again(dial):
+    def found():
+        result = client.call("tools/call", name="search", arguments={"query": "walrus"})
+        return len(result["structuredContent"]["results"])
+
+    entry, client = catalogue.publish("docs://a", "walrus"), dial()
+    for end, count in ((FAR, 1), (soon(-1), 0), (None, 1)):
+        times.set_times(entry, {"expiresAt": end}, user=SYSTEM)
+        eventually(lambda count=count: found() == count)
+
+
+def test_a_data_source_expires_with_the_entry_that_it_follows(db, tmp_path, configure):
+    configure(DIRECTORY_ROOTS=[str(tmp_path)])
+    entry = catalogue.publish("f://{+path}", type="directory", config={"path": str(tmp_path)})
+    source = datasources.save({"slug": "s", "follows": entry.address}, user=SYSTEM)
+    datasources.publish([source], user=SYSTEM)
+    assert visible_sources(Principal("1")) == [source]
+    times.set_times(entry, {"expiresAt": soon(-1)}, user=SYSTEM)
+    assert visible_sources(Principal("1")) == []

@@ -116,6 +116,9 @@ class Follower(Generic[T]):
                 position, touched, loaded = polled
                 await self._apply(touched, loaded)
                 self.position = position
+            # The deadline may have passed during a slow poll, for which requests are waiting.
+            if time.time() >= self._deadline():
+                await self._tick()
         except Exception:
             if self._failed_at is None:
                 logger.exception("The catalogue cannot be refreshed. Trying until it can.")

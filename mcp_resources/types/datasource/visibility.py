@@ -53,7 +53,12 @@ def open_to(
     principal: Principal, sources: Iterable[tuple[DataSource, list[Access]]]
 ) -> list[DataSource]:
     """Those of ``published_sources`` that exist for a caller."""
-    return [source for source, rules in sources if all(rule.allows(principal) for rule in rules)]
+    return [
+        source
+        for source, rules in sources
+        if all(rule.allows(principal) for rule in rules)
+        and not (source.follows and source.follows.has_expired)
+    ]
 
 
 def visible_sources(principal: Principal, **filters: Any) -> list[DataSource]:
