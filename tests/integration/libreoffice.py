@@ -116,6 +116,7 @@ def test_a_slides_title_keeps_its_strike_out(saved_as):
 @pytest.mark.parametrize("in_table", [True, False])
 def test_list_numbers_that_a_doc_loses_are_named(saved_as, in_table):
     document = docx.Document()
+    document.sections[0].footer.paragraphs[0].text = "Policy 7"
     holder = document.add_table(1, 2).cell(0, 0) if in_table else document
     holder.add_paragraph("Pay", "List Number")
     found = saved_as(document, "docx", "doc")

@@ -120,7 +120,8 @@ class _File:
 
     def has_unlabelled_lists(self) -> bool:
         """Whether a cell or a text box has an item of a list, which is read with no label."""
-        boxes = list(self._from(sum(struct.unpack_from("<6I", self.stream, 0x4C))))
+        lengths = struct.unpack_from("<8I", self.stream, 0x4C)
+        boxes = list(self._between(sum(lengths[:6]), sum(lengths)))
         for _start, end, at, last in self._paragraphs():
             places = dict(_properties(self.stream, at + 2, last))
             is_item = _LIST in places and self.stream[places[_LIST]]
@@ -128,13 +129,14 @@ class _File:
                 return True
         return False
 
-    def _from(self, position: int) -> Iterator[_Piece]:
-        """The pieces of the text after this many characters."""
+    def _between(self, first: int, last: int) -> Iterator[_Piece]:
+        """The pieces of the text between two positions, which count characters."""
         for start, end, encoding in self.pieces:
             width = 1 if encoding == "cp1252" else 2
-            if (first := start + max(position, 0) * width) < end:
-                yield _Piece(first, end, encoding)
-            position -= (end - start) // width
+            piece = _Piece(start + max(first, 0) * width, min(start + last * width, end), encoding)
+            if piece.start < piece.end:
+                yield piece
+            first, last = (each - (end - start) // width for each in (first, last))
 
     def _paragraphs(self) -> Iterator[tuple[int, int, int, int]]:
         """Each paragraph's start and end, and those of its style and properties."""

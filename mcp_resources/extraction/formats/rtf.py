@@ -105,7 +105,7 @@ def _unescaped(token: bytes) -> bytes:
 
 def _written(text: str) -> bytes:
     units = struct.iter_unpack("<h", text.encode("utf-16-le", "replace"))
-    return b"{\\strike0\\uc0%s}" % b"".join(b"\\u%d " % unit for unit in units)
+    return b"{\\strike0\\uc0%s}" % b"".join(b"\\u%d " % unit for (unit,) in units)
 
 
 def _prepare(data: bytes, omissions: Omissions) -> bytes:
