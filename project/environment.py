@@ -39,6 +39,12 @@ def _database(url: str) -> dict[str, Any]:
     return dict(environ.Env.db_url_config(url))
 
 
+def _email(url: str) -> dict[str, Any]:
+    if url.partition("://")[0] not in environ.Env.EMAIL_SCHEMES:
+        raise ValueError(url)
+    return dict(environ.Env.email_url_config(url))
+
+
 # Stricter than django-environ's own casts, for which "ture" is off and "1e3" is 13.
 _KINDS: dict[Any, tuple[Callable[[str], Any], str]] = {
     bool: (_flag, '"on" or "off"'),
@@ -46,6 +52,7 @@ _KINDS: dict[Any, tuple[Callable[[str], Any], str]] = {
     float: (float, "a number"),
     Sequence[str]: (_items, "a list with commas"),
     Mapping[str, Any]: (json.loads, "a JSON object"),
+    "email": (_email, "a URL such as smtp+tls://user:password@host:587"),
     "database": (_database, "a postgres:// or sqlite:// URL, with its password percent-encoded"),
 }
 
@@ -100,6 +107,11 @@ def further_databases() -> dict[str, dict[str, Any]]:
             'Rename MCP_DATABASE_DEFAULT_URL: "default" is the alias of DATABASE_URL.'
         )
     return {alias: database for alias, database in databases.items() if database}
+
+
+def email() -> dict[str, Any]:
+    """Django's e-mail settings, from ``EMAIL_URL``. Without it, no e-mail is sent."""
+    return dict(read("EMAIL_URL", "email") or _email("dummymail://"))
 
 
 def app_settings() -> dict[str, Any]:

@@ -72,6 +72,10 @@ TEMPLATES = [
     }
 ]
 TIME_ZONE = read("TIME_ZONE", default="UTC")
+globals().update(environment.email())
+# A review's e-mail is sent while its author waits.
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = read("DEFAULT_FROM_EMAIL", default="webmaster@localhost")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STATIC_URL = "static/"

@@ -72,3 +72,11 @@ def test_a_value_that_cannot_be_read_is_named_and_not_shown(load, name, value):
     with pytest.raises(ImproperlyConfigured, match=name) as caught:
         load(**{name: value})
     assert value not in str(caught.value)
+
+
+def test_mail_goes_only_to_a_server_that_the_environment_names(load):
+    assert "dummy" in load()["EMAIL_BACKEND"]
+    given = load(EMAIL_URL="smtp+tls://ann:secret@mail.invalid:587")
+    assert (given["EMAIL_HOST"], given["EMAIL_USE_TLS"]) == ("mail.invalid", True)
+    with pytest.raises(ImproperlyConfigured, match="EMAIL_URL must be"):
+        load(EMAIL_URL="mail.invalid")
