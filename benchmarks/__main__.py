@@ -13,6 +13,7 @@ NAMES = [
     "scale",
     "lists",
     "admin",
+    "audit",
     "search",
     "rows",
     "documents",

@@ -1,13 +1,15 @@
-"""The admin's lists over 100,000 entries: the time of a whole response, and its queries."""
+"""The admin's lists over 100,000 entries and a million audit rows: time and queries."""
 
 import statistics
 import time
+from datetime import timedelta
 from typing import Any
 
 from benchmarks import catalogues, harness
 
 ORIGINALS, COPIES = 1000, 100
 TEAMS = 200
+AUDIT_ROWS = 1_000_000
 LIMIT_MS = 300
 
 PAGES = [
@@ -30,7 +32,51 @@ PAGES = [
     "tag/",
     "usage/",
     "resource/who-sees-what/",
+    "",
+    "audit/",
+    "audit/?after=5000",
+    "audit/?user=user-7",
+    "audit/?user=absent",
+    "audit/?client=client-7",
+    "audit/?uri=docs://7",
+    "audit/?entry=7",
+    "audit/?outcome=refused",
+    "audit/?outcome=failed",
+    "audit/?action=search",
+    "audit/?action=fetch&user=user-7",
+    "audit/searches/",
 ]
+
+
+def fill_audit_trail() -> None:
+    """Twenty days of reads by 500 users. A tenth are searches, and one in 97 is refused."""
+    from django.db import connection, transaction
+    from django.utils import timezone
+
+    from mcp_resources.db import bulk_writes
+    from mcp_resources.models import Audit
+
+    start, entries = timezone.now() - timedelta(days=20), ORIGINALS * COPIES
+    keys = [Audit.key_of(f"docs://{number}") for number in range(entries + 1)]
+    adapt = connection.ops.adapt_datetimefield_value
+
+    def row(n: int) -> dict[str, Any]:
+        at, entry = adapt(start + timedelta(days=20) * n / AUDIT_ROWS), n * 7919 % entries + 1
+        values = {"key": f"{n:032}", "at": at, "last_at": at, "count": 1, "address": "192.0.2.1"}
+        values |= {"username": f"user-{n % 499}", "client": f"client-{n % 53}", "collection": ""}
+        values |= {
+            "credential": f"mcp_{n % 499}",
+            "version": "1",
+            "outcome": "ok" if n % 97 else "refused",
+        }
+        if n % 10:
+            read = {"uri": f"docs://{entry}", "uri_key": keys[entry], "entry_id": entry}
+            return values | read | {"action": "read", "query": "", "unread_results": ""}
+        search = {"action": "search", "query": f"words {entry}", "unread_results": keys[entry]}
+        return values | {"uri": "", "uri_key": "", "entry_id": None} | search
+
+    with transaction.atomic():
+        bulk_writes.insert(Audit, list(row(0)), (row(n).values() for n in range(AUDIT_ROWS)))
 
 
 def fill() -> None:
@@ -63,6 +109,7 @@ def fill() -> None:
     Group.objects.bulk_create(Group(pk=pk, name=f"team-{pk}") for pk in range(1, TEAMS + 1))
     # The originals keep no owner, so that a member's lists hold both kinds.
     Entry.objects.filter(pk__gt=ORIGINALS).update(owner=F("pk") % TEAMS + 1)
+    fill_audit_trail()
     if connection.vendor == "postgresql":
         # Autovacuum would have done this by the time that a catalogue is so large.
         with connection.cursor() as cursor:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from mcp_resources import search
-from mcp_resources.actions import owners, permissions, teams
+from mcp_resources.actions import audit, owners, permissions, teams
 from mcp_resources.actions.entries import drafts, publish_checks, publishing, tags_and_access
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import changes
@@ -144,6 +144,7 @@ def delete(sources: Collection[DataSource], *, user: Any) -> None:
                 message = _("%s is published. Retire it before you delete it.") % source.slug
                 raise ValidationError({NON_FIELD_ERRORS: message})
             search.delete_documents(source.documents.all())
+            audit.remember_owners([source])
             source.delete()
 
 

@@ -5,7 +5,17 @@ from typing import Any
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from mcp_resources.auth.verification import principal_of
-from mcp_resources.models import Collection, Connection, DataSource, Document, Entry, Tag
+from mcp_resources.models import (
+    Audit,
+    Collection,
+    Connection,
+    DataSource,
+    Document,
+    Entry,
+    Tag,
+    Tombstone,
+    Usage,
+)
 from mcp_resources.models.ownership import OwnerMixin
 
 MANAGE_ALL = "mcp_resources.manage_all"
@@ -56,6 +66,12 @@ def known_to(user: Any, model: type[Model]) -> Q:
         return ~Q(source__in=foreign(user, DataSource))
     if model is Tag:
         return _known_tags(user)
+    if model is Usage:
+        return _known_or_was(user, Entry, "entry_id")
+    if model is Audit:
+        # One template serves every team's data sources, so there the source's owner decides.
+        of_entries = Q(entry_id=None) | _known_or_was(user, Entry, "entry_id")
+        return (Q(source_id=None) & of_entries) | _known_or_was(user, DataSource, "source_id")
     columns = {field.name for field in model._meta.fields}
     if "owner" in columns:
         return Q(owner=None) | Q(owner__in=groups_of(user))
@@ -74,6 +90,13 @@ def foreign_scopes(user: Any) -> set[str]:
     rules = (foreign(user, model).exclude(scopes=[]) for model in (Entry, Collection, DataSource))
     lists = (each for rows in rules for each in rows.values_list("scopes", flat=True).distinct())
     return {scope for each in lists for scope in each}
+
+
+def _known_or_was(user: Any, model: Any, column: str) -> Q:
+    """Selects rows about an object that the user knows, or knew until it was deleted."""
+    known = model.objects.filter(known_to(user, model)).order_by().values("pk")
+    deleted = Tombstone.objects.filter(known_to(user, Tombstone)).exclude(**{column: None})
+    return Q(**{f"{column}__in": known.union(deleted.values(column), all=True)})
 
 
 def _known_tags(user: Any) -> Q:

@@ -60,11 +60,12 @@ def revoke(tokens: Iterable[Token], *, user: Any) -> list[Token]:
     """Revoke tokens, in every process within a second. Returns those that were not revoked yet."""
     revoked = [token for token in tokens if token.revoked_at is None]
     permissions.require(user, "change", *revoked)
-    now = timezone.now()
+    now, name = timezone.now(), user.get_username()
     with changes.recording() as touched:
         for batch in batches(token.pk for token in revoked):
-            Token.objects.filter(pk__in=batch).update(revoked_at=now)
+            unrevoked = Token.objects.filter(pk__in=batch, revoked_at=None)
+            unrevoked.update(revoked_at=now, revoked_by=name)
         touched[changes.Kind.USER].update(str(token.user_id) for token in revoked)
     for token in revoked:
-        token.revoked_at = now
+        token.revoked_at, token.revoked_by = now, name
     return revoked

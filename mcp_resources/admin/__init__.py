@@ -6,6 +6,7 @@ and handlers only when a page needs them.
 
 from django.contrib import admin
 
+from mcp_resources.admin.audit.model_admin import AuditAdmin
 from mcp_resources.admin.base import register_all
 from mcp_resources.admin.collections import CollectionAdmin
 from mcp_resources.admin.connections.model_admin import ConnectionAdmin
@@ -15,6 +16,7 @@ from mcp_resources.admin.tags import TagAdmin
 from mcp_resources.admin.tokens import TokenAdmin
 from mcp_resources.admin.usage_overview import OverviewAdmin
 from mcp_resources.models import (
+    Audit,
     Collection,
     Connection,
     DataSource,
@@ -27,6 +29,7 @@ from mcp_resources.models import (
 
 ADMINS = {
     Usage: OverviewAdmin,
+    Audit: AuditAdmin,
     Resource: ResourceAdmin,
     ResourceTemplate: EntryAdmin,
     Tag: TagAdmin,

@@ -101,6 +101,8 @@ class TokenAdmin(ActionAdmin):
 
     @admin.display(description=_("status"))
     def state(self, token: Token) -> str:
+        if token.revoked_by:
+            return labels.badges(("retired", _("Revoked by %s") % token.revoked_by))
         return labels.badges(STATES[token.state])
 
     @admin.action(description=_("Revoke"), permissions=["revoke"])

@@ -53,7 +53,8 @@ class OverviewAdmin(ActionAdmin):
         published = permissions.accessible(request.user, live)
         bars = _bars(usage, starts)
         totals = usage.values("entry").annotate(count=Sum("reads"))
-        failing = _failing(usage)
+        existing = totals.filter(Exists(Entry.objects.filter(pk=OuterRef("entry"))))
+        failing = failing_entries(usage)
         lost = published.filter(gone("live__type")).only("kind", "address")
         (first_failing, more_failing), (first_lost, more_lost) = _first(failing), _first(lost)
         return self.render(
@@ -67,10 +68,18 @@ class OverviewAdmin(ActionAdmin):
             reads=sum(bar["reads"] for bar in bars),
             failed=sum(bar["errors"] for bar in bars),
             rankings=[
-                ("most-read", _("Most read"), _named(totals.order_by("-count", "entry")[:TOP])),
-                ("least-read", _("Least read"), _named(_least_read(published, usage, totals))),
+                (
+                    "most-read",
+                    _("Most read"),
+                    with_entries(existing.order_by("-count", "entry")[:TOP]),
+                ),
+                (
+                    "least-read",
+                    _("Least read"),
+                    with_entries(_least_read(published, usage, totals)),
+                ),
             ],
-            failing=_named(first_failing),
+            failing=with_entries(first_failing),
             gone=first_lost,
             more=more_failing + more_lost,
         )
@@ -109,7 +118,8 @@ def _least_read(
     return rows + list(read[: TOP - len(rows)])
 
 
-def _failing(usage: QuerySet[Usage]) -> Any:
+def failing_entries(usage: QuerySet[Usage]) -> Any:
+    """A row for each published entry with errors in these counts, the latest first."""
     errors = usage.filter(errors__gt=0)
     own = Usage.objects.filter(entry=OuterRef("entry"), errors__gt=0)
     last = own.order_by("-hour").values("last_error")[:1]
@@ -119,6 +129,7 @@ def _failing(usage: QuerySet[Usage]) -> Any:
     )
 
 
-def _named(rows: Any) -> list[dict[str, Any]]:
+def with_entries(rows: Any) -> list[dict[str, Any]]:
+    """The rows, each with its entry in place of the id."""
     entries = Entry.objects.only("kind", "address").in_bulk([row["entry"] for row in rows])
     return [row | {"entry": entries[row["entry"]]} for row in rows if row["entry"] in entries]

@@ -15,7 +15,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from mcp_resources.auth.verification import CONNECT, principal_of
-from mcp_resources.catalogue import sync_access, text_rendering
+from mcp_resources.catalogue import audit_trail, sync_access, text_rendering
+from mcp_resources.catalogue.visibility import ResolvedResource
 from mcp_resources.core import conf
 from mcp_resources.core.access import ANONYMOUS, Principal
 from mcp_resources.core.exceptions import InputRequired, InvalidParams, NotFound, ReadError
@@ -68,11 +69,19 @@ def _respond(request: HttpRequest) -> HttpResponse:
 
 
 def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:
-    with sync_access.view(principal) as view:
-        if template := text_rendering.template_at(view, uri):
-            return _page(uri, *text_rendering.explain(template))
-        resource = view.resolve(uri)
-    content = sync_access.read(resource, principal, {b"host": request.get_host().encode()})
+    resource = None
+    try:
+        with sync_access.view(principal) as view:
+            if template := text_rendering.template_at(view, uri):
+                return _page(uri, *text_rendering.explain(template))
+            resource = view.resolve(uri)
+        content = sync_access.read(resource, principal, {b"host": request.get_host().encode()})
+    except ReadError as error:
+        with sync_access.view(principal) as view:
+            explained = audit_trail.explain(view, uri, resource, error)
+        _audit(request, uri, principal, *explained)
+        raise
+    _audit(request, uri, principal, "ok", resource)
     if "download" in request.GET:
         name = resource.uri.rpartition("/")[2] or "document"
         first = content.contents(uri)[0]
@@ -88,6 +97,18 @@ def _show(request: HttpRequest, uri: str, principal: Principal) -> HttpResponse:
     return _page(
         uri, text_rendering.title(resource, rendering), rendering, download=len(content.parts) == 1
     )
+
+
+def _audit(
+    request: HttpRequest,
+    uri: str,
+    principal: Principal,
+    outcome: str,
+    reached: ResolvedResource | int | None,
+) -> None:
+    trail = audit_trail.AuditTrail()
+    trail.add(principal, request.META.get("REMOTE_ADDR"), None, "page", outcome, uri, reached)
+    trail.save()
 
 
 def _page(

@@ -81,6 +81,7 @@ ROUTES = [
         "datasources.DataSources",
         {"get": "list_skipped"},
     ),
+    Route("audit/", "audit", "audit.AuditTrail", {"get": "list"}),
     Route("import/", "import", "transfer.Transfer", {"post": "import_file"}),
     Route("export/", "export", "transfer.Transfer", {"get": "export_file"}),
     Route("tickets/", "tickets", "tickets.Tickets", {"post": "create"}),

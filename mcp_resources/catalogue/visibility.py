@@ -106,6 +106,14 @@ class View:
             return None
         return ResolvedResource(entry, entry.handler, entry.version_id, uri, params)
 
+    def occupant(self, uri: str) -> tuple[LiveEntry, str, Params] | None:
+        """The entry at a URI, with the normalised URI and its variables, even if it is hidden."""
+        addresses, uri = self.snapshot.addresses, uris.normalise(uri)
+        if (entry := addresses.exact.get(uri)) is not None:
+            return entry, uri, {}
+        route = addresses.route(uri)
+        return None if route is None else (route.entry, uri, route.params)
+
     def resolve(self, uri: str, label: str | None = None) -> ResolvedResource:
         """Like ``find``, for the version with this label if one is given. Raises ``NotFound``."""
         resource = self.find(uri)

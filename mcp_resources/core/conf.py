@@ -67,6 +67,8 @@ class Settings:
     GIT_POLL_SECONDS: float = 60
     GIT_TIMEOUT: float = 120
     IDEMPOTENCY_SECONDS: float = 86_400
+    AUDIT_DAYS: float = 30
+    AUDIT_MAX_ROWS: int = 1_000_000
     PAGE_SIZE: int = 1000
     MAX_ROWS: int = 1000
     SQL_TIMEOUT: float = 10

@@ -10,13 +10,13 @@ from django.db.models.signals import post_save
 from django.utils import timezone
 
 from mcp_resources.db.batching import BATCH, batches
-from mcp_resources.models import Entry, Usage
+from mcp_resources.models import Usage
 
 _USAGE = Usage._meta.db_table
 # The ORM's upsert can only replace a value, and several processes add to the same row.
 _ADD_USAGE = f"""
     INSERT INTO {_USAGE} (entry_id, hour, reads, errors, last_error)
-    SELECT id, %s, %s, %s, %s FROM {Entry._meta.db_table} WHERE id = %s
+    VALUES (%s, %s, %s, %s, %s)
     ON CONFLICT (entry_id, hour) DO UPDATE SET
         reads = {_USAGE}.reads + excluded.reads,
         errors = {_USAGE}.errors + excluded.errors,
@@ -67,7 +67,7 @@ def add_usage(reads: Mapping[int, int], errors: Mapping[int, tuple[int, str]]) -
     hour = timezone.now().replace(minute=0, second=0, microsecond=0)
     when = connection.ops.adapt_datetimefield_value(hour)
     # In order, so that two processes cannot deadlock.
-    rows = [(when, reads[pk], *errors.get(pk, (0, "")), pk) for pk in sorted(reads)]
+    rows = [(pk, when, reads[pk], *errors.get(pk, (0, ""))) for pk in sorted(reads)]
     for batch in batches(rows):
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.executemany(_ADD_USAGE, batch)

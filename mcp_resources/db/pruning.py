@@ -8,9 +8,10 @@ from typing import Any
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
+from mcp_resources.core import conf
 from mcp_resources.db.batching import BATCH
 from mcp_resources.db.vendors import writing
-from mcp_resources.models import CallRecord, SessionRecord, Ticket, Token, Usage
+from mcp_resources.models import Audit, CallRecord, SessionRecord, Ticket, Token, Tombstone, Usage
 
 # The usage overview shows 30 days.
 USAGE_DAYS = 31
@@ -60,6 +61,10 @@ def prune() -> bool:
 
 
 register(Retention(Usage, "hour", lambda: USAGE_DAYS))
+register(
+    Retention(Audit, "at", lambda: conf.current().AUDIT_DAYS, lambda: conf.current().AUDIT_MAX_ROWS)
+)
+register(Retention(Tombstone, "deleted_at", lambda: max(USAGE_DAYS, conf.current().AUDIT_DAYS)))
 register(Retention(Token, "expires_at", lambda: ENDED_TOKEN_DAYS))
 register(Retention(Token, "revoked_at", lambda: ENDED_TOKEN_DAYS))
 register(Retention(Ticket, "expires_at"))

@@ -1,6 +1,7 @@
 """Tables and their constraints. Change them through ``mcp_resources.actions``."""
 
 from mcp_resources.models.access_control import DeclaredAccess, DeclaredGroup
+from mcp_resources.models.audit import Audit, Tombstone
 from mcp_resources.models.collections import Collection
 from mcp_resources.models.connections import Connection
 from mcp_resources.models.content_index import ContentIndex, ContentNote
@@ -24,6 +25,7 @@ from mcp_resources.models.syncing import SyncState
 from mcp_resources.models.tokens import Ticket, Token
 
 __all__ = [
+    "Audit",
     "CallRecord",
     "Change",
     "Collection",
@@ -53,6 +55,7 @@ __all__ = [
     "Tag",
     "Ticket",
     "Token",
+    "Tombstone",
     "Unindexed",
     "Upload",
     "Usage",

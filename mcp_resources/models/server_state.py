@@ -58,7 +58,10 @@ class CallRecord(InternalModel):
 class Usage(InternalModel):
     """The reads of one entry in one hour. ``reads`` includes those that failed."""
 
-    entry = models.ForeignKey("Entry", models.CASCADE, related_name="usage", db_index=False)
+    # The row outlives its entry, so that past totals stay as they were.
+    entry = models.ForeignKey(
+        "Entry", models.DO_NOTHING, related_name="usage", db_index=False, db_constraint=False
+    )
     hour = models.DateTimeField(db_index=True)
     reads = models.PositiveBigIntegerField(default=0)
     errors = models.PositiveBigIntegerField(default=0)

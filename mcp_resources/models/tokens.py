@@ -22,6 +22,8 @@ class Token(models.Model):
     created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
     revoked_at = models.DateTimeField(_("revoked"), null=True, editable=False)
+    # A name, which outlives the account. It is empty for a command.
+    revoked_by = models.CharField(_("revoked by"), max_length=255, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("token")

@@ -1,21 +1,23 @@
-"""Record each read: in the usage counts, and in the log of who read what."""
+"""Record each read and search: in the usage counts, the audit trail and the log."""
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import orjson
 from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
-from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
-from mcp_resources.core.exceptions import Cancelled, InvalidParams, NotFound, ReadError, SourceLost
+from mcp_resources.catalogue import audit_trail
+from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource, View
+from mcp_resources.core.exceptions import Cancelled, NotFound, ReadError, SourceLost
+from mcp_resources.db.audit_rows import MAX_QUERY
 from mcp_resources.server.clients.base import Request
 
 logger = logging.getLogger("mcp_resources.reads")
 
-_OUTCOMES = {NotFound: "not found", InvalidParams: "bad value", Cancelled: "cancelled"}
+_ACTIONS = {"tools/call": "fetch", "prompts/get": "prompt"}
 
 
 def resolve(request: Request, uri: str, label: str | None = None) -> ResolvedResource:
@@ -45,15 +47,23 @@ def record(
     request: Request, uri: str, resource: ResolvedResource | None, error: ReadError | None
 ) -> None:
     """Record one read that has ended."""
-    outcome = "ok"
+    outcome = audited = "ok"
+    reached: ResolvedResource | int | None = resource
+    client, runtime = request.client, request.runtime
     if error is not None:
-        outcome = next((v for k, v in _OUTCOMES.items() if isinstance(error, k)), "failed")
+        outcome = audit_trail.outcome_of(error)
+        # Not request.view(), which raises if the collection has gone meanwhile.
+        collection = runtime.snapshot.collections.get(client.slug or "")
+        view = View(runtime.snapshot, client.auth.principal, collection)
+        audited, reached = audit_trail.explain(view, uri, resource, error)
         if resource is not None and (outcome == "failed" or _has_lost_content(resource, error)):
-            request.runtime.usage.failed(
-                resource.entry.id, str(error) or "Nothing was found there."
-            )
+            runtime.usage.failed(resource.entry.id, str(error) or "Nothing was found there.")
     elif resource is not None:
-        request.runtime.usage.reads[resource.entry.id] += 1
+        runtime.usage.reads[resource.entry.id] += 1
+    action = _ACTIONS.get(request.method, "read")
+    runtime.audit_trail.add(
+        request.principal, client.address, client.slug, action, audited, uri, reached
+    )
     if logger.isEnabledFor(logging.INFO):
         fields = {
             "time": timezone.now(),
@@ -68,6 +78,22 @@ def record(
         }
         # As JSON, so that a client's text cannot pass for a line of its own.
         logger.info("%s", orjson.dumps(fields).decode(), extra={"read": fields})
+
+
+def record_search(request: Request, query: str, uris: Sequence[str] | None) -> None:
+    """Record a search and the URIs that it gave, which are None if it failed."""
+    client, templates = request.client, request.runtime.snapshot.addresses.templates
+    results = [templates[uri].id if uri in templates else uri for uri in uris or ()]
+    outcome = "failed" if uris is None else "ok" if uris else "not found"
+    request.runtime.audit_trail.add(
+        request.principal,
+        client.address,
+        client.slug,
+        "search",
+        outcome,
+        query[: MAX_QUERY + 1],
+        results=results,
+    )
 
 
 def _has_lost_content(resource: ResolvedResource, error: ReadError) -> bool:

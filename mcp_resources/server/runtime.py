@@ -10,6 +10,7 @@ from mcp_resources.auth.credential_cache import AuthState, CredentialCache
 from mcp_resources.auth.credentials import Credential
 from mcp_resources.auth.throttling import RateLimit
 from mcp_resources.auth.verification import no_credentials
+from mcp_resources.catalogue.audit_trail import AuditTrail
 from mcp_resources.catalogue.reading import Reader
 from mcp_resources.catalogue.snapshot import Snapshot, Update
 from mcp_resources.catalogue.usage import UsageCounter
@@ -74,6 +75,7 @@ class Runtime:
         self.reader = Reader(resolver(lambda: self.snapshot))
         self.reply_memory = ReplyMemory(self.settings.MAX_REPLY_BYTES)
         self.usage = UsageCounter()
+        self.audit_trail = AuditTrail()
         self.credential_cache = CredentialCache()
         self.rates = RateLimit()
         self.connection_limits = ConnectionLimits(self.settings)
@@ -102,6 +104,7 @@ class Runtime:
                 self.scheduler.run(),
                 repository_polling.run(),
                 self.connection_limits.run(),
+                self.audit_trail.run(),
                 self._housekeeping(),
                 _prune(),
             )
@@ -142,7 +145,7 @@ class Runtime:
         self.subscriptions.end_all()
 
     async def stop(self) -> None:
-        """End the streams, let ``on_unsubscribe`` run, and save the usage counts."""
+        """End the streams, let ``on_unsubscribe`` run, and save the usage counts and audit rows."""
         self.drain()
         self.child_watches.close()
         await self.tasks.join(5)
@@ -150,6 +153,7 @@ class Runtime:
             service.cancel()
         await asyncio.wait(self._services, timeout=5)
         await self.usage.flush()
+        await self.audit_trail.flush()
 
     def _load(self, touched: Touched | None) -> tuple[Update, Records]:
         self.timetable.load(touched)

@@ -3,9 +3,10 @@
 import jsonschema
 from django.core.files.base import ContentFile
 from django.test.utils import override_script_prefix
+from django.utils import timezone
 from playwright.sync_api import expect
 
-from mcp_resources.models import SkippedFile
+from mcp_resources.models import Audit, SkippedFile
 from tests.support import catalogue
 
 
@@ -20,6 +21,7 @@ def test_replies_have_the_shapes_that_the_schema_gives(api):
         f"/api/mcp/datasources/{source['id']}/documents/", {"files": ContentFile(b"a", "a.txt")}
     )
     SkippedFile.objects.create(source_id=source["id"], name="a.mov", reason="It is a film.")
+    Audit.objects.create(at=timezone.now(), last_at=timezone.now(), action="read", outcome="ok")
     schema = api("GET", "schema/")
     for path, operations in schema["paths"].items():
         if "get" in operations:

@@ -15,6 +15,7 @@ from websockets.exceptions import InvalidStatus
 from mcp_resources.actions import collections
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.db import pruning
+from mcp_resources.models import Audit
 from mcp_resources.oauth import grants
 from mcp_resources.oauth.models import Client, Grant, RevokedGrant, Secret
 from tests.oauth.hosts import give
@@ -169,6 +170,13 @@ def revoke_in_admin(host, tokens, admin):
     page, grant = "/admin/mcp_oauth/grant/", Grant.objects.get()
     assert "Notebook" in admin.get(f"{page}{grant.pk}/change/").text
     admin.post(page, {"action": "revoke", "_selected_action": grant.pk})
+
+
+def test_the_audit_trail_names_the_client(host, dial, server):
+    dial(host.redeem(host.code()).json()["access_token"]).finds("docs://pay")
+    server.reset()
+    row = Audit.objects.get()
+    assert (row.client, row.credential) == ("Notebook", Client.objects.get().client_id)
 
 
 def test_the_admin_shows_a_grants_true_state_and_who_ended_it(host, admin_client):

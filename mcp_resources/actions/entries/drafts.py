@@ -7,7 +7,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
-from mcp_resources.actions import permissions, teams
+from mcp_resources.actions import audit, permissions, teams
 from mcp_resources.actions.entries import (
     bulk,
     ownership,
@@ -150,6 +150,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
         for ids in batches(entry.pk for entry in entries):
             for model in (Version, DeferredEdit, ScheduledVersion):
                 files += model.objects.filter(entry__in=ids).values_list("upload_id", flat=True)
+            audit.remember_owners(Entry.objects.filter(pk__in=ids).only("owner"))
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)
         touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)

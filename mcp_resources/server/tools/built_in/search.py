@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from mcp_resources.core import conf
 from mcp_resources.handlers.content import ToolResult
 from mcp_resources.search import Hit, Searcher, describe, find
+from mcp_resources.server import read_log
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.tools.built_in import results
 from mcp_resources.server.tools.methods import built_in
@@ -50,7 +51,13 @@ async def search(
     {variables} is a template: fill them in first.
     """
     searcher = Searcher(request, request.view, request.runtime.children, tag or None)
-    return await answer(searcher, query, results.site(request), limit)
+    uris = None
+    try:
+        result = await answer(searcher, query, results.site(request), limit)
+        uris = [each["id"] for each in result.structured["results"]]
+        return result
+    finally:
+        read_log.record_search(request, query, uris)
 
 
 async def answer(
