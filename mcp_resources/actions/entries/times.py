@@ -129,14 +129,17 @@ def supersede(published: Mapping[Entry, str], *, user: Any) -> None:
 
 def _unschedule(entries: Iterable[Entry]) -> list[str | None]:
     """Delete the scheduled versions of locked entries. Returns their files, to be discarded."""
-    scheduled, files = [entry for entry in entries if entry.is_scheduled], []
+    scheduled = [entry for entry in entries if entry.is_scheduled]
+    files: list[str | None] = []
     for ids in batches(entry.pk for entry in scheduled):
         rows = ScheduledVersion.objects.filter(entry__in=ids)
         files += list(rows.values_list("upload_id", flat=True))
         rows.delete()
     for entry in scheduled:
         entry.is_scheduled = False
-    bulk.update(scheduled, "is_scheduled")
+    with changes.recording() as touched:
+        bulk.update(scheduled, "is_scheduled")
+        touched[changes.Kind.ENTRY].update(entry.pk for entry in scheduled)
     return files
 
 

@@ -112,8 +112,11 @@ def waiting(model_admin: ActionAdmin, request: HttpRequest) -> HttpResponse:
     if shows_all := "all" in request.GET:
         entries = permissions.accessible(request.user, reviews.submitted()).defer("config")
     last = Event.objects.filter(entry=OuterRef("pk"), action=Event.Action.SUBMITTED).order_by("-pk")
-    about = {f"submitted_{name}": Subquery(last.values(name)[:1]) for name in ("username", "at")}
-    rows = entries.annotate(**about, comment=Subquery(last.values("detail")[:1]))
+    rows = entries.annotate(
+        submitted_username=Subquery(last.values("username")[:1]),
+        submitted_at=Subquery(last.values("at")[:1]),
+        comment=Subquery(last.values("detail")[:1]),
+    )
     paginator = Paginator(rows.order_by("submitted_at", "pk"), PER_PAGE)
     return model_admin.render(
         request,
