@@ -9,6 +9,7 @@ NAMES = [
     "live",
     "backends",
     "bundles",
+    "git",
     "skills",
     "scale",
     "lists",

@@ -9,8 +9,8 @@ import threading
 from contextlib import contextmanager
 
 import asyncssh
+from django.utils.encoding import force_bytes
 
-from tests.support.bundles import as_bytes
 from tests.support.web import Reply, web_server
 
 NAME = "team/docs.git"
@@ -42,7 +42,7 @@ class Repository:
         """Commit changes, and return the id. None removes a file, and a pair gives its mode."""
 
         def data(content):
-            return b"data %d\n%s\n" % (len(as_bytes(content)), as_bytes(content))
+            return b"data %d\n%s\n" % (len(force_bytes(content)), force_bytes(content))
 
         ref = f"refs/heads/{branch}"
         script = [f"commit {ref}\ncommitter Tests <tests@example.com> 1 +0000\n", data(message)]
@@ -56,7 +56,7 @@ class Repository:
                 script += [f"M {mode} {content} ", path, "\n"]
             else:
                 script += [f"M {mode} inline ", path, "\n", data(content)]
-        self.git("fast-import", "--force", "--quiet", input=b"".join(map(as_bytes, script)))
+        self.git("fast-import", "--force", "--quiet", input=b"".join(map(force_bytes, script)))
         return self.git("rev-parse", ref)
 
     def allow_filters(self):

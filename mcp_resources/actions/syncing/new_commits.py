@@ -47,8 +47,9 @@ def take_newest(entry: Entry, state: SyncState) -> Outcome:
     live = publish_checks.stored_definition(entry, entry.live)
     draft, handler = publish_checks.stored_definition(entry), live.handler
     assert isinstance(handler, SyncedHandler)
-    if (head := handler.head(live.config)) == state.seen:
-        SyncState.objects.filter(entry=entry).update(blocked="")
+    head = handler.head(live.config)
+    if head == state.seen or _was_rolled_back(entry, head):
+        SyncState.objects.filter(entry=entry).update(seen=head, blocked="")
         return Outcome.UNCHANGED
     # Any publish would make a deferred edit the draft, over the one that is there.
     has_deferred = bool(drafts.deferred_edits([entry]))
@@ -101,6 +102,17 @@ def pin_commit(entry: Entry, *, user: Any) -> None:
             with changes.recording():
                 _write_draft(entry, definition, user)
                 fetched_files.remember({entry: None if entry.live_id else fetched})
+
+
+def _was_rolled_back(entry: Entry, commit: str) -> bool:
+    """Whether a rollback passed over this commit. If it changed the ref, ``seen`` cannot tell."""
+    actions = (Event.Action.PUBLISHED, Event.Action.ROLLED_BACK)
+    last = entry.events.filter(action__in=actions).order_by("pk").last()
+    if last is None or last.action != Event.Action.ROLLED_BACK:
+        return False
+    assert entry.live is not None
+    is_live = entry.live.config.get("commit") == commit
+    return not is_live and entry.versions.filter(config__commit=commit).exists()
 
 
 def _must_wait(live: Definition) -> bool:

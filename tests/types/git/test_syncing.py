@@ -84,6 +84,16 @@ def test_a_rollback_holds_until_a_newer_commit(repository, web, follow):
     assert (sync(), served()) == ("published", SECOND | {"c.md": "new"})
 
 
+def test_a_rollback_to_another_branch_holds_too(repository, follow):
+    follow()
+    repository.commit(SECOND)
+    sync()
+    repository.commit({"a.md": "next"}, branch="next")
+    follow(ref="next")
+    publishing.roll_back(entry(), entry().versions.get(number=1), user=SYSTEM)
+    assert (sync(), served()) == ("unchanged", FIRST)
+
+
 def test_an_operators_edit_is_neither_published_nor_lost(repository, follow):
     follow()
     editing.apply({"title": "Not yet"}, entry(), user=SYSTEM)
@@ -219,9 +229,14 @@ def test_an_operator_follows_a_repository_and_reviews_a_commit(repository, web, 
     expect(panel).to_contain_text("waits as a draft")
     expect(page.locator("#unpublished")).to_contain_text("Changed: a.md")
     assert client.text("book://a.md") == "one"
+    repository.commit({"c.md": "unseen"}, "<b>Third</b>")
+    sync()
     page.fill("[name=title]", "Book")
     press(page, "Save and publish")
-    expect(panel).to_contain_text("<b>Second</b>")
+    expect(page.locator("#unpublished")).to_contain_text("Added: c.md")
+    assert client.text("book://a.md") == "one"
+    press(page, "Save and publish")
+    expect(panel).to_contain_text("<b>Third</b>")
     assert client.text("book://a.md") == "two"
     web.routes = {"*": Reply(status=503)}
     press(page, "Sync now")
