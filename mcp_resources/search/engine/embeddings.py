@@ -75,7 +75,8 @@ class Model:
     def of_passage(self, title: str, about: str, passage: passages.Passage) -> bytes | None:
         """A passage's vectors as they are stored, or None if the model fails."""
         assert self._encoder is not None
-        body = " ".join(f"{about} {passage.text}".split())
+        # One link's address can take more of the model's tokens than a paragraph does.
+        body = " ".join(f"{about} {passages.as_shown(passage.text)}".split())
         windows = [text for _, text in passages.split(body, WINDOW_CHARACTERS)] or [""]
         context = ". ".join(filter(None, [title, *passage.headings.splitlines()]))
         with self._recording_failure():

@@ -4,18 +4,12 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from mcp_resources.search.engine.passages import Passage
+from mcp_resources.search.engine.passages import Passage, as_shown
 from mcp_resources.search.engine.terms import Query, Term
 
 SNIPPET_CHARACTERS = 240
 
 _PIECES = re.compile(r"\S{1,32}")
-# What Markdown spends characters on: a link's address, and the marks of headings and bold text.
-_NOISE = re.compile(
-    r"\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)"
-    r"|^#{1,6}[ \t]+(?=\S)|(?<!\S)\*\*(\w[^*\n]{0,200})\*\*",
-    re.MULTILINE,
-)
 
 
 class Excerpt(NamedTuple):
@@ -29,7 +23,7 @@ class Excerpt(NamedTuple):
 
 def of_passage(query: Query, passage: Passage, about: str) -> Excerpt:
     """The snippet is the stretch with the most terms, from the passage or else from ``about``."""
-    texts = [_NOISE.sub(r"\1\2", passage.text), passage.text, about]
+    texts = [as_shown(passage.text), passage.text, about]
     hits = ((text, at) for text in texts if (at := _densest(query, text)) is not None)
     text, start = next(hits, None) or (texts[0].strip() or about, 0)
     section = passage.headings.rpartition("\n")[2]

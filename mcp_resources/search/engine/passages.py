@@ -29,6 +29,12 @@ _TAG = re.compile(
     r"|<[a-z/!?][^<>]*>"
 )
 _HTML_HEADING = re.compile(r"(?is)<h([1-6])(?:\s[^<>]*)?>((?:(?!<h[1-6]).){0,1000}?)</h\1")
+# What Markdown spends characters on: a link's address, and the marks of headings and bold text.
+_NOISE = re.compile(
+    r"\[([^\[\]]{1,200})\]\([^()\n]{1,500}\)"
+    r"|^#{1,6}[ \t]+(?=\S)|(?<!\S)\*\*(\w[^*\n]{0,200})\*\*",
+    re.MULTILINE,
+)
 _WORD_WITH_ENTITY = re.compile(r"(?<!\w)\w*+&[\w&#;]{1,200}")
 
 
@@ -72,6 +78,12 @@ def split(text: str, limit: int = MAX_CHARACTERS) -> Iterator[tuple[int, str]]:
         rf".{{{limit}}}",
     )
     return ((each.start(), each[0]) for each in re.finditer("|".join(choices), text, re.DOTALL))
+
+
+def as_shown(text: str) -> str:
+    """A passage's words as a reader sees them. It does not keep their offsets."""
+    # A link can be within bold text, and bold text within a link.
+    return _NOISE.sub(r"\1\2", _NOISE.sub(r"\1\2", text))
 
 
 def _passages(text: str, headings: Iterator[_Heading], shift: int = 0) -> Iterator[Passage]:
