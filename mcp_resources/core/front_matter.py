@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from mcp_resources.core import media
 
+OPENING_BYTES = 16
+
 _BLOCK = re.compile(
     r"\ufeff?(---|\+\+\+)[ \t]*\r?\n(?=\s*+(?:#|[\w\"'. -]++[:=]|---))"
     r"(.*?)^(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z)",
@@ -48,11 +50,14 @@ def of_content(text: str, mime_type: str | None) -> Summary:
 def file_summary(name: str, data: bytes) -> Summary:
     """The same for a file's bytes. Only a Markdown file has front matter."""
     is_markdown = name.lower().endswith((".md", ".markdown", ".mdx"))
+    return summary(media.decode_text(data) or "") if is_markdown and may_start(data) else Summary()
+
+
+def may_start(data: bytes) -> bool:
+    """Whether a file may start with front matter, by its first ``OPENING_BYTES``."""
     # Decoding costs far more than this look for a fence, which holds in UTF-16 and UTF-32 too.
-    start = data[:16].replace(b"\0", b"")
-    if not is_markdown or not (b"---" in start or b"+++" in start):
-        return Summary()
-    return summary(media.decode_text(data) or "")
+    start = data[:OPENING_BYTES].replace(b"\0", b"")
+    return b"---" in start or b"+++" in start
 
 
 def _line(value: str) -> str:

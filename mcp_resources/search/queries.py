@@ -91,8 +91,10 @@ class _Search:
                 self._unstored[source] = await children.unstored(searcher, entry, listing, revision)
 
     async def run(self, query: str, limit: int) -> list[Hit]:
-        searcher, late = self._searcher, set(self.late)
-        contents = (self.contents[source].labels for source in self._indexed - late)
+        searcher = self._searcher
+        await asyncio.gather(*map(self._narrow_at_once, self._indexed - self.late))
+        late = set(self.late)
+        contents = (self.contents[source].own.labels for source in self._indexed - late)
         labels = [*self._documents.labels, *chain.from_iterable(contents)]
         labels += large_texts.labels(self._large, searcher)
         filters = [[*audiences.of_view(searcher.view()), *labels]]
@@ -102,9 +104,13 @@ class _Search:
         self.is_cut_short = False
         return await engine.search(query, self._admit, limit, filters, unstored)
 
+    async def _narrow_at_once(self, source: str) -> None:
+        if self.contents[source].own.were_few:
+            await self._in_time(source, self.contents[source].admit([]))
+
     def unchecked(self) -> list[str]:
-        # If content differs by caller, only a stall is told of. To report a failed read, or a long
-        # run of matches that were all dropped, would reveal what is in another caller's.
+        # If content differs by caller, only a stall is told of, or that the caller's own children
+        # were not all listed in time. To report a failed read would reveal what is in another's.
         return sorted(
             each.entry.key
             for source, each in self.contents.items()
@@ -151,7 +157,8 @@ class _Search:
                 "A search gave up on the matches of %s.", self.contents[source].entry.key
             )
             self.late.add(source)
-            if time.monotonic() - started > CHECK_SECONDS / 2:
+            is_listing = self.contents[source].own.is_under_way
+            if is_listing or time.monotonic() - started > CHECK_SECONDS / 2:
                 self._stalled.add(source)
             self.is_cut_short = True
             return []

@@ -55,7 +55,7 @@ def test_a_caption_finds_its_figure_and_a_passage_its_document():
     assert found("pollination") == found("report") == [document]
     assert figure in found("honey report")
 
-    text, image, _link = caller().call_tool("fetch", id=figure)["content"]
+    text, image = caller().call_tool("fetch", id=figure)["content"]
     assert "Honey yield by hive\\n\\nFrom report.pdf, page 2." in text["text"]
     assert (image["type"], base64.b64decode(image["data"])) == ("image", caller().read(figure))
 

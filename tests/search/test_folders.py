@@ -234,3 +234,36 @@ def test_a_default_result_is_small_however_long_the_names(folder):
     assert len(json.dumps(result, ensure_ascii=False, separators=",:")) < 10_000
     assert len(found("remote", limit=12)) == 12
     assert caller().call_tool("search", query="remote", limit=51)["isError"]
+
+
+def test_a_folder_lists_each_file_with_what_its_front_matter_says_now(folder):
+    (folder / "wide.md").write_text("---\r\ntitle: Café\r\n---\r\n", "utf-16", newline="")
+    publish(ADDRESS, type="directory", config={"path": str(folder)})
+    listed = caller().resources()
+    leave = listed["docs://leave.md"]
+    assert (leave["title"], leave["description"]) == ("Time off", "Holidays and sickness")
+    assert listed["docs://wide.md"]["title"] == "Café"
+    assert "title" not in listed["docs://pay.txt"]
+    (folder / "leave.md").write_text(LEAVE.replace("Time off", "Away"))
+    publish("again://{+path}", type="directory", config={"path": str(folder)})
+    assert caller().resources()["again://leave.md"]["title"] == "Away"
+
+
+def test_a_word_that_has_left_the_front_matter_finds_nothing_at_once(folder):
+    publish(ADDRESS, type="directory", config={"path": str(folder)})
+    reindex()
+    assert found("walrus") == ["docs://leave.md"]
+    (folder / "leave.md").write_text(LEAVE.replace("walrus", "page"))
+    assert found("walrus") == found("walrsu") == []
+
+
+@pytest.mark.parametrize("is_behind", [False, True])
+def test_a_short_introduction_is_fetched_with_its_subsections(folder, is_behind):
+    text = "# Cars\n\nAbout parking.\n\n## Permits\n\nAsk Facilities.\n\n# Bikes\n\nUse the shed.\n"
+    (folder / "cars.md").write_text(text)
+    publish(ADDRESS, type="directory", config={"path": str(folder)})
+    reindex()
+    if is_behind:
+        (folder / "cars.md").write_text(f"{text}Lock it.\n")
+    assert fetch_section(search("parking")[0])["text"] == text[: text.index("# Bikes")]
+    assert fetch_section(search("permits")[0])["text"] == "## Permits\n\nAsk Facilities.\n\n"

@@ -11,7 +11,7 @@ from django.db import transaction
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer.importing import import_document
 from mcp_resources.models import IndexLease, SearchItem
-from mcp_resources.search.contents import content_hits, sweeps
+from mcp_resources.search.contents import own_children, sweeps
 from mcp_resources.search.queue import enqueue_waiting
 from mcp_resources.types.model import row_changes
 from mcp_resources.types.model.allowed_models import allowed_models
@@ -106,7 +106,7 @@ def test_each_caller_finds_their_own_rows_as_they_are_now(configure):
 
 @pytest.mark.parametrize("few", [2000, 1])
 def test_a_callers_few_rows_are_found_behind_many_better_ones(configure, monkeypatch, few):
-    monkeypatch.setattr(content_hits, "FEW_CHILDREN", few)
+    monkeypatch.setattr(own_children, "FEW_CHILDREN", few)
     configure(MODELS={"shop.Order": {"fields": FIELDS, "rows": own_orders}})
     Order.objects.bulk_create(Order(number=f"N{n}", status="walrus walrus") for n in range(60))
     order("S1", "a walrus", tenant="south")
@@ -114,6 +114,50 @@ def test_a_callers_few_rows_are_found_behind_many_better_ones(configure, monkeyp
     serve()
     assert found("walrus", caller("south")) == ["shop://orders/S1", "shop://orders/S2"]
     assert found("walrus", caller("nobody")) == []
+
+
+def test_a_caller_with_many_rows_is_not_checked_against_all_of_anothers(configure, monkeypatch):
+    monkeypatch.setattr(own_children, "FEW_CHILDREN", 5)
+    looks = []
+
+    def rows(ctx):
+        looks.append(ctx)
+        return own_orders(ctx)
+
+    configure(MODELS={"shop.Order": {"fields": FIELDS, "rows": rows}})
+    Order.objects.bulk_create(Order(number=f"N{n}", status="walrus walrus") for n in range(1500))
+    Order.objects.bulk_create(Order(number=f"S{n}", tenant="south") for n in range(100))
+    order("Z", "a walrus, and some more words", tenant="south")
+    serve()
+    assert found("walrus", caller("south")) == ["shop://orders/Z"]
+    assert len(looks) < 8
+
+
+def test_a_caller_who_had_few_rows_finds_one_that_was_just_given_to_them(configure):
+    configure(MODELS={"shop.Order": {"fields": FIELDS, "rows": own_orders}})
+    Order.objects.bulk_create(Order(number=f"N{n}", status="walrus") for n in range(30))
+    serve()
+    south = caller("south")
+    assert found("walrus", south) == []
+    Order.objects.filter(number="N29").update(tenant="south")
+    assert found("walrus", south) == ["shop://orders/N29"]
+
+
+def test_a_search_says_when_the_callers_rows_were_not_listed_in_time(configure, monkeypatch):
+    configure(MODELS={"shop.Order": {"fields": FIELDS, "rows": own_orders}})
+    Order.objects.bulk_create(Order(number=f"N{n}", status="walrus") for n in range(30))
+    serve()
+    advance = own_children.OwnChildren.advance
+
+    async def out_of_time(self, *counts):
+        await advance(self, *counts)
+        raise TimeoutError
+
+    Order.objects.bulk_create(Order(number=f"S{n}", tenant="south") for n in range(100))
+    monkeypatch.setattr(own_children, "FEW_CHILDREN", 1)
+    monkeypatch.setattr(own_children.OwnChildren, "advance", out_of_time)
+    result = caller("south").call_tool("search", query="n1 n2 n3 n4 n5 n6")["structuredContent"]
+    assert ADDRESS in result["incomplete"]
 
 
 def test_a_sweep_finds_the_changes_that_send_no_signal():

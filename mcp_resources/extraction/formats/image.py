@@ -25,8 +25,8 @@ Image.MAX_IMAGE_PIXELS = None
 
 def read(job: Job) -> Extraction:
     caption = re.sub(r"[_\-]+", " ", PurePosixPath(job.name).stem)
-    found = Extraction(pictures=[Picture(*_servable(_open(job, job.data), job.data), caption)])
-    image, omissions = _open(job, job.data), Omissions()
+    found = Extraction(pictures=[Picture(*servable(opened(job, job.data), job.data), caption)])
+    image, omissions = opened(job, job.data), Omissions()
     # A scanner saves its pages as one TIFF. The frames of other formats are an animation.
     pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     formats.check_pages(job, pages)
@@ -35,7 +35,7 @@ def read(job: Job) -> Extraction:
         check_pixels(job, *image.size)
         try:
             ocr.check_available(job)
-            pixels = _flattened(ImageOps.exif_transpose(image))
+            pixels = flattened(ImageOps.exif_transpose(image))
             text = ocr.read(pixels, max(pixels.size) / 800)
         except Unreadable as error:
             text = omissions.unread(f"any words on page {number}. {str(error).rstrip('.')}")
@@ -46,10 +46,10 @@ def read(job: Job) -> Extraction:
 def embedded(job: Job, data: bytes, caption: str, page: int | None = None) -> list[Picture]:
     """The picture for an image in a document, unless it is tiny, damaged or a metafile."""
     try:
-        image = _open(job, data)
+        image = opened(job, data)
         if min(image.size) < SHORTEST_SIDE:
             return []
-        return [Picture(*_servable(image, data), caption, page)]
+        return [Picture(*servable(image, data), caption, page)]
     except (OSError, SyntaxError, ValueError):
         return []
 
@@ -65,7 +65,7 @@ def check_pixels(job: Job, width: int, height: int) -> None:
 
 def encode(image: Image.Image) -> tuple[bytes, str]:
     """Pixels on white as a PNG, or as a JPEG if that is too large, with its MIME type."""
-    flat = _flattened(image)
+    flat = flattened(image)
     flat.save(file := BytesIO(), "PNG")
     if file.tell() <= LARGEST_FILE:
         return file.getvalue(), "image/png"
@@ -73,7 +73,8 @@ def encode(image: Image.Image) -> tuple[bytes, str]:
     return file.getvalue(), "image/jpeg"
 
 
-def _flattened(image: Image.Image) -> Image.Image:
+def flattened(image: Image.Image) -> Image.Image:
+    """An image on white, in RGB, and no longer than ``LONGEST_SIDE``."""
     if image.mode.startswith("I;16"):
         image = image.point(lambda value: value / 256)
     # Each copy of a large image takes hundreds of megabytes, so it shrinks first where it can.
@@ -86,7 +87,8 @@ def _flattened(image: Image.Image) -> Image.Image:
     return flat
 
 
-def _open(job: Job, data: bytes) -> Image.Image:
+def opened(job: Job, data: bytes) -> Image.Image:
+    """An image of a known format and within the limit. No pixel is decoded yet."""
     try:
         image = Image.open(BytesIO(data), formats=_DECODERS)
     except UnidentifiedImageError:
@@ -95,7 +97,8 @@ def _open(job: Job, data: bytes) -> Image.Image:
     return image
 
 
-def _servable(image: Image.Image, data: bytes) -> tuple[bytes, str]:
+def servable(image: Image.Image, data: bytes) -> tuple[bytes, str]:
+    """An upright PNG or JPEG with its MIME type: ``data`` itself, if that will do."""
     image.load()
     as_it_is = (
         image.format in ("PNG", "JPEG")

@@ -4,13 +4,11 @@ import asyncio
 import logging
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from contextlib import aclosing
 from itertools import compress
 from typing import Any
 
 import orjson
 
-from mcp_resources.catalogue import keyed_children
 from mcp_resources.catalogue.children import Rows
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.reading import Reader
@@ -28,16 +26,13 @@ from mcp_resources.handlers.content import Child, Searchable
 from mcp_resources.handlers.context import Call
 from mcp_resources.search import engine
 from mcp_resources.search.contents import items
+from mcp_resources.search.contents.own_children import OwnChildren
 from mcp_resources.search.hits import POOL_NAME, Hit, Searcher
 
 logger = logging.getLogger(__name__)
 
 # How many of one entry's hits are read at a time.
 CONCURRENT_READS = 8
-# A caller who is refused this many matches, and most of them, is asked which children they have.
-REFUSALS = 8
-# If those are no more than this, the search is narrowed to them.
-FEW_CHILDREN = 2000
 
 _ABSENT = (NotFound, InvalidParams, InputRequired)
 
@@ -77,9 +72,7 @@ class ContentHits:
         self._children: dict[str, Child | None] = {}
         self._fresh: dict[str, asyncio.Future[engine.Item | bool]] = {}
         self._slots = asyncio.Semaphore(CONCURRENT_READS)
-        self._has_asked = False
-        self.labels = [items.source(entry.id)]
-        """The labels of the items that the caller may be able to read."""
+        self.own = OwnChildren(self._reader, entry, self._call)
         self.has_failed = False
         """Whether a match was dropped only because the back end did not answer."""
 
@@ -109,24 +102,9 @@ class ContentHits:
         ]
 
     async def narrow(self) -> bool:
-        """Narrow ``labels`` if the caller has only a few of the children. Returns whether it did.
-
-        That saves checking, one batch after another, a long run of other callers' rows.
-        """
+        """Go on listing the caller's children, if that pays. Returns whether it has just ended."""
         refused = sum(child is None for child in self._children.values())
-        is_rare = refused >= max(REFUSALS, 0.75 * len(self._children))
-        if self._has_asked or not is_rare or not keyed_children.is_keyed(self.entry):
-            return False
-        self._has_asked = True
-        walk = keyed_children.batches(self._reader, self.entry, self._call, size=FEW_CHILDREN + 1)
-        try:
-            async with aclosing(walk):
-                own: list[keyed_children.KeyedChild] = await anext(walk, [])
-        except (ReadError, InputRequired):
-            return False
-        if len(own) <= FEW_CHILDREN:
-            self.labels = [items.label(child.uri) for child in own]
-        return len(own) <= FEW_CHILDREN
+        return await self.own.advance(refused, len(self._children))
 
     def close(self) -> None:
         """Stop the reads that nobody waits for any more."""

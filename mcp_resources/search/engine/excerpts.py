@@ -21,13 +21,13 @@ class Excerpt(NamedTuple):
     snippet: str
 
 
-def of_passage(query: Query, passage: Passage, about: str) -> Excerpt:
+def of_passage(query: Query, passage: Passage, about: str, length: int) -> Excerpt:
     """The snippet is the stretch with the most terms, from the passage or else from ``about``."""
     texts = [as_shown(passage.text), passage.text, about]
     hits = ((text, at) for text in texts if (at := _densest(query, text)) is not None)
     text, start = next(hits, None) or (texts[0].strip() or about, 0)
     section = passage.headings.rpartition("\n")[2]
-    return Excerpt(section, passage.offset, len(passage.text), _cut(text, start))
+    return Excerpt(section, passage.offset, length, _cut(text, start))
 
 
 def _densest(query: Query, text: str) -> int | None:

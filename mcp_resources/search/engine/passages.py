@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mcp_resources.core import front_matter
@@ -11,6 +11,8 @@ MAX_CHARACTERS = 3900
 HEADING_CHARACTERS = 120
 # A text with more headings than this has its short sections joined.
 MAX_SECTIONS = 10_000
+# A section with no more text of its own than this only introduces its subsections, if it has any.
+INTRODUCTION_CHARACTERS = 500
 
 # From best to worst: the end of a paragraph, a line, a sentence or a word, and any punctuation.
 _BREAKS = (r"\n\r?\n", r"\n", r"(?:\. |\u3002)", r"\s", r"\W")
@@ -78,6 +80,17 @@ def split(text: str, limit: int = MAX_CHARACTERS) -> Iterator[tuple[int, str]]:
         rf".{{{limit}}}",
     )
     return ((each.start(), each[0]) for each in re.finditer("|".join(choices), text, re.DOTALL))
+
+
+def extent(passage: Passage, following: Iterable[Passage]) -> int:
+    """The characters to read for a passage: an introduction comes with the subsections that fit."""
+    length, above = len(passage.text), passage.headings and f"{passage.headings}\n"
+    for each in following if length <= INTRODUCTION_CHARACTERS else ():
+        end = each.offset + len(each.text) - passage.offset
+        if end > MAX_CHARACTERS or not each.headings.startswith(above):
+            break
+        length = end
+    return length
 
 
 def as_shown(text: str) -> str:

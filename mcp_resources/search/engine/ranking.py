@@ -72,8 +72,9 @@ class Ranking:
         order, seen = candidates[np.argsort(-totals[candidates])], set()
         while len(order):
             slots, order = scoring.best_slots(self._corpus, scores, order[:size]), order[size:]
-            batch = []
-            for match in self._matches(slots).values():
+            batch, found = [], self._matches(slots)
+            matches.add_following(self._corpus, found)
+            for match in found.values():
                 # An item that spans two segments is scored in each.
                 if (match.source, match.key) not in seen:
                     seen.add((match.source, match.key))
@@ -95,7 +96,12 @@ class Ranking:
 
     def _matches(self, slots: list[int], are_probes: bool = False) -> dict[int, Match]:
         read = self._read | matches.load(self._corpus, set(slots) - self._read.keys())
-        return {slot: Match(self._query, *read[slot], are_probes) for slot in slots if slot in read}
+        by_words = (self._words.passages[slots] > 0).tolist()
+        return {
+            slot: Match(self._query, *read[slot], is_probe=are_probes, by_words=has_words)
+            for slot, has_words in zip(slots, by_words, strict=True)
+            if slot in read
+        }
 
 
 def _exactness(corpus: Corpus, query: Query) -> Array:

@@ -105,7 +105,7 @@ def _witnesses(
     ]
     read = matches.load(corpus, (slot for _, slot in chosen))
     return [
-        (term, Match(replace(query, terms=(term,)), *read[slot], is_probe=True))
+        (term, Match(replace(query, terms=(term,)), *read[slot], is_probe=True, by_words=True))
         for term, slot in chosen
         if slot in read
     ]

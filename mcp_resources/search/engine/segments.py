@@ -76,6 +76,17 @@ class Segment:
             span = slice(self._starts[place], self._starts[place + 1])
             yield int(self._codes[place]), self._slots[span], self._weights[span]
 
+    def having(self, codes: Array) -> Array:
+        """For each passage, whether it has any of these codes. There may be very many."""
+        places = self._codes.searchsorted(codes)
+        places = places[self._codes[places] == codes]
+        starts = self._starts[places].astype(np.int64)
+        counts = self._starts[places + 1] - starts
+        spans = np.arange(counts.sum()) + np.repeat(starts - np.cumsum(counts) + counts, counts)
+        found = np.zeros(len(self), bool)
+        found[self._slots[spans]] = True
+        return found
+
     def count(self, codes: Array) -> Array:
         """How many passages have each of these codes, living or not."""
         places = self._codes.searchsorted(codes)
@@ -128,10 +139,9 @@ class Corpus:
         """For each slot, whether it passes the filters."""
         exempt = np.repeat([s.unstored is not None for s in self.segments], np.diff(self.bases))
         for labels in filters:
-            passes = exempt.copy()
-            for each in self.postings(labels).values():
-                passes[each.slots] = True
-            self.allowed &= passes
+            # Sorted, so that each look-up starts where the last one ended.
+            wanted = np.unique(np.fromiter(labels, np.int64))
+            self.allowed &= exempt | np.concatenate([s.having(wanted) for s in self.segments])
 
     def postings(self, codes: Iterable[int]) -> dict[int, Postings]:
         """The postings of those of these codes that some living passage has, in order of slot."""

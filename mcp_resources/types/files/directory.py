@@ -5,19 +5,22 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as translate
 from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
-from mcp_resources.core import conf
+from mcp_resources.core import conf, front_matter, media
 from mcp_resources.core.exceptions import NotFound, ReadError
-from mcp_resources.handlers.context import Context
+from mcp_resources.handlers.content import Child, Content
+from mcp_resources.handlers.context import Context, ReadContext
 from mcp_resources.handlers.registry import register
 from mcp_resources.types.files import FileConfig, FileHandler
-from mcp_resources.types.files.backends import BackEnd, Denied, Item, Kind
+from mcp_resources.types.files.backends import BackEnd, Denied, Item, Kind, check_time
+from mcp_resources.types.files.folders import background
 
 _ABSENT = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL}
 # Opening a pipe would wait for a writer. Windows has none of the first two, and only it the last.
@@ -106,6 +109,19 @@ def _translate_errors() -> Iterator[None]:
         raise ReadError(f"The file cannot be read: {error.strerror}.") from None
 
 
+@lru_cache(maxsize=2**16)
+def _summary(
+    disk: BackEnd, path: str, stamp: str, kind: str, encoding: str
+) -> front_matter.Summary:
+    """What a Markdown file says of itself. It is read again only when its stamp changes."""
+    ctx = background(conf.current().READ_TIMEOUT)
+    if not front_matter.may_start(disk.read(ctx, path, front_matter.OPENING_BYTES)):
+        return front_matter.Summary()
+    data = disk.read(ctx, path, conf.current().MAX_CONTENT_BYTES)
+    text = Content.from_file(data, kind, encoding).data
+    return front_matter.summary(text if isinstance(text, str) else "")
+
+
 class _Location(BaseModel):
     path: str = Field(
         max_length=4096,
@@ -120,6 +136,17 @@ class DirectoryHandler(FileHandler):
 
     class Config(FileConfig, _Location):
         pass
+
+    def list(self, ctx: ReadContext) -> Iterator[Child]:
+        disk, encoding = self.folder(ctx.config, ctx.loaded).back_end, ctx.config.encoding
+        for child in super().list(ctx):
+            said = front_matter.Summary()
+            if media.base_mime_type(child.mime_type) == "text/markdown":
+                check_time(ctx)
+                # A file that cannot be read is still listed, and reading it gives the cause.
+                with suppress(ReadError):
+                    said = _summary(disk, child.name, child.stamp, child.mime_type, encoding)
+            yield replace(child, **said._asdict()) if any(said) else child
 
     def split(self, path: str) -> tuple[str, str]:
         return os.path.split(path)

@@ -34,7 +34,7 @@ def test_letter_case_and_unicode_form_change_no_term(text, form):
 @given(texts, st.integers(0, 400))
 def test_a_snippet_is_short_and_holds_the_word(filler, length):
     passage = passages.Passage(0, "", f"{(filler * length)[:length]} needle {filler}")
-    snippet = excerpts.of_passage(terms.parse("needle", ANALYZER), passage, "").snippet
+    snippet = excerpts.of_passage(terms.parse("needle", ANALYZER), passage, "", 0).snippet
     assert "needle" in snippet
     assert len(snippet) <= excerpts.SNIPPET_CHARACTERS + 2
 

@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Hashable
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any
 
 import orjson
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from mcp_resources.catalogue import text_rendering
 from mcp_resources.catalogue.reading import OVERHEAD
@@ -14,12 +13,12 @@ from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core import threads
 from mcp_resources.core.exceptions import InvalidParams
 from mcp_resources.core.singleflight import SingleFlight
-from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.handlers.content import ToolResult
 from mcp_resources.search import citation
 from mcp_resources.server import params, read_log
 from mcp_resources.server.clients.base import Request
 from mcp_resources.server.methods import reads
-from mcp_resources.server.tools.built_in import results
+from mcp_resources.server.tools.built_in import pictures, results
 from mcp_resources.server.tools.methods import built_in
 
 _POOL_NAME = "texts"
@@ -29,23 +28,7 @@ _SMALL_BYTES = 16_384
 _renderings: SingleFlight[Hashable, text_rendering.Rendering] = SingleFlight()
 
 
-class Metadata(TypedDict):
-    mimeType: NotRequired[str]
-    offset: int
-    length: Annotated[int, Field(description="Characters in the whole text.")]
-    nextOffset: NotRequired[Annotated[int, Field(description="The offset of the next slice.")]]
-    more: NotRequired[str]
-
-
-class Document(TypedDict):
-    id: str
-    title: str
-    text: str
-    url: Annotated[str, Field(description="A page to cite.")]
-    metadata: Metadata
-
-
-@built_in(title="Read a resource", output_schema=Document)
+@built_in(title="Read a resource")
 async def fetch(
     request: Request,
     id: Annotated[str, Field(description="A URI, as search and list_resources give them.")],
@@ -72,7 +55,6 @@ async def fetch(
     text, url = rendering.text, results.url(results.site(request), uri, page)
     if offset > len(text):
         raise InvalidParams(f"The offset is past the end of the text, at {len(text)}.")
-    links = [] if template else [Child(uri, title, mime_type=rendering.mime_type)]
 
     def build(count: int) -> ToolResult:
         metadata: dict[str, Any] = {"offset": offset, "length": len(text)}
@@ -82,14 +64,16 @@ async def fetch(
             metadata["nextOffset"] = end
             metadata["more"] = f"This is a slice. For the next, call fetch with offset {end}."
         document = {"id": uri, "title": title, "text": text[offset:end], "url": url}
-        return ToolResult(links, structured=document | {"metadata": metadata})
+        return ToolResult(structured=document | {"metadata": metadata})
 
     room = request.runtime.settings.MAX_TOOL_CHARACTERS
     result = results.fit(min(len(text) - offset, length or room, room), build)
     if offset or not rendering.media:
         return result
-    content = [orjson.dumps(result.structured).decode(), *rendering.media, *links]
-    return ToolResult(content, structured=result.structured)
+    content = [orjson.dumps(result.structured).decode(), *rendering.media]
+    # Given structured content, some hosts show the model nothing else. So fetch promises none.
+    has_picture = any(map(pictures.is_picture, rendering.media))
+    return ToolResult(content, structured=None if has_picture else result.structured)
 
 
 async def _read(request: Request, resource: ResolvedResource) -> text_rendering.Rendering:
@@ -106,7 +90,8 @@ async def _read(request: Request, resource: ResolvedResource) -> text_rendering.
 
     async def render() -> text_rendering.Rendering:
         made = await threads.query(
-            text_rendering.render, contents, resource.uri, pool_name="extraction"
+            lambda: pictures.fitted(text_rendering.render(contents, resource.uri)),
+            pool_name="extraction",
         )
         size = sys.getsizeof(made.text) + sum(len(each.data) for each in made.media)
         cache.put(key, made, size + OVERHEAD)

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from mcp_resources.catalogue import listing
 from mcp_resources.core.exceptions import InvalidParams
-from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.handlers.content import ToolResult
 from mcp_resources.protocol import cursors
 from mcp_resources.protocol.errors import RpcError
 from mcp_resources.protocol.templates import Template, variable_names
@@ -85,11 +85,7 @@ async def list_resources(
             page["nextCursor"] = cursors.encode(_LIST, found.position(count))
         if found.gaps:
             page["incomplete"] = [f"{template} {gap}." for template, gap in found.gaps.items()]
-        return ToolResult(
-            [Child(r["uri"], r["name"]) for r in page["resources"]],
-            structured=page,
-            meta=found.meta(),
-        )
+        return ToolResult(structured=page, meta=found.meta())
 
     return results.fit(len(items), build)
 

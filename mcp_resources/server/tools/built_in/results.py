@@ -8,13 +8,12 @@ import orjson
 from django.urls import NoReverseMatch, reverse
 
 from mcp_resources.auth import credentials
-from mcp_resources.catalogue.encoding import describe
 from mcp_resources.core import conf
-from mcp_resources.handlers.content import Child, ToolResult
+from mcp_resources.handlers.content import ToolResult
 from mcp_resources.server.clients.base import Request
 
-# Upper bounds on the characters that JSON-RPC adds to a result, and a block to a link.
-_ENVELOPE, _BLOCK = 400, 32
+# An upper bound on the characters that JSON-RPC adds to a result.
+_ENVELOPE = 400
 
 
 def fit(most: int, build: Callable[[int], ToolResult], room: int | None = None) -> ToolResult:
@@ -48,5 +47,4 @@ def size(result: ToolResult) -> int:
     """The characters of the reply that holds a result, at most."""
     # Structured content goes out twice: as itself, and as text for hosts that ignore it.
     structured = orjson.dumps(result.structured).decode()
-    links = (len(describe(each)) + _BLOCK for each in result.content if isinstance(each, Child))
-    return _ENVELOPE + len(structured) + len(orjson.dumps(structured).decode()) + sum(links)
+    return _ENVELOPE + len(structured) + len(orjson.dumps(structured).decode())

@@ -67,7 +67,7 @@ def test_the_tools_are_read_only_and_need_one_argument_at_most():
     for name, arguments in required.items():
         assert tools[name]["annotations"]["readOnlyHint"] is True
         assert tools[name]["inputSchema"].get("required", []) == arguments
-        assert tools[name]["outputSchema"]["type"] == "object"
+        assert ("outputSchema" in tools[name]) == (name != "fetch")
 
 
 def test_a_setting_turns_them_off(configure):
@@ -90,7 +90,7 @@ def test_the_list_has_templates_resources_and_children_in_pages(configure, shelf
     listed = [each["uri"] for r in results for each in r["structuredContent"]["resources"]]
     assert listed == list(client.resources())
     assert len(listed) == 15
-    assert listed == [block["uri"] for r in results for block in r["content"][1:]]
+    assert {block["type"] for r in results for block in r["content"]} == {"text"}
     assert results[0]["structuredContent"]["templates"][1]["variables"] == [
         {"name": "id", "required": True},
         {"name": "page", "required": False},
@@ -189,8 +189,9 @@ def test_an_office_file_is_text_an_image_an_image_and_nothing_a_blob(shelf):
         ("files://both", "# files://1\n\none\n\n# files://2\n\ntwo", []),
     ]:
         result = client.call_tool("fetch", id=uri)
-        assert text in result["structuredContent"]["text"]
-        assert [block["type"] for block in result["content"]] == ["text", *kinds, "resource_link"]
+        assert text in json.loads(result["content"][0]["text"])["text"]
+        assert [block["type"] for block in result["content"]] == ["text", *kinds]
+        assert ("structuredContent" in result) == (not kinds)
     image = client.call_tool("fetch", id="files://logo.png")["content"][1]
     assert base64.b64decode(image["data"]) == png()
 
