@@ -210,7 +210,7 @@ def test_a_failed_publish_keeps_the_draft_and_reads_outside_any_transaction(
 def test_publishing_and_retiring_are_permissions_of_their_own(operator):
     entry = catalogue.draft("a://b")
     editor = operator("change_entry", name="editor")
-    assert "_publish" not in editor.get(url(entry)).text
+    assert 'name="_publish"' not in editor.get(url(entry)).text
     assert "publish_entry" in messages(send(editor, url(entry), _publish="1"))[-1]
     act(editor, "resource", "publish", [entry])
     assert Entry.objects.get().status == "draft"
