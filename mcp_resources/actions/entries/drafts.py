@@ -113,7 +113,7 @@ def write_drafts(drafts: Sequence[Draft], *, user: Any, detail: str = "") -> lis
             bulk.update(edited, "address", "address_key", *COLUMNS)
             submissions.withdraw(edited, user=user)
             timed = times.write_times([(e, s.state) for e, s in drafts], user=user)
-            retagged_or_restricted = _write_tags_and_access(drafts, user)
+            retagged_or_restricted = _write_tags_and_access(drafts, user, detail)
             reassigned = ownership.write_owners([(e, s.state.owner) for e, s in drafts], user=user)
             uploads.discard(replaced)
     except IntegrityError as error:
@@ -213,12 +213,13 @@ def check_owner(entry: Entry, definition: Definition) -> None:
         raise ValidationError({"type": _("The site's code defines this entry, and its type.")})
 
 
-def _write_tags_and_access(drafts: Sequence[Draft], user: Any) -> list[Entry]:
+def _write_tags_and_access(drafts: Sequence[Draft], user: Any, detail: str) -> list[Entry]:
     states = {entry: spec.state for entry, spec in drafts}
     tags = {entry: set(each.tags) for entry, each in states.items() if each.tags is not None}
     access = {entry: each.access for entry, each in states.items() if each.access is not None}
     retagged = tags_and_access.write_tags(tags, user=user)
-    changed = list(dict.fromkeys(retagged + tags_and_access.write_access(access, user=user)))
+    restricted = tags_and_access.write_access(access, user=user, source=detail)
+    changed = list(dict.fromkeys(retagged + restricted))
     bulk.update(changed, "visibility", "scopes")
     return changed
 

@@ -96,8 +96,11 @@ def write_tags(wanted: Mapping[Entry, set[str]], *, user: Any) -> list[Entry]:
     return changed
 
 
-def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry]:
-    """Set the access of locked entries. Returns those that changed, for ``bulk.update``."""
+def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any, source: str = "") -> list[Entry]:
+    """Set the access of locked entries. Returns those that changed, for ``bulk.update``.
+
+    ``source`` ends the line in the history, in brackets.
+    """
     now = current_access(wanted)
     rules = dict(zip(wanted, resolve_access(wanted.values()), strict=True))
     changed = [entry for entry in wanted if rules[entry] != now[entry]]
@@ -106,7 +109,8 @@ def write_access(wanted: Mapping[Entry, AccessSpec], *, user: Any) -> list[Entry
     for entry in changed:
         entry.visibility, entry.scopes = rules[entry].visibility, sorted(rules[entry].scopes)
     bulk.set_related(Entry.groups, "group_id", {entry.pk: rules[entry].groups for entry in changed})
-    record(Event.Action.RESTRICTED, {entry: summary(wanted[entry]) for entry in changed}, user)
+    end = f" ({source})" if source else ""
+    record(Event.Action.RESTRICTED, {each: summary(wanted[each]) + end for each in changed}, user)
     return changed
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from mcp_resources.actions.entries import tags_and_access
@@ -52,6 +52,7 @@ def find(items: Sequence[Item], uri_prefix: str, groups: Mapping[str, int]) -> d
     )
     published, drafts = _known(rules, {item.key for item in items})
     entries = {entry.address_key: entry for entry in rules}
+    unchecked = _restricted_by_option(files)
     keys, new, changed, reasons = {}, [], [], {}
     for item in (item for item in items if item.definition.file):
         given = Access.by_name(item.state.access, groups) if item.state.access else Access()
@@ -65,8 +66,8 @@ def find(items: Sequence[Item], uri_prefix: str, groups: Mapping[str, int]) -> d
             if entry.live.upload_id != file.digest:
                 changed.append(file._replace(access=rules[entry]))
         # A draft with a rule of its own has had an operator's attention.
-        elif rules[entry] in (Access(), given):
-            changed.append(file)
+        elif rules[entry] in (Access(), given) or item.key in unchecked:
+            changed.append(file if item.state.access else file._replace(access=rules[entry]))
             if item.key in held:
                 reasons[item.key] = _("it was added among restricted files, or moved from one")
     root = uris.normalise(uri_prefix)
@@ -77,6 +78,14 @@ def find(items: Sequence[Item], uri_prefix: str, groups: Mapping[str, int]) -> d
             keys[file.path]: why for file in arriving if (why := folder.reason_to_wait(file))
         }
     return reasons
+
+
+def _restricted_by_option(files: QuerySet[Entry]) -> set[str]:
+    """The keys of the drafts whose rule came from ``--group``, which is for a whole folder."""
+    changes = Event.objects.filter(entry=OuterRef("pk"), action=Event.Action.RESTRICTED)
+    last = Subquery(changes.order_by("-pk").values("detail")[:1])
+    rows = files.filter(live=None).values_list("address_key", last)
+    return {key for key, line in rows if line and line.endswith((f"({IMPORTED})", f"({HELD})"))}
 
 
 def _known(

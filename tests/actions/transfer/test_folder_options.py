@@ -140,6 +140,33 @@ def test_groups_never_open_a_restricted_file(folder):
     assert readable("clerk", groups=["staff"]) == {"a.md", "b.md"}
 
 
+@pytest.mark.parametrize("later", [[], ["--group", "staff"]])
+@pytest.mark.parametrize("was_a_draft", [False, True])
+def test_a_folders_groups_do_not_pass_for_an_operators_check(folder, later, was_a_draft):
+    groups = ["--group", "staff", "--group", "guests"]
+    publish(folder, *groups)
+    if was_a_draft:
+        fill(folder, {"copy.md": b"Harmless"})
+        run(folder, "--uri-prefix", "docs://", *groups)
+    user("insider", groups=["hr"])
+    tags_and_access.restrict(Entry.objects.filter(name="hr/pay.md"), only("hr"), user=SYSTEM)
+    fill(folder, {"copy.md": b"Pay"})
+    for options in (groups, later, []):
+        assert "docs://copy.md waits as a draft" in publish(folder, *options)
+    assert readable("clerk", groups=["staff"]) == {"a.md"}
+    tags_and_access.restrict(Entry.objects.filter(name="copy.md"), only("hr"), user=SYSTEM)
+    publish(folder)
+    assert readable("insider") == {"copy.md", "hr/pay.md"}
+
+
+def test_a_draft_of_a_restricted_folder_is_published_without_the_option(folder):
+    publish(folder, "--group", "staff")
+    fill(folder, {"copy.md": b"A"})
+    run(folder, "--uri-prefix", "docs://", "--group", "staff")
+    assert "waits" not in publish(folder)
+    assert "copy.md" in readable("clerk", groups=["staff"])
+
+
 @pytest.mark.parametrize("mode", [[], ["--bundle"]])
 def test_excluded_files_are_left_out_even_through_a_link(folder, mode):
     fill(folder, {"keys/ID.KEY": b"key"})
