@@ -9,9 +9,9 @@ from mcp_resources.core import media
 OPENING_BYTES = 16
 
 _BLOCK = re.compile(
-    r"\ufeff?(---|\+\+\+)[ \t]*\r?\n(?=\s*+(?:#|[\w\"'. -]++[:=]|---))"
-    r"(.*?)^(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z)",
-    re.DOTALL | re.MULTILINE,
+    r"\ufeff?(---|\+\+\+)[ \t]*(?:\r\n?+|\n)(?=\s*+(?:#|[\w\"'. -]++[:=]|---))"
+    r"(.*?)(?<=[\r\n])(?:\1|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)",
+    re.DOTALL,
 )
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f\ud800-\udfff]+")
 # YAML's parser takes quadratic time on deep nesting.
@@ -66,7 +66,7 @@ def _line(value: str) -> str:
 
 def _toml(source: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(source)
+        return tomllib.loads(re.sub(r"\r\n?", "\n", source))
     except (tomllib.TOMLDecodeError, RecursionError):
         return {}
 

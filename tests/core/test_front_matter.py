@@ -8,7 +8,7 @@ PAGE = "---\ntitle: Café rules\ntags: [a, b]\ndescription: >\n  Two\n  lines.\n
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_file_says_the_same_however_it_was_saved(encoding, line_end):
     data = PAGE.replace("\n", line_end).encode(encoding)
     assert file_summary("RULES.MD", data) == ("Café rules", "Two lines.")
@@ -18,6 +18,7 @@ def test_a_file_says_the_same_however_it_was_saved(encoding, line_end):
     ("text", "expected"),
     [
         ('+++\ntitle = "From TOML"\n+++\n', Summary("From TOML")),
+        ('+++\rtitle = "From TOML"\r+++\r', Summary("From TOML")),
         ("---\nTitle: 1.10\ndescription: ~\n---\n", Summary("1.10")),
         ("---\nseo:\n  title: Inner\ndescription: Outer\n---\n", Summary(None, "Outer")),
         ("---\ntitle: [a, b]\n---\n", Summary()),
