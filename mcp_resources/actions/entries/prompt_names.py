@@ -1,7 +1,7 @@
 """No two prompts have the same name, since a client asks for one by its name alone."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -27,14 +27,19 @@ def check_published(entries: Iterable[Entry]) -> None:
     if not names:
         return
     vendors.take_turn("prompt names")
+    check_planned(names)
+
+
+def check_planned(names: Mapping[str, str | None]) -> None:
+    """Refuse a clash if the entries at these addresses had these names. None is for no prompt."""
     published = Entry.objects.filter(status=Entry.Status.PUBLISHED, live__prompt=True)
-    counts = Counter(published.values_list("live__name", flat=True))
+    counts = Counter({**dict(published.values_list("address", "live__name")), **names}.values())
     # The other entry is not named, since it may be another team's.
     message = _('Another prompt is named "%s". Choose another name.')
     failures = [
         (address, ValidationError({"name": message % name}))
         for address, name in names.items()
-        if counts[name] > 1
+        if name is not None and counts[name] > 1
     ]
     if failures:
         raise name_entries(failures)

@@ -27,6 +27,7 @@ from mcp_resources.core import conf
 from mcp_resources.core.exceptions import ReadError
 from mcp_resources.db import staging
 from mcp_resources.db.batching import batches
+from mcp_resources.models import Entry
 from mcp_resources.types.connections import override_connections
 from mcp_resources.types.datasource.documents import assuming_sources
 
@@ -105,7 +106,9 @@ def _import(
     for name in sorted(run.missing_groups):
         report.add(Change("group", name, ("created",)))
         report.notes.append(_('The group "%s" is new, and has no members yet.') % name)
-    if report.changes and not report.dry_run:
+    if report.dry_run:
+        prompt_names.check_planned(_prompt_names(planned, gone))
+    elif report.changes:
         with staging.recording(len(report.changes)):
             for name in sorted(run.missing_groups):
                 Group.objects.get_or_create(name=name)
@@ -121,6 +124,14 @@ def _import(
             for write in source_writes:
                 write()
     return report
+
+
+def _prompt_names(planned: list[Plan], gone: list[Entry]) -> dict[str, str | None]:
+    """The name as a prompt, or None, that the import leaves at each address that it changes."""
+    retiring = [*gone, *(plan.entry for plan in planned if "retired" in plan.steps)]
+    live = (p.release.definition for p in planned if p.release and "published" in p.steps)
+    names = {each.address: each.name if each.prompt else None for each in live}
+    return {entry.address: None for entry in retiring} | names
 
 
 def _write(planned: list[Plan], user: Any) -> None:
