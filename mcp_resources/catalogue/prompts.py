@@ -13,7 +13,7 @@ from mcp_resources.handlers.content import Content
 from mcp_resources.handlers.decorators import prompts as code_prompts
 from mcp_resources.protocol.templates import Template
 
-# They pass through a URI, which is matched on the event loop.
+# They pass through a URI, and matching one of this size takes up to a second.
 MAX_ARGUMENT_BYTES = 256 * 1024
 
 

@@ -45,6 +45,12 @@ class _Templates:
             self.by_prefix[template.prefix] = siblings
         self._lengths -= Counter([len(template.prefix)])
 
+    def copy(self) -> "_Templates":
+        other = _Templates()
+        other.by_prefix = {prefix: list(pairs) for prefix, pairs in self.by_prefix.items()}
+        other._lengths = self._lengths.copy()
+        return other
+
     def best(self, uri: str) -> Match | None:
         best = None
         for length in self._lengths:
@@ -97,6 +103,14 @@ class AddressIndex:
             self._index.remove(template, entry)
             if template.folded() is not template:
                 self._folded_index.remove(template.folded(), entry)
+
+    def copy(self) -> "AddressIndex":
+        """The addresses as they are now, which later changes leave alone."""
+        other = AddressIndex()
+        other.exact, other.templates = self.exact.copy(), self.templates.copy()
+        other._index, other._folded_index = self._index.copy(), self._folded_index.copy()
+        other._folded = {folded: entries.copy() for folded, entries in self._folded.items()}
+        return other
 
     def match(self, uri: str) -> Match | None:
         """The template with the most literal text that fits a normalised URI."""

@@ -33,6 +33,11 @@ async def query(function: Callable[..., T], *args: Any, pool_name: str = "querie
     return await asyncio.get_running_loop().run_in_executor(pool(pool_name, 4), function, *args)
 
 
+async def compute(function: Callable[..., T], *args: Any) -> T:
+    """Run long work in pure Python off the event loop. A second thread would only slow the loop."""
+    return await asyncio.get_running_loop().run_in_executor(pool("compute", 1), function, *args)
+
+
 def _run(function: Callable[[], T]) -> T:
     # After a database restart, each idle thread's stale connection would fail one request.
     for connection in connections.all(initialized_only=True):

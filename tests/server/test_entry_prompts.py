@@ -3,6 +3,7 @@
 import json
 import logging
 import queue
+import threading
 
 import pytest
 from django.contrib.auth.models import Group
@@ -12,6 +13,7 @@ from mcp_resources import prompt
 from mcp_resources.actions.entries import publishing
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.actions.transfer import exporting, importing
+from mcp_resources.protocol.templates import Template
 from mcp_resources.testing import Client, McpError
 from tests.support import bundles
 from tests.support.catalogue import draft, only, publish, retire, token, user
@@ -90,6 +92,41 @@ def test_a_more_specific_entry_and_the_path_rules_apply():
         assert raised.value.code == -32602
 
 
+def test_a_long_argument_does_not_get_round_a_more_specific_entry():
+    review()
+    publish("ask://review/Go{?code}", "Ours", access=only("hr"))
+    code = "語" * 5000
+    member = Client(user("member", groups=["hr"]))
+    assert said(member, "review", language="Go", code=code)["text"] == "Ours"
+    with pytest.raises(McpError) as raised:
+        Client(user()).get_prompt("review", language="Go", code=code)
+    assert raised.value.code == -32602
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_long_argument_is_never_matched_on_the_event_loop(dial, monkeypatch):
+    match, threads_by_length = Template.match, {True: set(), False: set()}
+
+    def watched(template, uri):
+        threads_by_length[len(uri) > 10_000].add(threading.get_ident())
+        return match(template, uri)
+
+    review()
+    client = dial(token())
+    monkeypatch.setattr(Template, "match", watched)
+    for code in ("short", "語" * 5000):
+        client.call("prompts/get", name="review", arguments={"language": "Go", "code": code})
+    completed = client.call(
+        "completion/complete",
+        ref={"type": "ref/prompt", "name": "review"},
+        argument={"name": "language", "value": ""},
+        context={"arguments": {"code": "語" * 2500}},
+    )
+    assert completed["completion"]["values"] == ["Python", "Go"]
+    (loop,), (other,) = threads_by_length[False], threads_by_length[True]
+    assert loop != other
+
+
 def test_a_hidden_prompt_is_as_unknown_as_a_missing_one():
     review(access=only("hr"))
     client = Client(user())
@@ -142,15 +179,19 @@ def test_an_import_can_move_a_name_and_cannot_repeat_one():
         fields = {"name": "ask", "prompt": True, "type": "text", "config": {"text": uri}}
         return {"uri": uri, "status": status, **fields}
 
-    def load(**statuses):
+    def load(dry_run=False, **statuses):
         entries = [entry(f"ask://{name}", status) for name, status in statuses.items()]
         data = json.dumps({"format": 2, "resources": entries}).encode()
-        importing.import_file(data, user=SYSTEM, publish=True)
+        importing.import_file(data, user=SYSTEM, publish=True, dry_run=dry_run)
 
-    load(old="published")
-    load(new="published", old="retired")
     with pytest.raises(ValidationError, match="Another prompt is named"):
-        load(old="published")
+        load(dry_run=True, old="published", new="published")
+    load(old="published")
+    for dry_run in (True, False):
+        load(dry_run, new="published", old="retired")
+    for dry_run in (True, False):
+        with pytest.raises(ValidationError, match="Another prompt is named"):
+            load(dry_run, old="published")
     assert said(Client(user()), "ask")["text"] == "ask://new"
 
 

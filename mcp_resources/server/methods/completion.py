@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
+from urllib.parse import quote
 
+from mcp_resources.catalogue import long_uris
 from mcp_resources.catalogue import prompts as entry_prompts
 from mcp_resources.catalogue.loading import LiveEntry
 from mcp_resources.catalogue.visibility import ResolvedResource, View, template_resource
@@ -97,11 +99,15 @@ async def _for_template(
     resource.params = dict(given)
     ctx = await reader.context(resource, request)
     values = await reader.hook(ctx, "complete", candidates, name, typed)
-    view = request.view()
     # Placeholders fill the missing variables, to find which entry would serve each URI.
     stand_ins = dict.fromkeys(template.required, "_") | {k: v for k, v in given.items() if v}
-    ours = [v for v in values if view.owns(entry, template.expand(stand_ins | {name: v}))]
-    return ours, len(values) < MAX_CANDIDATES
+
+    def ours(view: View) -> list[str]:
+        return [v for v in values if view.owns(entry, template.expand(stand_ins | {name: v}))]
+
+    # Each URI repeats what the caller gave.
+    characters = len(values) * len(quote("".join(given.values())))
+    return await long_uris.look_up(request.view(), characters, ours), len(values) < MAX_CANDIDATES
 
 
 def _find_template(view: View, address: str) -> tuple[ResolvedResource, templates.Template] | None:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from mcp_resources.catalogue import long_uris
 from mcp_resources.catalogue import prompts as entry_prompts
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.loading import LiveEntry
-from mcp_resources.core import conf
+from mcp_resources.core import conf, threads
 from mcp_resources.core.exceptions import NotFound
 from mcp_resources.handlers.content import Message
 from mcp_resources.handlers.context import Call, Context
@@ -26,6 +27,9 @@ from mcp_resources.server.clients.base import Request, Result
 from mcp_resources.server.methods import reads
 
 Messages = list[dict[str, Any]]
+
+# Arguments of up to this length in all take a few milliseconds at most to put into a URI.
+_SHORT_CHARACTERS = 1000
 
 # Always, since an operator can publish the first prompt while a client is connected.
 registry.capability("prompts", {"listChanged": True})
@@ -66,11 +70,17 @@ async def _get(request: Request, name: str, arguments: dict[str, str]) -> Result
     prompt = await find(request, name)
     if isinstance(prompt, LiveEntry):
         descriptor = entry_prompts.descriptor(prompt)
-        messages = await _read(request, entry_prompts.uri_for(prompt, arguments))
+        messages = await _read(request, await _uri(prompt, arguments))
     else:
         descriptor, messages = prompt.descriptor, await _call(request, prompt, arguments)
     described = {key: text for key, text in descriptor.items() if key == "description"}
     return {**described, "messages": messages}
+
+
+async def _uri(entry: LiveEntry, arguments: dict[str, str]) -> str:
+    if sum(map(len, arguments.values())) <= _SHORT_CHARACTERS:
+        return entry_prompts.uri_for(entry, arguments)
+    return await threads.compute(entry_prompts.uri_for, entry, arguments)
 
 
 async def _read(request: Request, uri: str) -> Messages:
@@ -78,7 +88,7 @@ async def _read(request: Request, uri: str) -> Messages:
     # An argument can be a whole document, which is no matter for the log.
     logged = uri[: settings.MAX_URI_BYTES]
     try:
-        resource = request.view().resolve(uri)
+        resource = await long_uris.resolve(request.view(), uri)
     except NotFound as error:
         read_log.record(request, logged, None, error)
         raise

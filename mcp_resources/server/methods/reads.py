@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from mcp_resources.catalogue import long_uris
 from mcp_resources.catalogue.encoding import EncodedContents
 from mcp_resources.catalogue.visibility import OutOfView, ResolvedResource
 from mcp_resources.core import reply_memory
@@ -50,7 +51,7 @@ async def fetch(
     contents = await reply_memory.with_room(read)
     # The entry may have been retired or hidden while its back end took its time.
     await request.client.refresh()
-    entry = request.view().resolve(resource.uri, label).entry
+    entry = (await long_uris.resolve(request.view(), resource.uri, label)).entry
     if entry.id != resource.entry.id:
         raise OutOfView
     resource.entry = entry
