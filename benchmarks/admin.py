@@ -9,7 +9,7 @@ from benchmarks import catalogues, harness
 
 ORIGINALS, COPIES = 1000, 100
 TEAMS = 200
-AUDIT_ROWS = 1_000_000
+AUDIT_ROWS, AUDIT_COPIES = 1_000_000, 500
 LIMIT_MS = 300
 
 PAGES = [
@@ -49,34 +49,39 @@ PAGES = [
 
 
 def fill_audit_trail() -> None:
-    """Twenty days of reads by 500 users. A tenth are searches, and one in 97 is refused."""
+    """Twenty days of reads by 499 users. A tenth are searches, and one in 97 is refused."""
     from django.db import connection, transaction
     from django.utils import timezone
 
-    from mcp_resources.db import bulk_writes
     from mcp_resources.models import Audit
 
-    start, entries = timezone.now() - timedelta(days=20), ORIGINALS * COPIES
-    keys = [Audit.key_of(f"docs://{number}") for number in range(entries + 1)]
-    adapt = connection.ops.adapt_datetimefield_value
+    now, entries, originals = timezone.now(), ORIGINALS * COPIES, AUDIT_ROWS // AUDIT_COPIES
 
-    def row(n: int) -> dict[str, Any]:
-        at, entry = adapt(start + timedelta(days=20) * n / AUDIT_ROWS), n * 7919 % entries + 1
-        values = {"key": f"{n:032}", "at": at, "last_at": at, "count": 1, "address": "192.0.2.1"}
-        values |= {"username": f"user-{n % 499}", "client": f"client-{n % 53}", "collection": ""}
-        values |= {
-            "credential": f"mcp_{n % 499}",
-            "version": "1",
-            "outcome": "ok" if n % 97 else "refused",
-        }
-        if n % 10:
-            read = {"uri": f"docs://{entry}", "uri_key": keys[entry], "entry_id": entry}
-            return values | read | {"action": "read", "query": "", "unread_results": ""}
-        search = {"action": "search", "query": f"words {entry}", "unread_results": keys[entry]}
-        return values | {"uri": "", "uri_key": "", "entry_id": None} | search
+    def row(n: int) -> Audit:
+        who = {"username": f"user-{n % 499}", "credential": n % 499, "client": f"client-{n % 53}"}
+        uri = f"docs://{n}"
+        what = {"action": "read", "uri": uri, "uri_key": Audit.key_of(uri), "entry_id": n * 7919}
+        if n % 10 == 0:
+            what = {"action": "search", "query": f"words {n}", "unread_results": "0" * 16}
+        return Audit(
+            key=n, at=now, last_at=now, outcome="ok" if n % 97 else "refused", **who, **what
+        )
 
-    with transaction.atomic():
-        bulk_writes.insert(Audit, list(row(0)), (row(n).values() for n in range(AUDIT_ROWS)))
+    Audit.objects.bulk_create(map(row, range(originals)))
+    table, names = Audit._meta.db_table, [str(f.column) for f in Audit._meta.fields[1:]]
+    columns = ", ".join(f'"{name}"' for name in names)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for copy in range(AUDIT_COPIES):
+            own = {"key": f"'{copy:04}-' || key", "at": "%s"}
+            own["entry_id"] = f"(entry_id + {copy * 97}) %% {entries} + 1"
+            values = ", ".join(own.get(name, f'"{name}"') for name in names)
+            at = now - timedelta(days=20) * (1 - copy / AUDIT_COPIES)
+            cursor.execute(
+                f"INSERT INTO {table} ({columns}) SELECT {values} FROM {table} WHERE id <= %s",
+                [connection.ops.adapt_datetimefield_value(at), originals],
+            )
+    Audit.objects.filter(pk__lte=originals).delete()
+    assert Audit.objects.count() == AUDIT_ROWS
 
 
 def fill() -> None:

@@ -131,7 +131,7 @@ class GrantAdmin(FilteredAdmin):
 class RevokedGrantAdmin(FilteredAdmin):
     """For whoever may view grants."""
 
-    list_display = fields = ["__str__", "resource", "created_at", "revoked_at", "revoker"]
+    list_display = fields = ("__str__", "resource", "created_at", "revoked_at", "revoker")
     list_display_links = None
     ordering = ["-pk"]
     search_fields = ["client", "username", "revoked_by"]

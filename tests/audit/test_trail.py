@@ -66,6 +66,12 @@ def test_refusals_are_told_from_misses_on_every_way_of_reading(dial, trail, clie
     assert trail("uri", query="outcome=refused&action=fetch") == [("docs://pay",)]
 
 
+def test_getting_an_entry_as_a_prompt_is_a_read(dial, trail):
+    entry = catalogue.publish("docs://brief", name="brief", prompt=True)
+    dial().call("prompts/get", name="brief")
+    assert trail("action", "uri", "entry") == [("prompt", "docs://brief", entry.pk)]
+
+
 def test_a_clients_odd_text_is_stored_and_costs_no_other_row(dial, trail):
     client, long = dial(), "docs://" + "".join(map(str, range(2000)))
     call(client, "search", query="a\x00b")

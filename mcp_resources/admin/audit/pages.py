@@ -80,7 +80,7 @@ def trail(model_admin: ActionAdmin, request: HttpRequest) -> HttpResponse:
         rows = audit.after(rows, last) if last else rows.none()
     page = list(rows[: PER_PAGE + 1])
     entries = permissions.accessible(request.user, Entry.objects.only("kind", "address"))
-    entry_id = form.cleaned_data.get("entry")
+    entry_id = form.cleaned_data.get("entry") or 0
     may_view = entry_id and permissions.allows(request.user, "view", Entry)
     return model_admin.render(
         request,
