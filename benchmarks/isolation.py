@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -199,24 +200,49 @@ def imports(folder: Path) -> Rows:
 
 def tagging(folder: Path) -> Rows:
     """The CPU time and memory of adding a tag to a large text, beyond those for a small one."""
+    from django.contrib.auth import get_user_model
+    from django.test.client import BOUNDARY, MULTIPART_CONTENT, Client, encode_multipart
+
     from mcp_resources.actions.entries import tags_and_access
     from mcp_resources.actions.permissions import SYSTEM
+    from mcp_resources.actions.tokens import issue
     from mcp_resources.models import Entry
+    from tests.support import admin_forms
 
     small, process = corpus.text(0), psutil.Process()
-    texts = {"text://small": small, "text://large": small * (LARGE // len(small.encode()))}
+    large = small * (LARGE // len(small.encode()))
+    texts = {"text://warm-up": small, "text://small": small, "text://large": large}
     harness.publish(catalogues.entry(uri, text=text) for uri, text in texts.items())
-    costs = []
-    for uri in texts:
-        before, started = process.memory_info().rss, time.thread_time()
-        with watching(lambda: process.memory_info().rss, 0.002) as memory:
-            # As the admin's action loads it.
-            entries = Entry.objects.filter(address=uri).defer("config")
-            expect(len(tags_and_access.tag(entries, add=["added"], user=SYSTEM)), 1)
-        costs.append((time.thread_time() - started, max([before, *memory]) - before))
-    name = "a tag on 30 MiB of text, beyond a small text's"
-    yield at_most(f"{name}: CPU", costs[1][0] - costs[0][0], 0.25, "s")
-    yield at_most(f"{name}: memory", (costs[1][1] - costs[0][1]) / MIB, 100, "MiB")
+    operator = get_user_model().objects.create_superuser("tagger")
+    token = issue(operator, scopes=["catalogue:manage"], user=SYSTEM)[1]
+    client = Client(headers={"host": "127.0.0.1"})
+    client.force_login(operator)
+
+    def by_action(entry: Entry, tag: str) -> Callable[[], object]:
+        return partial(tags_and_access.tag, [entry], add=[tag], user=operator)
+
+    def by_patch(entry: Entry, tag: str) -> Callable[[], object]:
+        path, headers = f"/api/mcp/resources/{entry.pk}/", {"authorization": f"Bearer {token}"}
+        return partial(client.patch, path, {"tags": [tag]}, "application/json", headers=headers)
+
+    def by_form(entry: Entry, tag: str) -> Callable[[], object]:
+        path = admin_forms.url(entry)
+        body = encode_multipart(BOUNDARY, admin_forms.inputs(client.get(path)) | {"tags": tag})
+        return partial(client.generic, "POST", path, body, MULTIPART_CONTENT)
+
+    for tag, way in (("action", by_action), ("PATCH", by_patch), ("form", by_form)):
+        costs = []
+        for uri in texts:
+            # As the admin's list loads it.
+            add = way(entry := Entry.objects.defer("config").get(address=uri), tag)
+            before, started = process.memory_info().rss, time.thread_time()
+            with watching(lambda: process.memory_info().rss, 0.002) as memory:
+                add()
+            costs.append((time.thread_time() - started, max([before, *memory]) - before))
+            expect(entry.tags.filter(name=tag).count(), 1)
+        name = f"a tag on 30 MiB of text by the {tag}, beyond a small text's"
+        yield at_most(f"{name}: CPU", costs[2][0] - costs[1][0], 0.25, "s")
+        yield at_most(f"{name}: memory", (costs[2][1] - costs[1][1]) / MIB, 100, "MiB")
 
 
 PARTS = {part.__name__: part for part in (replies, connections, imports, tagging)}

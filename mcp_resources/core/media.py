@@ -3,7 +3,7 @@
 import mimetypes
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from mcp_resources.core import conf, encodings
@@ -58,6 +58,7 @@ def _types() -> dict[str, str]:
     return mimetypes.MimeTypes().types_map[True] | _EXTENSIONS
 
 
+@lru_cache(16)
 def guess_mime_type(name: str) -> str | None:
     """The MIME type that a file's extension, or a name like README, stands for in any case."""
     path = PurePosixPath(name.lower())

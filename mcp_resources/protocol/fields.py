@@ -22,7 +22,7 @@ OUR_META_KEY = "catalogue"
 def check_storable(value: Any, depth: int = 0) -> Any:
     """Return a JSON value that every database and JSON library keeps whole, or raise."""
     if isinstance(value, str):
-        if ("\x00" in value or not value.isascii()) and (found := _UNSTORABLE.search(value)):
+        if ("\x00" in value or _has_surrogate(value)) and (found := _UNSTORABLE.search(value)):
             raise ValueError(
                 f"Text cannot hold U+{ord(found[0]):04X}, found at character {found.start() + 1}."
             )
@@ -39,6 +39,16 @@ def check_storable(value: Any, depth: int = 0) -> Any:
     elif value is not None:
         raise ValueError(f"A {type(value).__name__} is not a JSON value: write it as text.")
     return value
+
+
+def _has_surrogate(text: str) -> bool:
+    # Several times as fast as a search, which matters for a text of megabytes.
+    try:
+        if not text.isascii():
+            text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
 
 
 def pattern(expression: str | re.Pattern[str], advice: str) -> AfterValidator:

@@ -12,6 +12,9 @@ from mcp_resources.db import bulk_writes
 from mcp_resources.db.batching import batches
 from mcp_resources.models import Entry, Event
 
+# SQLite stores a smaller number in fewer bytes, and writes a whole row again if its size changes.
+_LEAST_EDITS = 128
+
 
 def lock(entries: Iterable[Entry]) -> None:
     """Lock these entries, and raise ``Conflict`` if one has changed since it was loaded."""
@@ -24,10 +27,10 @@ def lock(entries: Iterable[Entry]) -> None:
 
 
 def update(entries: Sequence[Entry], *columns: str) -> None:
-    """Write these columns of locked entries, and increment their ``edits``."""
+    """Write these columns of locked entries, and raise their ``edits``."""
     now = timezone.now()
     for entry in entries:
-        entry.edits += 1
+        entry.edits = max(entry.edits + 1, _LEAST_EDITS)
         entry.updated_at = now
     bulk_writes.update(Entry, entries, (*columns, "edits", "updated_at"))
 

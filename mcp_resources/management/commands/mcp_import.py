@@ -1,5 +1,6 @@
 """``manage.py mcp_import``."""
 
+import gc
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -69,6 +70,9 @@ class Command(BaseCommand):
             disable = None if verbosity else True
             return tqdm(stage, name, leave=False, file=sys.stderr, disable=disable)
 
+        # An import keeps nearly all that it allocates, so frequent collections only cost time.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(100_000)
         try:
             report = importing.import_path(
                 source,
@@ -87,6 +91,8 @@ class Command(BaseCommand):
             raise CommandError(f"Nothing was imported. {error}") from None
         except DatabaseError as error:
             raise CommandError(f"The database failed: {error}") from None
+        finally:
+            gc.set_threshold(*thresholds)
         if not report.dry_run:
             search.finish_stored()
         if verbosity > (0 if report.dry_run else 1):
