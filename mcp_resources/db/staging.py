@@ -47,7 +47,8 @@ def recording(entries: int) -> Iterator[None]:
         with changes.recording():
             yield
         return
-    with TemporaryDirectory(prefix="mcp-import-") as folder:
+    # The copy is made through sqlite3 itself, whose errors callers know only as Django's.
+    with TemporaryDirectory(prefix="mcp-import-") as folder, database.wrap_database_errors:
         path = str(Path(folder) / "copy.sqlite3")
         with _on_copy(database, path, tables), changes.recording() as pending:
             yield

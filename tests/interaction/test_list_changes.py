@@ -2,6 +2,7 @@
 
 import queue
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.contrib.auth.models import Group
@@ -57,6 +58,17 @@ def test_a_row_that_comes_goes_or_is_renamed_is_announced(server, configure, lis
     assert_silent(client)
 
 
+def test_a_new_title_for_a_row_is_announced(server, configure, listen):
+    configure(FILE_POLL_SECONDS=3600, MODELS={"shop.Order": {"fields": ["number", "status"]}})
+    publish("shop://{number}", type="model", config={"model": "shop.Order", "title": "status"})
+    order, client = Order.objects.create(number="A1"), listen()
+    client.resources()
+    order.status = "lost"
+    order.save()
+    client.notification(CHANGED)
+    assert [each["title"] for each in client.call("resources/list")["resources"]] == ["lost"]
+
+
 def test_a_row_whose_content_changes_or_that_is_hidden_is_not_announced(server, configure, listen):
     order = orders(configure)
     publish("shop://secret", access=only("staff"))
@@ -97,6 +109,23 @@ def test_a_new_document_is_announced_to_those_who_see_its_source(server, listen,
     assert_silent(outsider)
     user().groups.add(Group.objects.get(name="hr"))
     outsider.notification(CHANGED)
+
+
+def test_callers_who_list_at_once_each_get_their_own_sources(server, listen, monkeypatch):
+    sources.read_here(monkeypatch)
+    for team in ("hr", "it"):
+        sources.source(team, {f"{team}.md": "Hi"}, access=only(team))
+    teams = ["hr", "it"] * 3
+    clients = [listen(f"user-{n}", groups=[team]) for n, team in enumerate(teams)]
+
+    def names(client):
+        return [each["name"] for each in client.call("resources/list")["resources"]]
+
+    with ThreadPoolExecutor(len(clients)) as pool:
+        assert list(pool.map(names, clients)) == [[f"{team}.md"] for team in teams]
+    sources.source("hr", access=only("it"))
+    clients[0].notification(CHANGED)
+    assert list(map(names, clients[:2])) == [[], ["hr.md", "it.md"]]
 
 
 def test_a_new_upstream_resource_is_found_by_a_poll(server, configure, listen):

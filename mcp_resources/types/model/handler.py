@@ -37,6 +37,11 @@ def _choices() -> list[tuple[str, str]]:
     return [(each.model._meta.label,) * 2 for each in allowed_models().values()]
 
 
+def _title_paths(selection: Selection) -> list[str]:
+    """The column that a list takes its titles from, if each URI names one row."""
+    return [selection.title.path] if selection.title and selection.unique_key else []
+
+
 @register("model", label=_("Django model"), description=_("Rows of one of this site's models."))
 class ModelHandler(ResourceHandler):
     indexed = True
@@ -102,7 +107,7 @@ class ModelHandler(ResourceHandler):
         rows, paths = selection.listed(ctx), selection.key_paths
         if key is not None:
             rows = keysets.after(rows, paths, selection.parse_key(key))
-        titles = [selection.title.path] if selection.title and selection.unique_key else []
+        titles = _title_paths(selection)
         for values in keysets.ordered(rows, paths).values_list(*paths, *titles).distinct()[:limit]:
             texts = list(map(spell, values[: len(paths)]))
             child = selection.child(ctx, texts, values[-1] if titles else None)
@@ -113,7 +118,7 @@ class ModelHandler(ResourceHandler):
 
     def list_fingerprint(self, ctx: ReadContext) -> str:
         selection = Selection.of(ctx)
-        return keysets.digest(selection.listed(ctx), selection.key_paths)
+        return keysets.digest(selection.listed(ctx), selection.key_paths + _title_paths(selection))
 
     def list_audience(self, ctx: ReadContext) -> Hashable:
         allowed = allowed_models().get(ctx.config.model.lower())

@@ -2,10 +2,10 @@
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models.signals import post_save
 
 from mcp_resources import signals
@@ -111,3 +111,10 @@ def test_signals_are_sent_once_the_import_is_in_the_real_database():
     finally:
         signals.entry_published.disconnect(published)
     assert Entry.objects.filter(address__endswith="/seen").count() == 2
+
+
+def test_a_copy_that_cannot_be_written_fails_as_the_database_would(monkeypatch, tmp_path):
+    monkeypatch.setattr(staging, "TemporaryDirectory", lambda prefix: nullcontext(tmp_path / "no"))
+    with pytest.raises(OperationalError):
+        run()
+    assert not Entry.objects.exists()
