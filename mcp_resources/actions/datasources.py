@@ -67,6 +67,8 @@ def save(
         entry = _followed(spec.follows, old, user, follow_draft)
         if old.status != DataSource.Status.DRAFT and spec.slug != old.slug:
             raise ValidationError({"slug": _("The slug is fixed once published.")})
+        if spec.slug != old.slug and not DataSource.objects.filter(slug=spec.slug).exists():
+            owners.check_new_slug(spec.slug, user)
         permissions.require_for_live_access(user, old, old.access, rule)
         if old.status == PUBLISHED and entry not in (None, old.follows):
             why = _("This would let callers see more of %s, which is published.") % old.slug

@@ -11,7 +11,15 @@ from django.utils.translation import gettext as _
 from mcp_resources.actions import teams
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers import registry
-from mcp_resources.models import Collection, Connection, DataSource, DeferredEdit, Entry, Version
+from mcp_resources.models import (
+    Collection,
+    Connection,
+    DataSource,
+    DeferredEdit,
+    Entry,
+    ScheduledVersion,
+    Version,
+)
 from mcp_resources.models.ownership import OwnerMixin
 
 
@@ -67,6 +75,12 @@ def check_claim(row: Connection | DataSource, user: Any) -> None:
         raise used_by_others()
 
 
+def check_new_slug(slug: str, user: Any) -> None:
+    """Refuse a data source's slug that another team's entries name, and would then serve."""
+    if teams.foreign(user, Entry).filter(pk__in=entries_naming(DataSource(slug=slug))).exists():
+        raise ValidationError({"slug": _("Another team uses this slug. Choose another.")})
+
+
 def used_by_others() -> ValidationError:
     """The error for a claim of something that another team relies on."""
     message = _("Another team relies on this, so giving it an owner needs the permission %s.")
@@ -91,7 +105,7 @@ def check_collection_tags(stored: Collection, tags: Iterable[str] | None, user: 
 
 
 def entries_naming(row: Connection | DataSource, types: Iterable[str] = ()) -> QuerySet[Entry]:
-    """The entries, of these types or any, whose draft, deferred edit or served version names it."""
+    """The entries, of these types or any, that name it in a definition that is served or waits."""
     names = Q(pk__in=[])
     for type in types or registry.handlers():
         for field, (model, key) in registry.handlers()[type].references.items():
@@ -101,6 +115,7 @@ def entries_naming(row: Connection | DataSource, types: Iterable[str] = ()) -> Q
     return Entry.objects.filter(
         names
         | Q(deferred_edit__in=DeferredEdit.objects.filter(names))
+        | Q(scheduled_version__in=ScheduledVersion.objects.filter(names))
         | Q(live__in=versions)
         | Q(pk__in=versions.filter(available=True).values("entry_id"))
     )

@@ -69,8 +69,10 @@ def known_to(user: Any, model: type[Model]) -> Q:
     if model is Usage:
         return _known_or_was(user, Entry, "entry_id")
     if model is Audit:
+        # What reached no entry, as a search, belongs to the collection at which it was asked.
+        theirs = Q(collection__in=foreign(user, Collection).values("slug"))
+        of_entries = Q(~theirs, entry_id=None) | _known_or_was(user, Entry, "entry_id")
         # One template serves every team's data sources, so there the source's owner decides.
-        of_entries = Q(entry_id=None) | _known_or_was(user, Entry, "entry_id")
         return (Q(source_id=None) & of_entries) | _known_or_was(user, DataSource, "source_id")
     columns = {field.name for field in model._meta.fields}
     if "owner" in columns:

@@ -55,6 +55,9 @@ def check_address(entry: Entry, definition: Definition, user: Any) -> None:
     if entry.live_id:
         message = _("The address is fixed once published. Add a new entry instead.")
         raise ValidationError({field: message})
+    if entry.is_scheduled:
+        message = _("The address is fixed while a version is scheduled. Cancel that first.")
+        raise ValidationError({field: message})
     if entry.pk and (entry.kind == Entry.Kind.TEMPLATE) != bool(definition.template):
         raise ValidationError({field: _("A resource and a template cannot become each other.")})
     others = Entry.objects.filter(address_key=Entry.key_of(definition.address))
@@ -261,6 +264,8 @@ def resume_edits(published: Iterable[Entry], *, user: Any) -> None:
             setattr(entry, column, getattr(edit, column))
     bulk.update(list(edits), *COLUMNS)
     submissions.withdraw(edits, user=user)
+    # Changes to the draft were carried into the edit, and may be there alone by now.
+    submissions.spare_drafts(edits)
     # The edit is its importer's, who must not be the one to approve it.
     for author in {edit.author for edit in edits.values()}:
         own = (entry for entry, edit in edits.items() if edit.author == author)

@@ -161,7 +161,7 @@ class EntryForm(OwnerField, TimeFields, AccessFields, MergingForm):
             key, field.label, example = "uriTemplate", _("URI template"), "docs://offices/{city}"
         else:
             key, field.label, example = "uri", _("URI"), "docs://policies/leave"
-        field.disabled = self.instance.live_id is not None
+        field.disabled = self.instance.live_id is not None or self.instance.is_scheduled
         field.help_text = _("Such as %s. It is fixed once published.") % example
         self.connect("address", Slot((key,)))
 
