@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from django.db.models import Exists, OuterRef
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -81,10 +82,12 @@ class Attention:
             yield self._line(entry, _("Its type or function is gone."))
 
     def _repositories(self, limit: int) -> Iterator[Line]:
-        failed = SyncState.objects.exclude(failure="").filter(entry__status=Entry.Status.PUBLISHED)
-        states = permissions.accessible(self.user, failed).select_related("entry")
-        for state in states.defer("inventory", "entry__config").order_by("-looked_at")[:limit]:
-            yield self._line(state.entry, state.failure)
+        # With a join, SQLite would start from every published entry.
+        published = Entry.objects.filter(pk=OuterRef("entry"), status=Entry.Status.PUBLISHED)
+        failed = SyncState.objects.exclude(failure="").filter(Exists(published))
+        states = permissions.accessible(self.user, failed).order_by("-looked_at")
+        for row in usage_overview.with_entries(states.values("entry", "failure")[:limit]):
+            yield self._line(row["entry"], row["failure"])
 
     def _sources(self, limit: int) -> Iterator[Line]:
         failed = DataSource.objects.exclude(sync_error="").exclude(status=DataSource.Status.RETIRED)
