@@ -75,9 +75,10 @@ def take_newest(entry: Entry, state: SyncState) -> Outcome:
     else:
         prepared = publish_checks.prepare(new, user=SYSTEM)
         outcome, wanted = Outcome.PUBLISHED, draft if is_edited else new
-        if is_edited and draft.type == live.type and handler.keeps_files(live.config, draft.config):
-            # The edits stay, and publishing them will not bring the old files back.
-            wanted = with_commit(draft, *commit)
+    is_behind = is_edited and draft.type == live.type and draft.files != fetched.files
+    if is_behind and handler.keeps_files(live.config, draft.config):
+        # The edits stay, and publishing them will not bring back files that the branch has lost.
+        wanted = with_commit(draft, *commit)
     with changes.recording():
         bulk.lock([entry])
         if wanted is not draft:
