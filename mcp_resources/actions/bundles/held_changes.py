@@ -3,6 +3,7 @@
 Another entry restricts a file by its URI, so a file that moves leaves its restriction behind.
 """
 
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from django.db.models import Q
@@ -13,9 +14,12 @@ from mcp_resources.catalogue.resolution import AddressIndex
 from mcp_resources.core.access import GROUPS, Access
 from mcp_resources.db.batching import batches
 from mcp_resources.handlers.bundle_files import Files
-from mcp_resources.models import Entry
+from mcp_resources.models import Entry, Version
 from mcp_resources.protocol import uris
 from mcp_resources.protocol.templates import Template
+
+# How far back to look for a restricted file that one version removed and another brings back.
+EARLIER_VERSIONS = 20
 
 
 def reasons_to_wait(address: str, old: Files, new: Files) -> dict[str, str]:
@@ -31,9 +35,27 @@ def reasons_to_wait(address: str, old: Files, new: Files) -> dict[str, str]:
         return FolderFile(uri, digest, _rule(addresses, uri), is_gone)
 
     added, changed, _removed = new.since(old)
-    known = KnownFiles((guarded(path, old) for path in old.members), root)
+    present = [guarded(path, old) for path in old.members]
+    known = KnownFiles([*present, *_once_restricted(address, addresses, root, old)], root)
     reasons = ((path, known.reason_to_wait(guarded(path, new))) for path in added + changed)
     return {path: reason for path, reason in reasons if reason}
+
+
+def _once_restricted(
+    address: str, addresses: AddressIndex, root: str, old: Files
+) -> Iterator[FolderFile]:
+    """The restricted files that only earlier versions hold. With no root, only content counts."""
+    versions = Version.objects.filter(entry__address=address).order_by("-number")
+    earlier = map(Files.within, versions.values_list("config", flat=True)[:EARLIER_VERSIONS])
+    left = {
+        (path, member.sha256)
+        for files in earlier
+        for path, member in files.members.items()
+        if old.members.get(path) != member
+    }
+    for path, digest in left:
+        if Access().widens(rule := _rule(addresses, uris.normalise(root + quote(path)))):
+            yield FolderFile(path, digest, rule)
 
 
 def _addresses_like(root: str) -> AddressIndex:
