@@ -109,7 +109,8 @@ def _translate_errors() -> Iterator[None]:
         raise ReadError(f"The file cannot be read: {error.strerror}.") from None
 
 
-@lru_cache(maxsize=2**16)
+# Above the default of MAX_CHILDREN: with one file too many, a listing would find nothing cached.
+@lru_cache(maxsize=2**17)
 def _summary(
     disk: BackEnd, path: str, stamp: str, kind: str, encoding: str
 ) -> front_matter.Summary:
