@@ -208,12 +208,12 @@ def test_a_request_whose_body_is_slow_gets_the_groups_that_its_user_has_by_then(
 def test_a_session_that_ends_just_after_its_logout_is_announced_is_refused(
     server, cookie, monkeypatch
 ):
-    monkeypatch.setattr(credential_cache, "SECOND_LOOK_SECONDS", 1)
+    monkeypatch.setattr(credential_cache, "SECOND_CHECK_SECONDS", 1)
     assert post(server, "/mcp", **cookie).status_code == 200
     user_logged_out.send(User, request=HttpRequest(), user=user())
     assert post(server, "/mcp", **cookie).status_code == 200
     Session.objects.all().delete()
-    time.sleep(credential_cache.SECOND_LOOK_SECONDS)
+    time.sleep(credential_cache.SECOND_CHECK_SECONDS)
     assert post(server, "/mcp", **cookie).status_code == 401
 
 

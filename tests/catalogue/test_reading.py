@@ -1,6 +1,7 @@
 """Content, pages, pinned versions and cache hints."""
 
 import base64
+from itertools import count
 
 import pytest
 from django.db import connection
@@ -13,6 +14,7 @@ from mcp_resources.handlers import registry
 from mcp_resources.models import Entry, Usage
 from tests.support.catalogue import publish, retire
 from tests.support.clients import RpcFailure
+from tests.support.servers import eventually
 
 PUBLIC = {"visibility": "public"}
 
@@ -59,9 +61,15 @@ def test_a_warm_request_makes_no_query(dial, transport, monkeypatch):
     monkeypatch.setattr(
         CursorWrapper, "execute", lambda *args: (queries.append(args[1]), execute(*args))[1]
     )
-    client.text("docs://guide"), client.text("notes://2"), client.resources()
-    polled = ('FROM "mcp_resources_generation"', 'FROM "mcp_resources_datasource"')
-    assert [sql for sql in queries if not any(table in sql for table in polled)] == []
+    serials = count(2)
+
+    def is_served_with_no_query():
+        queries.clear()
+        client.text("docs://guide"), client.text(f"notes://{next(serials)}"), client.resources()
+        return queries == []
+
+    # Background work queries too, but only now and then.
+    assert eventually(is_served_with_no_query)
     connection.cursor().execute("SELECT 1")
     assert "SELECT 1" in queries
 

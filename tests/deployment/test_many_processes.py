@@ -149,7 +149,7 @@ def test_processes_agree_with_redis_and_after_it_stops(redis, launch, dial):
 def test_redis_wakes_a_process_that_never_polls_and_does_so_again_after_a_restart(
     redis, launch, dial
 ):
-    never = {"db.changes.follower.POLL_SECONDS": 3600, "changes.follow.FRESH_SECONDS": 3600}
+    never = {"db.changes.follower.POLL_SECONDS": 3600, "db.changes.follower.FRESH_SECONDS": 3600}
     (server,) = launch(tuned=never, REDIS_URL=redis.url)
     client = dial(to=server)
 

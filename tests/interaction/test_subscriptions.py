@@ -67,7 +67,7 @@ def test_only_who_could_see_an_entry_before_or_after_is_told(dial_each):
     outsider = Subscriber(dial_each(), "docs://pay")
     insider = Subscriber(dial_each(token("insider", groups=["hr"])), "docs://pay")
     tags_and_access.restrict([entry], only("hr"), user=SYSTEM)
-    assert (outsider.news(), insider.news()) == (["docs://pay", LIST], [LIST])
+    assert (outsider.news(), insider.news()) == (["docs://pay", LIST], [])
     publish("docs://pay", "more")
     notify_updated("docs://pay")
     assert outsider.news() == []

@@ -22,7 +22,7 @@ def test_an_entry_goes_to_a_team_whose_new_entries_then_follow(page, browse):
         page.locator("#content [type=submit]").click()
     expect(page.locator("td.field-owner")).to_have_text("people")
 
-    other.get_by_label("Title:").fill("Taken over")
+    other.locator("#id_title").fill("Taken over")
     with other.expect_response(f"**{url(entry)}") as answer:
         other.get_by_role("button", name="Save", exact=True).click()
     assert answer.value.status == 404

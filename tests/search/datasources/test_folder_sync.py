@@ -193,6 +193,7 @@ import os, signal
 from mcp_resources.types.files import Folder
 from mcp_resources import search
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it for background jobs.
 Folder.walk = lambda *args, **options: os.kill(os.getpid(), signal.{signal})
 list(search.work(search.DATA_SOURCE, {pk}))
 """
