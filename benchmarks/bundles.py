@@ -40,6 +40,8 @@ def fill() -> float:
     files = {path(n): (TEXTS[n] if n < len(TEXTS) else str(n)).encode() for n in range(FILES)}
     texts = (catalogues.entry(f"text://{path(n)}", text=text) for n, text in enumerate(TEXTS))
     harness.publish([*texts, catalogues.entry("file://{+path}", "bundle", files=files)])
+    # The first indexing of the bundle is no part of what one change or a read costs.
+    harness.manage("mcp_reindex")
     entry, started = Entry.objects.get(address="file://{+path}"), time.perf_counter()
     change_files(entry, {path(FILES - 1): b"changed"}, user=SYSTEM)
     publishing.publish([entry], user=SYSTEM)
@@ -65,8 +67,6 @@ def main() -> None:
     with harness.scratch_site():
         publishing = fill()
         tokens = harness.tokens()
-        # The server would index the bundle meanwhile, which is no part of a read's cost.
-        harness.manage("mcp_reindex")
         with Server() as server:
             cpu = uvloop.run(run(server, tokens))
     rows = []
