@@ -77,7 +77,7 @@ class Attention:
         for row in usage_overview.with_entries(failing[:limit]):
             yield self._line(row["entry"], row["message"])
         live = Entry.objects.filter(kind__in=Entry.Kind, status=Entry.Status.PUBLISHED)
-        lost = permissions.accessible(self.user, live).filter(gone("live__type"))
+        lost = permissions.accessible(self.user, live).filter(gone(live=True))
         for entry in lost.only("kind", "address")[:limit]:
             yield self._line(entry, _("Its type or function is gone."))
 

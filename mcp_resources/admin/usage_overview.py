@@ -55,7 +55,7 @@ class OverviewAdmin(ActionAdmin):
         totals = usage.values("entry").annotate(count=Sum("reads"))
         existing = totals.filter(Exists(Entry.objects.filter(pk=OuterRef("entry"))))
         failing = failing_entries(usage)
-        lost = published.filter(gone("live__type")).only("kind", "address")
+        lost = published.filter(gone(live=True)).only("kind", "address")
         (first_failing, more_failing), (first_lost, more_lost) = _first(failing), _first(lost)
         return self.render(
             request,

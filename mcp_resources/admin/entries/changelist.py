@@ -34,9 +34,12 @@ def brief(entries: Entries) -> Entries:
     )
 
 
-def gone(column: str = "type") -> Q:
-    """Selects the entries whose type in this column, or whose function, the code no longer has."""
-    handlers = registry.handlers()
+def gone(*, live: bool = False) -> Q:
+    """Selects the entries whose draft, or live version, has a type or function that is gone."""
+    handlers, column = registry.handlers(), "live__type" if live else "type"
+    # An index gives the types. Testing each entry's would load every live version.
+    stored = (Version if live else Entry).objects.order_by().values_list("type", flat=True)
+    missing = set(stored.distinct()).difference(handlers)
     varying = [type for type, handler in handlers.items() if handler.implements("for_entry")]
     rows = Entry.objects.filter(
         kind__in=Entry.Kind, status__in=Entry.Status, **{f"{column}__in": varying}
@@ -46,7 +49,7 @@ def gone(column: str = "type") -> Q:
         for pk, type, address in rows.values_list("pk", column, "address")
         if registry.serving(type, address) is None
     ]
-    return ~Q(**{f"{column}__in": handlers}) | Q(pk__in=lost)
+    return Q(**{f"{column}__in": missing}) | Q(pk__in=lost)
 
 
 class EntryPaginator(Paginator):  # type: ignore[type-arg]
