@@ -126,15 +126,17 @@ def measure(client: Any, who: str, page: str) -> list[object]:
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
-    times = []
+    times, cpu_times = [], []
     for _ in range(3):
         with CaptureQueriesContext(connection) as queries:
-            started = time.perf_counter()
+            started, cpu_started = time.perf_counter(), time.process_time()
             response = client.get(f"/admin/mcp_resources/{page}", follow=True)
             times.append((time.perf_counter() - started) * 1000)
+            cpu_times.append((time.process_time() - cpu_started) * 1000)
         assert response.status_code == 200, page
     return [
         *harness.at_most(f"{who}: {page}", statistics.median(times), LIMIT_MS, "ms"),
+        f"{statistics.median(cpu_times):.0f} ms",
         len(queries),
     ]
 
@@ -155,7 +157,7 @@ def main() -> None:
             rows += [measure(client, user.username, page) for page in PAGES]
         harness.table(
             f"The admin at {ORIGINALS * COPIES:,} entries, {TEAMS} teams, on {harness.database()}",
-            ["Page", "Median of 3", "Target", "Queries"],
+            ["Page", "Median of 3", "Target", "CPU time", "Queries"],
             rows,
         )
     harness.finish()
