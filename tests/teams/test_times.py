@@ -9,12 +9,12 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from mcp_resources.actions import datasources
-from mcp_resources.actions.entries import due_versions, times
+from mcp_resources.actions.entries import drafts, due_versions, times
 from mcp_resources.actions.permissions import SYSTEM
 from mcp_resources.catalogue import snapshot, sync_access
 from mcp_resources.core.access import Principal
 from mcp_resources.db.changes import log
-from mcp_resources.models import Entry
+from mcp_resources.models import Change, Entry
 from mcp_resources.types.datasource.visibility import visible_sources
 from tests.api.conftest import api, api_with  # noqa: F401
 from tests.support import catalogue
@@ -59,6 +59,13 @@ def test_a_process_that_starts_late_publishes_what_was_scheduled_once(dial):
     due_versions.publish_due()
     assert actions().count("published") == 1
     assert Entry.objects.get().config["text"] == "edited later"
+
+
+def test_serving_processes_hear_that_a_scheduled_draft_was_deleted(db):
+    entry = catalogue.publish("docs://a", publishAt=FAR)
+    scheduled = Change.objects.latest("generation")
+    drafts.delete([entry], user=SYSTEM)
+    assert Change.objects.get(generation__gt=scheduled.generation).touched == scheduled.touched
 
 
 def test_an_entry_expires_with_no_write_and_comes_back_when_extended(dial):

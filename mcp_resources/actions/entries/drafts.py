@@ -156,7 +156,7 @@ def delete(entries: Iterable[Entry], *, user: Any) -> None:
             audit.remember_owners(Entry.objects.filter(pk__in=ids).only("owner"))
             Entry.objects.filter(pk__in=ids).only("pk").delete()
         uploads.discard(files)
-        touched[changes.Kind.ENTRY].update(entry.pk for entry in entries if entry.live_id)
+        touched[changes.Kind.ENTRY].update(e.pk for e in entries if e.live_id or e.is_scheduled)
 
 
 def check_deletable(entries: Sequence[Entry], user: Any) -> None:
