@@ -1,6 +1,7 @@
 """The page that a tool's result cites."""
 
 import html
+import json
 
 import pytest
 from playwright.sync_api import expect
@@ -93,7 +94,7 @@ def test_a_browser_shows_a_cited_document_and_runs_none_of_it(browse, dial):
 
     def visit(uri):
         result = client.call("tools/call", name="fetch", arguments={"id": uri})
-        page.goto(result["structuredContent"]["url"])
+        page.goto(json.loads(result["content"][0]["text"])["url"])
 
     visit("a://page.html")
     expect(page.locator("main")).to_have_text(f"apple {SCRIPT}")
