@@ -26,6 +26,7 @@ def with_mcp(app: Any, path: str = "/mcp") -> "Application":
         if not started:
             started = True
             lifecycle.drain_on_signal()
+            lifecycle.freeze_when_loaded()
         kind = scope["type"]
         if kind == "lifespan":
             return await lifecycle.lifespan(app, scope, receive, send)

@@ -1,6 +1,7 @@
 """A serving process's start, health and graceful end."""
 
 import asyncio
+import gc
 import signal
 import threading
 from types import FrameType
@@ -45,6 +46,17 @@ def drain_on_signal() -> None:
                 previous(number, frame)
 
             signal.signal(number, handler)
+
+
+def freeze_when_loaded() -> None:
+    """Exempt the code and the first snapshot from garbage collection, once that has loaded.
+
+    A full collection stops every request while it visits them, and long lists cause many.
+    """
+    # A server on another thread is a guest in someone's process, such as a test run.
+    if threading.current_thread() is threading.main_thread() and not gc.get_freeze_count():
+        runtime = current_runtime()
+        runtime.tasks.spawn(runtime.follower.catch_up()).add_done_callback(lambda _: gc.freeze())
 
 
 async def lifespan(app: Application, scope: Scope, receive: Receive, send: Send) -> None:
