@@ -325,7 +325,8 @@ def main() -> None:
         harness.publish(
             [
                 catalogues.entry(FIXED, text="text"),
-                scoped("row://{name}", "model", "rows", model="app.Page"),
+                # Or search would find the rows at some point in the trial. ``rows`` times that.
+                scoped("row://{name}", "model", "rows", model="app.Page") | {"indexed": False},
                 scoped("slow://{n}", "bench-slow-list", "slow"),
             ]
         )
