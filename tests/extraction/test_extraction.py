@@ -27,7 +27,7 @@ def test_a_pdf_is_read_by_page_whatever_its_name_says():
 
 def test_a_reader_that_takes_too_long_is_stopped():
     with pytest.raises(Unreadable, match=r"not read within 0\.001 seconds"):
-        extract_text(pdf(["One"]), "a.pdf", timeout=0.001)
+        extract_text(pdf(*[["A line of text."] * 20] * 300), "a.pdf", timeout=0.001)
 
 
 def test_a_refusal_comes_back_from_the_readers_process():

@@ -175,7 +175,7 @@ def test_unsubscribing_ends_notifications(dial_each, hooks):
 
 def test_notifications_name_their_listen_request(dial, transport):
     client = dial("new", transport)
-    wanted = {"resourceSubscriptions": ["marker://1"], "promptsListChanged": True}
+    wanted = {"resourceSubscriptions": ["marker://1"], "toolsListChanged": True}
     id = client.start("subscriptions/listen", notifications=wanted)
     named = {"io.modelcontextprotocol/subscriptionId": id}
     agreed = {"resourceSubscriptions": ["marker://1"]}

@@ -61,7 +61,7 @@ def test_what_is_published_in_a_browser_is_read_by_both_sdks_until_it_is_retired
         page.goto(site.url)
         page.get_by_label("Username").fill(site.username)
         page.get_by_label("Password:").fill(site.password)
-        press("Log in")
+        press("Sign in")
         page.locator("a[href$='/resource/add/']").click()
         page.get_by_label("URI:").fill("docs://leave")
         page.locator("#id_name").fill("leave")

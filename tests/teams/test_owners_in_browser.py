@@ -16,7 +16,8 @@ def test_an_entry_goes_to_a_team_whose_new_entries_then_follow(page, browse):
     page.goto(f"{ROOT}resource/")
     page.locator("#action-toggle").check()
     page.locator("select[name=action]").select_option("reassign")
-    press(page, "Go")
+    with page.expect_navigation():
+        page.locator("button[name=index]").click()
     page.get_by_label("Owner").select_option("people")
     with page.expect_navigation():
         page.locator("#content [type=submit]").click()
