@@ -21,7 +21,7 @@ run: $(VENV)/.has-site $(if $(MCP_SEARCH_MODEL),$(VENV)/.has-semantic)
 setup: $(VENV)/.has-everything $(SDK1)/.has-sdk
 
 test: setup
-	$(BIN)/python -m pytest -n auto --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n auto --dist loadfile $(if $(ALL),,-m "not slow") $(ARGS)
 
 lint: $(VENV)/.has-everything
 	$(BIN)/ruff check .

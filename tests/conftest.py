@@ -9,6 +9,16 @@ from tests.support.servers import ThreadServer
 
 pytest_plugins = ["tests.support.browser"]
 
+SLOW_FOLDERS = {"deployment", "embedding", "releases"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that drive a browser or start whole sites are slow: ``make test ALL=1`` runs them."""
+    for item in items:
+        if "browser" in item.fixturenames or item.path.parent.name in SLOW_FOLDERS:
+            item.add_marker("slow")
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):

@@ -6,6 +6,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from mcp_resources.extraction import extractor
+from mcp_resources.search import reextraction
 from tests.support.sources import docx
 from tests.support.tools import found, reindex, upload
 
@@ -31,6 +32,7 @@ def test_an_uploads_old_text_is_searched_until_its_file_is_read_again(
         patch.setattr(extractor, "extract_text", lambda *a, **k: pytest.fail("It read the file."))
         upgrade(entry, "The wal", "rus sleeps.")
         assert (found("walrus"), found("harbour")) == (["files://plan.docx"], [])
+    monkeypatch.setattr(reextraction, "_settled", None)  # An upgrade starts a new process.
     reindex()
     assert (found("walrus"), found("harbour")) == ([], ["files://plan.docx"])
 
