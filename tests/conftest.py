@@ -3,6 +3,8 @@
 import os
 
 import pytest
+from django.core.management import CommandError
+from django.test import TransactionTestCase
 
 from tests.support.clients import REVISIONS, STATELESS, TRANSPORTS
 from tests.support.servers import ThreadServer
@@ -30,6 +32,22 @@ def pytest_runtest_makereport(item, call):
             return report
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flush_again_after_a_deadlock():
+    """A stopped server's last query can deadlock with PostgreSQL's TRUNCATE of every table."""
+    flush = TransactionTestCase._fixture_teardown
+
+    def flush_twice(case):
+        try:
+            flush(case)
+        except CommandError:
+            flush(case)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TransactionTestCase, "_fixture_teardown", flush_twice)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -68,6 +68,10 @@ class ThreadServer:
         from mcp_resources.server import runtime
 
         self.run(runtime.stop_runtime())
+        # A restart would end these daemons. Left running, they would write into the next test.
+        for thread in threading.enumerate():
+            if thread.name in ("mcp-indexing", "mcp-sync"):
+                thread.join(10)
 
     def stop(self):
         self._server.should_exit = True
