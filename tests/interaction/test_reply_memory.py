@@ -59,8 +59,9 @@ def test_one_caller_cannot_take_all_the_memory_and_small_reads_never_wait(dial, 
 
 def test_a_cancelled_read_gives_its_memory_to_the_next(dial, large):
     client = dial()
-    first, second, _ = start(client, "first"), start(client, "second"), start(client, "third")
+    first = start(client, "first")
     assert large.started.get(timeout=20) == "first"
+    second, _ = start(client, "second"), start(client, "third")
     client.cancel(second)
     client.cancel(first)
     assert large.started.get(timeout=20) == "third"
